@@ -1,0 +1,43 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# uv lives outside .venv, which it keeps exactly as the lock file says.
+UV := .tools/bin/uv
+EXTRAS := $(if $(OPENAI_API_KEY)$(OPENAI_BASE_URL),,--extra local)
+
+.PHONY: setup demo test test-model lint format requirements
+
+setup: $(UV)
+	$(UV) sync --frozen --inexact --compile-bytecode --python "$(PYTHON)" $(EXTRAS)
+
+demo: setup
+	$(BIN)/cuga start demo
+
+test: setup
+	$(BIN)/pytest -n 2 -q
+
+test-model: $(UV)
+	$(UV) sync --frozen --inexact --compile-bytecode --python "$(PYTHON)" --extra local
+	$(BIN)/pytest -m local_model -s
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+	DJANGO_SETTINGS_MODULE=tests.settings $(BIN)/python manage.py makemigrations --check --dry-run
+	$(UV) lock --check
+	$(EXPORT) | diff -q requirements.txt - || (echo "requirements.txt is stale: run make requirements" && false)
+
+format: setup
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+EXPORT := $(UV) export --frozen --no-dev --extra local --no-hashes --no-annotate --no-header --quiet
+
+requirements: $(UV)
+	$(UV) lock
+	$(EXPORT) > requirements.txt
+
+$(UV):
+	$(PYTHON) -m venv .tools
+	.tools/bin/python -m pip install --quiet "uv>=0.8"

@@ -1,0 +1,123 @@
+"""The typed form of settings.toml. The descriptions become the settings reference."""
+
+from datetime import datetime
+from typing import Any, Literal
+from zoneinfo import available_timezones
+
+from django.conf import settings
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+
+def setting(default: Any, description: str, **bounds: Any) -> Any:
+    return Field(default, description=description, **bounds)
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Features(Section):
+    cuga_mode: Literal["save_reuse_fast", "fast", "balanced", "accurate"] = setting(
+        "save_reuse_fast", "How much care the agent takes. `save_reuse_fast` is `fast` with Save & Reuse."
+    )
+    save_reuse: bool = setting(False, "Add Save & Reuse to any mode.")
+    memory_provider: Literal["builtin", "mem0"] = setting("builtin", "Where guidelines are searched.")
+
+
+class AdvancedFeatures(Section):
+    lite_mode: bool = setting(True, "Solve in one code loop. `false` runs the stages.")
+    api_planner_hitl: bool = setting(False, "Show the plan for approval before any code runs.")
+    save_reuse_generate_html: bool = setting(False, "Write each flow's graph beside its JSON file.")
+    enable_memory: bool | None = setting(None, "Memory's switch, also spelled `evolve.enabled`. On unless set.")
+    shortlisting_tool_threshold: int = setting(35, "Above this many tools the model gets a shortlist.", ge=1)
+
+
+class Evolve(Section):
+    enabled: bool | None = setting(None, "Memory's switch, also spelled `advanced_features.enable_memory`.")
+    mode: Literal["auto", "registry", "direct"] = setting(
+        "auto", "`registry` uses the server named `app_name`, `direct` uses `url`; `auto` tries both, then built in."
+    )
+    app_name: str = setting("evolve", "The Evolve server's name among the tool servers.")
+    url: str = setting("", "The address of an Evolve MCP server.")
+    lite_mode_only: bool = setting(False, "Use memory in lite mode only.")
+    save_on_success: bool = setting(True, "Keep and learn from runs that succeeded.")
+    save_on_failure: bool = setting(True, "Keep and learn from runs that failed.")
+    async_save: bool = setting(True, "Save in the background. `false` saves before the run ends.")
+    timeout: float = setting(30.0, "Seconds that one call to the memory backend may take.", gt=0)
+
+
+class Memory(Section):
+    recall_seconds: float = setting(1.0, "How long a task waits for guidelines.", gt=0)
+    recall_tokens: int = setting(300, "The most tokens of guidelines in one prompt.", ge=0)
+    relevance_floor: float = setting(0.45, "The least similarity at which a guideline is recalled.", ge=0, le=1)
+    trajectory_days: int = setting(90, "Days that trajectories are kept; 0 keeps them for ever.", ge=0)
+
+
+class Model(Section):
+    timeout: float = setting(120.0, "Seconds that the model may stay silent.", gt=0)
+    max_tokens: int = setting(4000, "The longest reply, reasoning included.", ge=16)
+    embeddings: str = setting("Xenova/all-MiniLM-L6-v2", "A Hugging Face name or a folder with an ONNX model.")
+
+
+class Limits(Section):
+    task_characters: int = setting(20_000, "The longest task.", ge=1)
+    turns: int = setting(8, "Model replies in one attempt at a task.", ge=1)
+    code_seconds: float = setting(10.0, "Computing time of one block or flow, tool calls aside.", gt=0)
+    memory_mb: int = setting(512, "Memory of one sandbox.", ge=8)
+    output_characters: int = setting(1_000_000, "What one block may print.", ge=100)
+    tool_calls: int = setting(5000, "Tool calls in one block or flow.", ge=1)
+    tool_seconds: float = setting(30.0, "How long one request to a tool may take.", gt=0)
+    reply_mb: int = setting(50, "The largest tool reply or result.", ge=1)
+    document_mb: int = setting(30, "The largest OpenAPI document.", ge=1)
+    paged_items: int = setting(50_000, "Items of a paged list that one call may read.", ge=1)
+    upload_mb: int = setting(50, "The largest uploaded or written file.", ge=1)
+    question_hours: float = setting(72.0, "How long a question waits for its answer.", gt=0)
+    always_allow_writes: int = setting(25, 'Writes in one run that "Always allow" covers.', ge=1)
+
+
+class Clock(Section):
+    time_zone: str = setting("", "The IANA zone in which dates are read. Empty means the machine's.")
+    fixed_at: datetime | None = setting(None, "Give every run this instant, for tests and benchmarks.")
+
+    @field_validator("time_zone")
+    @classmethod
+    def known_zone(cls, name: str) -> str:
+        if name and name not in available_timezones():
+            raise ValueError("should be an IANA time zone such as Europe/Paris")
+        return name
+
+
+class Server(Section):
+    public_url: str = setting(
+        "", "The address that users open, where it is not localhost.", pattern=r"^$|^https?://[^/\s]+/?$"
+    )
+    lease_seconds: float = setting(15.0, "How long a silent worker keeps its run.", ge=1)
+
+
+class ServerPorts(Section):
+    demo: int = setting(7860, "The port of `cuga start`.", ge=1, le=65535)
+    memory: int = setting(8888, "The port of `cuga start memory`.", ge=1, le=65535)
+
+
+class Config(Section):
+    features: Features = Features()
+    advanced_features: AdvancedFeatures = AdvancedFeatures()
+    evolve: Evolve = Evolve()
+    memory: Memory = Memory()
+    model: Model = Model()
+    limits: Limits = Limits()
+    clock: Clock = Clock()
+    server: Server = Server()
+    server_ports: ServerPorts = ServerPorts()
+
+    @property
+    def save_reuse(self) -> bool:
+        return self.features.save_reuse or self.features.cuga_mode == "save_reuse_fast"
+
+    @property
+    def memory_enabled(self) -> bool:
+        return False not in (self.advanced_features.enable_memory, self.evolve.enabled)
+
+
+def config() -> Config:
+    return settings.CUGA

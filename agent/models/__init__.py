@@ -1,0 +1,3 @@
+from agent.models.runs import Conversation, Run, Step
+
+__all__ = ["Conversation", "Run", "Step"]

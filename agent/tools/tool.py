@@ -1,0 +1,78 @@
+"""What a tool is, whatever serves it."""
+
+import difflib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from agent.values import Json, to_json
+
+Schema = dict[str, Any]
+
+
+class ToolError(Exception):
+    """The service answered and refused, so a write was not made. The message is safe to show and to store."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class ToolUnavailable(ToolError):
+    """The service is down, overloaded or refuses our credentials. The call itself may be fine, and was not made."""
+
+
+class OutcomeUnknown(ToolError):
+    """A write was sent, and nothing shows whether it took effect."""
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    schema: Schema = field(default_factory=dict)  # JSON Schema without references
+    required: bool = False
+    paging: bool = False  # accepted, but hidden from the model: leaving it out reads the whole list
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    parameters: tuple[Parameter, ...]
+    returns: Schema  # of what `invoke` returns, so a paged list is an array; empty if unknown
+    writes: bool
+    invoke: Callable[[dict[str, Json]], Json] = field(repr=False, compare=False)
+    server: str = ""  # empty for the built-in tools
+
+    def bind(self, positional: Sequence[object], keywords: Mapping[str, object]) -> dict[str, Json]:
+        """Name a call's arguments. A call that does not fit raises TypeError, worded for whoever wrote it."""
+        names = [parameter.name for parameter in self.parameters if not parameter.paging]
+        if len(positional) > len(names):
+            raise TypeError(f"{self.name}() takes these arguments only: {', '.join(names) or 'none'}")
+        arguments = dict(zip(names, positional, strict=False))
+        known = {parameter.name for parameter in self.parameters}
+        for name, value in keywords.items():
+            if name in arguments:
+                raise TypeError(f"{self.name}() got two values for {name!r}")
+            if name not in known:
+                nearest = difflib.get_close_matches(name, names, 1, cutoff=0.8)
+                advice = f"Did you mean {nearest[0]!r}?" if nearest else f"It takes: {', '.join(names) or 'nothing'}."
+                raise TypeError(f"{self.name}() has no argument {name!r}. {advice}")
+            arguments[name] = value
+        missing = [p.name for p in self.parameters if p.required and not p.paging and p.name not in arguments]
+        if missing:
+            raise TypeError(f"{self.name}() needs {', '.join(missing)}")
+        return to_json(arguments)
+
+
+@dataclass(frozen=True)
+class Toolbox:
+    """The tools that one user may call."""
+
+    tools: Mapping[str, Tool]
+    outages: Mapping[str, str] = field(default_factory=dict)  # server name → why its tools are missing
+    withheld: frozenset[str] = frozenset()  # tools that exist, but not for this user
+
+    def outage_of(self, tool_name: str) -> str | None:
+        """Why a tool is missing, if that is because its server is down."""
+        return next((why for server, why in self.outages.items() if tool_name.startswith(f"{server}_")), None)

@@ -1,0 +1,3 @@
+from cuga_site.cli import main
+
+main(prog_name="cuga")

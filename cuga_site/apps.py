@@ -1,0 +1,13 @@
+from django.apps import AppConfig
+from django.conf import settings
+from django.utils.module_loading import autodiscover_modules
+
+
+class SiteConfig(AppConfig):
+    name = "cuga_site"
+    verbose_name = "Access"
+
+    def ready(self) -> None:
+        autodiscover_modules("tasks")
+        if settings.REDIS_URL:
+            import cuga_site.celery  # noqa: F401  (slow to import, so only where it is used)

@@ -1,0 +1,22 @@
+"""The ASGI application: pages and REST, and the chat's websocket."""
+
+import asyncio
+import os
+from typing import Any
+
+import django
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "cuga_site.settings")
+django.setup()
+
+from channels.routing import ProtocolTypeRouter  # noqa: E402
+
+from agent import wakeups  # noqa: E402
+from cuga_site.handler import PooledHandler  # noqa: E402
+
+_router = ProtocolTypeRouter({"http": PooledHandler()})
+
+
+async def application(scope: Any, receive: Any, send: Any) -> None:
+    wakeups.send_from(asyncio.get_running_loop())
+    await _router(scope, receive, send)

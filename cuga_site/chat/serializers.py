@@ -1,0 +1,64 @@
+from rest_framework import serializers
+
+from agent.models import Run, Step
+from agent.values import Json
+
+MAX_WAIT = 300
+
+
+class StepSerializer(serializers.ModelSerializer):
+    output = serializers.SerializerMethodField(help_text="For a tool call, a preview of the reply.")
+
+    class Meta:
+        model = Step
+        fields = ["number", "kind", "name", "state", "input", "output", "error", "writes", "seconds"]
+
+    def get_output(self, step: Step) -> Json:
+        return step.preview if step.kind == Step.Kind.CALL else step.output
+
+
+class RunSummarySerializer(serializers.ModelSerializer):
+    flow = serializers.SerializerMethodField()
+    error = serializers.SerializerMethodField()
+
+    class Meta:
+        model = Run
+        fields = [
+            *("id", "task", "status", "route", "answer", "error", "flow", "arguments", "question", "dry"),
+            *("model_calls", "tokens", "seconds", "conversation", "created_at"),
+        ]
+        read_only_fields = fields
+
+    def get_flow(self, run: Run) -> str | None:
+        return run.flow or None
+
+    def get_error(self, run: Run) -> str | None:
+        return run.error or None
+
+
+class RunSerializer(RunSummarySerializer):
+    steps = StepSerializer(many=True, read_only=True)
+
+    class Meta(RunSummarySerializer.Meta):
+        fields = [*RunSummarySerializer.Meta.fields, "result", "details", "steps"]
+        read_only_fields = fields
+
+
+class WaitSerializer(serializers.Serializer):
+    wait = serializers.FloatField(
+        default=0, min_value=0, max_value=MAX_WAIT, help_text="Seconds to hold the reply until the run ends or asks."
+    )
+
+
+class StartSerializer(WaitSerializer):
+    task = serializers.CharField(allow_blank=True)
+    approve_writes = serializers.BooleanField(default=False)
+    conversation = serializers.UUIDField(required=False, allow_null=True)
+
+
+class AnswerSerializer(WaitSerializer):
+    approve = serializers.BooleanField(required=False)
+    text = serializers.CharField(required=False, allow_blank=True)
+    always = serializers.BooleanField(default=False, help_text="Allow this flow version's writes from now on.")
+    arguments = serializers.DictField(required=False, help_text="Corrections to an offered flow's arguments.")
+    question = serializers.IntegerField(required=False, help_text="The question's number, to answer no other.")

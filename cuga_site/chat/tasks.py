@@ -1,0 +1,80 @@
+"""Work on a run, and sweep up the runs that were dropped."""
+
+import logging
+
+from django.db import Error
+from django.db.models import F
+from django.utils import timezone
+
+from agent import wakeups
+from agent.answers import answer_from
+from agent.background import Queue, chore, job, submit
+from agent.execution import Execution
+from agent.journal import Journal
+from agent.leases import claim, lease_end
+from agent.models import Run
+from agent.stops import Declined, Handover, LeaseLost, RunError, Waiting
+from cuga_site.chat.route import route
+
+log = logging.getLogger(__name__)
+
+MAX_RECOVERIES = 10
+
+
+def dispatch(run: Run) -> None:
+    submit(Queue(run.queue), work, str(run.pk), run.queue)
+
+
+@job
+def work(run_id: str, queue: str) -> None:
+    with claim(run_id, queue) as lease:
+        if lease is None:
+            return
+        try:
+            wakeups.run_changed(lease.run)
+            _attempt(Journal(lease))
+        except LeaseLost:
+            log.info("Run %s was stopped or taken over", run_id)
+
+
+def _attempt(journal: Journal) -> None:
+    run = journal.run
+    try:
+        route(Execution(journal))
+    except Waiting as waiting:
+        journal.wait(waiting.question)
+    except Handover as handover:
+        journal.hand_over(handover.queue)
+        dispatch(run)
+    except Declined as declined:
+        journal.end(Run.Status.CANCELLED, str(declined))
+    except RunError as error:
+        journal.end(Run.Status.FAILED, str(error))
+    except (LeaseLost, Error):  # after a database error the lease runs out, and the sweep resumes the run
+        raise
+    except Exception as error:
+        log.exception("Run %s failed", run.pk)
+        journal.end(Run.Status.FAILED, f"An internal error ({type(error).__name__}) ended the run. See the server log.")
+    else:
+        run.answer = run.answer or answer_from(run.result)
+        journal.end(Run.Status.SUCCEEDED)
+
+
+@chore(seconds=1)
+def sweep() -> None:
+    """Resume runs whose worker or wake-up was lost, and end those whose question has expired."""
+    for run in Run.objects.filter(due_at__lt=timezone.now()).order_by("due_at").defer("result")[:200]:
+        unchanged = Run.objects.filter(pk=run.pk, status=run.status, due_at=run.due_at)
+        ending = {"lease": None, "due_at": None, "question": None, "ended_at": timezone.now()}
+        if run.status == Run.Status.WAITING:
+            error = "The question expired unanswered (limits.question_hours). Send the task again."
+            unchanged.update(status=Run.Status.CANCELLED, error=error, **ending)
+            wakeups.run_settled(run)
+        elif run.recoveries >= MAX_RECOVERIES:
+            error = f"The run's worker was lost {MAX_RECOVERIES + 1} times. See the server log, then send it again."
+            unchanged.update(status=Run.Status.FAILED, error=error, **ending)
+            wakeups.run_settled(run)
+        else:
+            recoveries = F("recoveries") + int(run.status == Run.Status.RUNNING)
+            if unchanged.update(status=Run.Status.QUEUED, lease=None, due_at=lease_end(), recoveries=recoveries):
+                dispatch(run)

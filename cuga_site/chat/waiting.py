@@ -1,0 +1,45 @@
+"""Await a run without holding a thread or a database connection."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Callable
+from typing import TypeVar
+from uuid import UUID
+
+from channels.layers import get_channel_layer
+
+from agent import wakeups
+from agent.models import Run
+from cuga_site.handler import in_web_thread
+
+T = TypeVar("T")
+
+POLL_SECONDS = 1.0  # in case a wake-up is lost
+
+
+async def when_settled(run_id: UUID, seconds: float, present: Callable[[Run], T]) -> T:
+    """Present a run once it has ended or waits for a person, or as it stands when the time is up."""
+    deadline, group, layer = time.monotonic() + seconds, wakeups.run_group(run_id), get_channel_layer()
+    assert layer is not None
+
+    def look() -> list[T]:
+        runs = Run.objects.filter(pk=run_id)
+        if time.monotonic() < deadline and runs.filter(status__in=Run.BUSY).exists():
+            return []
+        return [present(runs.get())]
+
+    channel = await layer.new_channel()
+    await layer.group_add(group, channel)
+    # One receive outlives the polls: the Redis layer unsubscribes a channel whose receive is cancelled.
+    woken = asyncio.ensure_future(layer.receive(channel))
+    try:
+        while not (presented := await in_web_thread(look)):
+            if woken.done():
+                woken = asyncio.ensure_future(layer.receive(channel))
+            await asyncio.wait([woken], timeout=min(POLL_SECONDS, max(deadline - time.monotonic(), 0)))
+        return presented[0]
+    finally:
+        woken.cancel()
+        with contextlib.suppress(Exception):
+            await layer.group_discard(group, channel)

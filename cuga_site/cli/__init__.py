@@ -1,0 +1,49 @@
+"""The `cuga` command. Each command is the function of that name in the module of that name."""
+
+import importlib
+import os
+
+import click
+import django
+
+from agent.refusals import Refused
+from cuga_site.home import HomeError
+
+COMMANDS = {
+    "start": "Migrate and serve.",
+    "token": "Print a new API token.",
+    "tools": "List the tools that the agent has.",
+}
+
+
+class Commands(click.Group):
+    """Imports a command only when it is run, because its module needs Django and a home."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        os.environ["DJANGO_SETTINGS_MODULE"] = "cuga_site.settings"
+        django.setup()
+        return getattr(importlib.import_module(f"{__name__}.{cmd_name}"), cmd_name)
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except (HomeError, Refused) as error:
+            raise click.ClickException(str(error)) from None
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="cuga-flows")
+def main() -> None:
+    """Teach an agent a task once, then replay it with no model call.
+
+    Data and settings live in CUGA_HOME, by default the current folder.
+    """

@@ -1,0 +1,97 @@
+import logging
+import os
+import socket
+import sys
+from contextlib import ExitStack
+
+import click
+from django.conf import settings
+from filelock import FileLock, Timeout
+
+from agent import background, embeddings, sandbox
+from agent.config import config
+from cuga_site.cli.preparation import migrate
+from cuga_site.sign_in import first_admin, issue_link
+
+log = logging.getLogger(__name__)
+
+
+@click.command()
+@click.argument("profile", required=False, type=click.Choice(["demo", "demo_crm", "memory"]))
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option("--port", type=click.IntRange(1, 65535), help="7860, or 8888 for memory, unless set in settings.toml.")
+@click.option("--sample-memory-data", is_flag=True, help="Add two sample files and a few guidelines.")
+def start(profile: str | None, host: str, port: int | None, sample_memory_data: bool) -> None:
+    """Migrate and serve. `demo` adds a sample CRM, `demo_crm` one with writes and mail; `memory` serves memory only."""
+    ports = config().server_ports
+    port = port or (ports.memory if profile == "memory" else ports.demo)
+    with ExitStack() as started:
+        started.enter_context(_lock_home(profile))
+        listener = _listen(host, port)
+        if ignored := settings.CUGA_IGNORED_KEYS:
+            log.warning("These settings belong to IBM's CUGA and are ignored: %s", ", ".join(ignored))
+        migrate()
+        sandbox.warm_up()
+        embeddings.preload()
+        background.start_chores()
+        _serve(listener, _greeting(host, port))
+    # Threads may be waiting on a model or a tool. Their runs are journaled, and resume at the next start.
+    logging.shutdown()
+    sys.stdout.flush()
+    os._exit(0)
+
+
+def _lock_home(profile: str | None) -> ExitStack:
+    """In-process wake-ups reach one server only, so a home has one, unless Redis carries them."""
+    held = ExitStack()
+    if not settings.REDIS_URL:
+        name = "memory" if profile == "memory" else "server"
+        try:
+            held.enter_context(FileLock(settings.CUGA_STATE / f"{name}.lock", timeout=0))
+        except Timeout:
+            message = f"cuga is already running in {settings.CUGA_HOME}. Stop it, or set CUGA_HOME to another folder."
+            raise click.ClickException(message) from None
+    return held
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, backlog=1024)
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else str(error)
+        raise click.ClickException(
+            f"Cannot listen on {host}:{port}: {cause}. Choose another --port or --host."
+        ) from None
+
+
+def _greeting(host: str, port: int) -> str:
+    if host in ("0.0.0.0", "::"):
+        host = "127.0.0.1"
+    host = f"[{host}]" if ":" in host else host
+    settings.ALLOWED_HOSTS.append(host)
+    address = config().server.public_url.rstrip("/") or f"http://{host}:{port}"
+    admin = first_admin()
+    if admin.has_usable_password():
+        return f"cuga-flows is ready at {address}"
+    return f"cuga-flows is ready. This link signs in {admin.username}, once:\n\n    {address}{issue_link(admin)}\n"
+
+
+def _serve(listener: socket.socket, greeting: str) -> None:
+    """Serve until Ctrl-C or SIGTERM."""
+    from daphne.server import Server
+    from twisted.internet import reactor
+
+    from cuga_site.asgi import application
+
+    class ServerOnSocket(Server):
+        """Daphne binds its endpoints late and only logs a failure. This one takes a socket that is bound already."""
+
+        def adopt(self) -> None:
+            listener.setblocking(False)
+            reactor.adoptStreamPort(listener.fileno(), listener.family, self.http_factory)
+            click.echo(greeting)
+
+    server = ServerOnSocket(application, endpoints=["adopted"], verbosity=0)
+    server.endpoints, server.ready_callable = [], server.adopt
+    server.run()

@@ -1,0 +1,11 @@
+import click
+
+from cuga_site.cli.preparation import user_named, user_option
+from cuga_site.tokens import issue_token
+
+
+@click.command()
+@user_option
+def token(username: str) -> None:
+    """Print a new API token. The user is made, not as staff, if needed."""
+    click.echo(issue_token(user_named(username), "command line"))

@@ -1,0 +1,141 @@
+"""Django's settings, derived from the home and the environment. Users edit settings.toml, not this file."""
+
+import os
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import dj_database_url
+import tzlocal
+
+from cuga_site.configuration import read_configuration
+from cuga_site.home import find_home, prepare_state, secret_key
+
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+
+CUGA_HOME = find_home()
+CUGA_STATE = prepare_state(CUGA_HOME)
+_configuration = read_configuration(CUGA_HOME, os.environ)
+CUGA = _configuration.config
+CUGA_IGNORED_KEYS = _configuration.ignored
+# Tool servers that the process adds to those in mcp_servers.yaml: name → the keys of an entry there.
+CUGA_EXTRA_SERVERS: dict[str, dict[str, Any]] = {}
+
+SECRET_KEY = secret_key(CUGA_STATE)
+DEBUG = False
+
+_public = urlsplit(CUGA.server.public_url)
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *filter(None, [_public.hostname])]
+CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"] if _public.netloc else []
+if _public.scheme == "https":
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+
+INSTALLED_APPS = [
+    "cuga_site",
+    "cuga_site.chat",
+    "flows",
+    "memory",
+    "agent",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "rest_framework",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "cuga_site.security.content_security_policy",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+
+ROOT_URLCONF = "cuga_site.urls"
+LOGIN_URL, LOGIN_REDIRECT_URL, LOGOUT_REDIRECT_URL = "login", "/", "login"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+
+# A wheel carries templates/ and static/ inside this package; a checkout has them beside it.
+_package = Path(__file__).resolve().parent
+_checkout = not (_package / "templates").is_dir()
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_package.parent / "templates"] if _checkout else [],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [_package.parent / "static"] if _checkout else []
+WHITENOISE_USE_FINDERS = True
+
+_SQLITE = {
+    "ENGINE": "django.db.backends.sqlite3",
+    "NAME": CUGA_STATE / "cuga.sqlite3",
+    # A deferred transaction that turns into a write fails at once as "locked"; an immediate one waits its turn.
+    "OPTIONS": {
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 30,
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
+    },
+}
+_database_url = os.environ.get("DATABASE_URL")
+DATABASES: dict[str, dict[str, Any]] = {
+    "default": {**(dj_database_url.parse(_database_url) if _database_url else _SQLITE), "CONN_MAX_AGE": None}
+}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+REDIS_URL = os.environ.get("REDIS_URL", "")
+CHANNEL_LAYERS = {
+    "default": {"BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer", "CONFIG": {"hosts": [REDIS_URL]}}
+    if REDIS_URL
+    else {"BACKEND": "channels.layers.InMemoryChannelLayer"}
+}
+
+TIME_ZONE = CUGA.clock.time_zone or tzlocal.get_localzone_name() or "UTC"
+USE_I18N = False
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "cuga_site.tokens.BearerAuthentication",
+        "rest_framework.authentication.SessionAuthentication",
+    ],
+    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
+    "DEFAULT_PAGINATION_CLASS": "cuga_site.rest.Pages",
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "EXCEPTION_HANDLER": "cuga_site.rest.error_response",
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "[{levelname}] {message}", "style": "{"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["console"], "level": "WARNING"},
+    "loggers": {
+        **{package: {"level": "INFO"} for package in ("agent", "cuga_site", "flows", "memory")},
+        "django": {"handlers": [], "level": "ERROR"},
+    },
+}

@@ -1,0 +1,27 @@
+from django.contrib import admin
+from django.contrib.auth.views import LoginView, LogoutView
+from django.db import Error, connection
+from django.http import HttpRequest, JsonResponse
+from django.urls import include, path
+
+from cuga_site.sign_in import sign_in_with_link
+
+
+def health(request: HttpRequest) -> JsonResponse:
+    try:
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT 1")
+    except Error:
+        return JsonResponse({"status": "the database is unreachable"}, status=503)
+    return JsonResponse({"status": "ok"})
+
+
+urlpatterns = [
+    path("api/v1/", include("cuga_site.chat.api")),
+    path("api/v1/", include("flows.api")),
+    path("healthz", health),
+    path("sign-in/", LoginView.as_view(), name="login"),
+    path("sign-in/<str:secret>/", sign_in_with_link, name="sign_in_link"),
+    path("sign-out/", LogoutView.as_view(), name="logout"),
+    path("admin/", admin.site.urls),
+]

@@ -1,0 +1,3 @@
+from flows.models.flows import Allowance, FlowExample, FlowVersion, SavedFlow
+
+__all__ = ["Allowance", "FlowExample", "FlowVersion", "SavedFlow"]

@@ -1,0 +1,129 @@
+"""A saved flow, its unchanging versions, and the examples that they were verified on."""
+
+from django.conf import settings
+from django.contrib.auth.models import Group, User
+from django.db import models
+from django.utils import timezone
+
+from agent.models.fields import ExactJSONField
+from agent.moment import Moment
+from agent.values import shorten
+
+
+class SavedFlowQuerySet(models.QuerySet["SavedFlow"]):
+    def visible_to(self, user: User) -> "SavedFlowQuerySet":
+        shared = SavedFlow.groups.through.objects.filter(group__user=user).values("savedflow_id")
+        return self.filter(models.Q(owner=user) | models.Q(pk__in=shared))
+
+    def named(self, user: User, name: str) -> "SavedFlow | None":
+        """The flow that a user means by a name: their own before a shared one."""
+        flows = self.visible_to(user).filter(name=name).select_related("current")
+        return min(flows, key=lambda flow: flow.owner_id != user.pk, default=None)
+
+
+class SavedFlow(models.Model):
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="flows")
+    name = models.CharField(max_length=80, db_index=True)
+    description = models.TextField(blank=True)
+    enabled = models.BooleanField(default=True)
+    groups = models.ManyToManyField(Group, blank=True, related_name="flows", verbose_name="shared with")
+    current = models.OneToOneField("FlowVersion", models.SET_NULL, null=True, blank=True, related_name="+")
+    drift = models.TextField(blank=True, help_text="Why the current version is set aside until it is repaired.")
+
+    first_planning_seconds = models.FloatField(null=True, blank=True)
+    first_execution_seconds = models.FloatField(null=True, blank=True)
+    first_tokens = models.PositiveIntegerField(null=True, blank=True)
+    replays = models.PositiveBigIntegerField(default=0)
+    replay_seconds = models.FloatField(default=0, help_text="The sum over all replays that succeeded.")
+    failures = models.PositiveBigIntegerField(default=0)
+
+    created_at = models.DateTimeField(default=timezone.now)
+    updated_at = models.DateTimeField(auto_now=True)
+
+    objects = SavedFlowQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [models.UniqueConstraint(fields=["owner", "name"], name="one_flow_per_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def version(self) -> "FlowVersion":
+        """The version in use. `current` is empty only inside the transaction that creates the flow."""
+        assert self.current is not None
+        return self.current
+
+    @property
+    def first_seconds(self) -> float | None:
+        if self.first_planning_seconds is None or self.first_execution_seconds is None:
+            return None
+        return self.first_planning_seconds + self.first_execution_seconds
+
+
+class FlowVersion(models.Model):
+    class Origin(models.TextChoices):
+        COMPARED = "compared", "Found by comparing programs"
+        WRITTEN = "written", "Written by the model"
+        GIVEN = "given", "Given as code"
+        REPAIRED = "repaired", "Repaired after drift"
+
+    flow = models.ForeignKey(SavedFlow, models.CASCADE, related_name="versions")
+    number = models.PositiveIntegerField()
+    origin = models.CharField(max_length=10, choices=Origin)
+    code = models.TextField()
+    parameters = ExactJSONField(default=list, help_text="[{name, type, default?, choices?}], from the signature.")
+    patterns = ExactJSONField(default=list, help_text='Such as "get top {n} accounts by revenue".')
+    taught = ExactJSONField(default=list, help_text="[{task, arguments, today}], one for each example.")
+    known_values = ExactJSONField(default=dict, help_text="For each parameter, {values, closed} from its tools.")
+    plan = ExactJSONField(default=list)
+    tools = ExactJSONField(default=dict, help_text="What the code relies on in each tool that it calls.")
+    uses = ExactJSONField(default=list, help_text="The ids of the flows that the code calls.")
+    writes = models.BooleanField(default=False)
+    checks = ExactJSONField(default=list, help_text="The checks that this version passed.")
+    constants = ExactJSONField(default=list, help_text="Ids that all examples share and that stay in the code.")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["-number"]
+        constraints = [models.UniqueConstraint(fields=["flow", "number"], name="one_version_per_number")]
+
+    def __str__(self) -> str:
+        return f"version {self.number}"
+
+
+class FlowExample(models.Model):
+    """The evidence for a flow. It is its owner's data: neither sharing nor exporting includes the recording."""
+
+    flow = models.ForeignKey(SavedFlow, models.CASCADE, related_name="examples")
+    task = models.TextField()
+    program = models.TextField(blank=True, help_text="The agent's successful path; empty for a given example.")
+    recording = ExactJSONField(null=True, blank=True, help_text="{calls, result}")
+    instant = models.DateTimeField()
+    time_zone = models.CharField(max_length=64)
+    seed = models.IntegerField()
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return shorten(self.task, 80)
+
+    @property
+    def moment(self) -> Moment:
+        return Moment(self.instant, self.time_zone, self.seed)
+
+
+class Allowance(models.Model):
+    """A user's "Always allow" for the writes of one version."""
+
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="allowances")
+    version = models.ForeignKey(FlowVersion, models.CASCADE, related_name="allowances")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["user", "version"], name="one_allowance_per_version")]
+
+    def __str__(self) -> str:
+        return f"{self.user} allows {self.version.flow} {self.version}"

@@ -1,0 +1,149 @@
+"""Fixtures that all tests share. Users: an owner, a teammate who shares a group with them, and an outsider."""
+
+import contextlib
+
+import hypothesis
+import pytest
+from django.contrib.auth.models import Group, User
+from django.db import connection
+from rest_framework.test import APIClient
+
+from agent import background
+from agent.config import Config
+from cuga_site.chat import runs
+from cuga_site.tokens import issue_token
+from tests.support.helpdesk import Helpdesk
+from tests.support.loopback import Loopback
+from tests.support.product import Product, own_database
+from tests.support.scripted_model import ScriptedModel
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(django_db_setup, django_db_blocker):
+    yield
+    if connection.vendor == "postgresql":  # worker threads keep their connections, which would block the drop
+        with django_db_blocker.unblock(), connection.cursor() as cursor:
+            others = "datname = current_database() AND pid <> pg_backend_pid()"
+            cursor.execute(f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE {others}")
+
+
+@pytest.fixture(autouse=True)
+def home(settings, tmp_path):
+    settings.CUGA_HOME = tmp_path / "home"
+    settings.CUGA_STATE = settings.CUGA_HOME / ".cuga"
+    settings.CUGA_EXTRA_SERVERS = {}
+    settings.CUGA_STATE.mkdir(parents=True)
+    (settings.CUGA_HOME / "cuga_workspace").mkdir()
+    return settings.CUGA_HOME
+
+
+@pytest.fixture
+def configure(settings):
+    """configure(limits={"turns": 2}) changes settings for one test."""
+
+    def change(**sections):
+        current = settings.CUGA.model_dump()
+        settings.CUGA = Config.model_validate({name: current[name] | sections.get(name, {}) for name in current})
+
+    return change
+
+
+@pytest.fixture
+def team(transactional_db, home):
+    yield Group.objects.create(name="team")
+    background.drain()
+
+
+@pytest.fixture
+def owner(team):
+    user = User.objects.create_user("owner", "owner@example.com", first_name="Olive", last_name="Owner")
+    user.groups.add(team)
+    return user
+
+
+@pytest.fixture
+def teammate(team):
+    user = User.objects.create_user("teammate", "teammate@example.com")
+    user.groups.add(team)
+    return user
+
+
+@pytest.fixture
+def outsider(team):
+    return User.objects.create_user("outsider", "outsider@example.com")
+
+
+@pytest.fixture
+def api():
+    """api(user) is an in-process REST client. `wait` needs the real server: use `settled`, or `product`."""
+
+    def client_for(user):
+        client = APIClient()
+        client.default_format = "json"
+        client.credentials(HTTP_AUTHORIZATION=f"Bearer {issue_token(user, 'test')}")
+        return client
+
+    return client_for
+
+
+@pytest.fixture
+def serve():
+    """serve(respond) starts a loopback server for one test."""
+    with contextlib.ExitStack() as servers:
+        yield lambda respond: servers.enter_context(contextlib.closing(Loopback(respond)))
+
+
+@pytest.fixture
+def model(monkeypatch):
+    with contextlib.closing(ScriptedModel()) as scripted:
+        for name, value in scripted.environment.items():
+            monkeypatch.setenv(name, value)
+        yield scripted
+
+
+@pytest.fixture
+def helpdesk(home):
+    with contextlib.closing(Helpdesk()) as service:
+        (home / "mcp_servers.yaml").write_text(f"services:\n  - helpdesk:\n      url: {service.document_url}\n")
+        yield service
+
+
+@pytest.fixture
+def settled():
+    """settled(run) is the run once all background work is done."""
+
+    def wait_for(run):
+        background.drain()
+        run.refresh_from_db()
+        return run
+
+    return wait_for
+
+
+@pytest.fixture
+def ask(owner, model, settled):
+    """ask(task) sends a task as the owner, and returns the run once it has ended or waits."""
+    return lambda task, user=owner, **options: settled(runs.start_task(user, task, **options))
+
+
+@pytest.fixture
+def reply(settled):
+    """reply(run, approve=True) answers a waiting run, and returns it once it has ended or waits again."""
+
+    def answer(run, **given):
+        runs.answer(run, given)
+        return settled(run)
+
+    return answer
+
+
+@pytest.fixture
+def product(home, model):
+    """The `cuga` command in this test's home, with the scripted model and a database of its own. Not yet started."""
+    with own_database() as database:
+        installed = Product(home, database)
+        yield installed
+        installed.stop()
