@@ -56,6 +56,11 @@ class Memory(Section):
 class Model(Section):
     timeout: float = setting(120.0, "Seconds that the model may stay silent.", gt=0)
     max_tokens: int = setting(4000, "The longest reply, reasoning included.", ge=16)
+    local: str = setting(
+        "HuggingFaceTB/SmolLM2-1.7B-Instruct",
+        "The model served when none is configured: a GGUF file, or a SmolLM2 checkpoint's name or folder.",
+        min_length=1,
+    )
     embeddings: str = setting("Xenova/all-MiniLM-L6-v2", "A Hugging Face name or a folder with an ONNX model.")
 
 
