@@ -18,7 +18,7 @@ _ASKING = (
     r"(?:can|could|would|will) you|i(?:['’]d| would) like (?:you )?to|i (?:need|want) (?:you )?to|go ahead and"
     r"|please|pls|kindly|hey|hi|hello|ok|okay"
 )
-_THANKS = r"please|pls|thanks(?: a lot| in advance)?|thank you(?: very much)?|thx|for me"
+_THANKS = r"please|pls|thanks(?: a lot| in advance)?|thank you(?: very much)?|thx"
 POLITE = re.compile(
     rf"(?:^|(?<=[.?!,] )|(?<=\bso )|(?<=\bthen ))(?:(?:{_ASKING})\b[\s,!]{{0,4}}){{1,5}}(?=\s|(?<=\s))"
     rf"|\b(?:(?:{_THANKS})\b[\s,.!?]{{0,4}}){{1,3}}$",
