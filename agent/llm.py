@@ -31,6 +31,7 @@ class Prompt:
     messages: list[Message]
     max_tokens: int | None = None  # a hint for short replies
     schema: Json = None  # a JSON schema for the reply, which not every endpoint honours
+    temperature: float = 0
 
 
 @dataclass(frozen=True)
@@ -75,12 +76,17 @@ def _endpoint(on_progress: Progress) -> Endpoint:
 
 
 def _stream(endpoint: Endpoint, prompt: Prompt, on_progress: Progress) -> Reply:
-    options: dict[str, Any] = {"temperature": 0, "max_tokens": prompt.max_tokens or config().model.max_tokens}
+    options: dict[str, Any] = {
+        "temperature": prompt.temperature,
+        "max_tokens": prompt.max_tokens or config().model.max_tokens,
+    }
     if prompt.schema:
         options["response_format"] = {"type": "json_schema", "json_schema": {"name": "reply", "schema": prompt.schema}}
     options |= {"model": endpoint.model, "messages": prompt.messages, "stream_options": {"include_usage": True}}
     text, finish, tokens, reported = "", None, 0, 0.0
-    with _client(endpoint, config().model.timeout).chat.completions.create(stream=True, **options) as chunks:
+    with _client(endpoint, 900 if uses_local_model() else config().model.timeout).chat.completions.create(
+        stream=True, **options
+    ) as chunks:
         for chunk in chunks:
             tokens = chunk.usage.total_tokens if chunk.usage else tokens
             for choice in chunk.choices:

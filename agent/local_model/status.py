@@ -27,6 +27,7 @@ class Status:
 
 def write_status(folder: Path, status: Status) -> None:
     draft = folder / f"{FILE}.draft"
+    draft.touch(mode=0o600)  # it holds the API key
     draft.write_text(json.dumps(asdict(status)))
     draft.replace(folder / FILE)
 

@@ -3,17 +3,28 @@ import os
 import socket
 import sys
 from contextlib import ExitStack
+from functools import partial
 
 import click
 from django.conf import settings
+from django.db import connection
 from filelock import FileLock, Timeout
 
 from agent import background, embeddings, sandbox
 from agent.config import config
+from agent.llm import uses_local_model
+from agent.local_model.serving import serving_local_model
+from agent.solve import warm_up
+from agent.tools.registry import toolbox_for
 from cuga_site.cli.preparation import migrate
+from cuga_site.demo.resources import PROFILES
+from cuga_site.demo.samples import write_sample_files
+from cuga_site.demo.service import serving_demo
 from cuga_site.sign_in import first_admin, issue_link
 
 log = logging.getLogger(__name__)
+
+NO_MODEL = "Neither OPENAI_API_KEY nor OPENAI_BASE_URL is set, so the local model %s is used. Tasks wait for it."
 
 
 @click.command()
@@ -31,14 +42,29 @@ def start(profile: str | None, host: str, port: int | None, sample_memory_data: 
         if ignored := settings.CUGA_IGNORED_KEYS:
             log.warning("These settings belong to IBM's CUGA and are ignored: %s", ", ".join(ignored))
         migrate()
+        if profile in PROFILES:
+            started.enter_context(serving_demo(profile))
+        if sample_memory_data:
+            write_sample_files()
+        greeting = _greeting(host, port)
+        if uses_local_model():
+            log.info(NO_MODEL, config().model.local)
+            started.enter_context(serving_local_model(on_ready=partial(_warm_model, profile)))
         sandbox.warm_up()
         embeddings.preload()
         background.start_chores()
-        _serve(listener, _greeting(host, port))
+        _serve(listener, greeting)
     # Threads may be waiting on a model or a tool. Their runs are journaled, and resume at the next start.
     logging.shutdown()
     sys.stdout.flush()
     os._exit(0)
+
+
+def _warm_model(profile: str | None) -> None:
+    if profile != "memory":
+        toolbox = toolbox_for(first_admin())
+        connection.close()
+        warm_up(toolbox)
 
 
 def _lock_home(profile: str | None) -> ExitStack:
