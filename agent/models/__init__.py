@@ -1,3 +1,4 @@
 from agent.models.runs import Conversation, Run, Step
+from agent.models.servers import CallTurn, LearnedShape, ToolServer
 
-__all__ = ["Conversation", "Run", "Step"]
+__all__ = ["CallTurn", "Conversation", "LearnedShape", "Run", "Step", "ToolServer"]

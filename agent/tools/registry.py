@@ -1,10 +1,116 @@
 """The tools that a user has: the built-in ones and those of each server."""
 
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+
+from django.conf import settings
 from django.contrib.auth.models import User
 
+from agent.config import config
+from agent.models import ToolServer
+from agent.tools.entries import FILE_NAME, Entry, checked, read_entries, server_name
 from agent.tools.personal import personal_tools
-from agent.tools.tool import Toolbox
+from agent.tools.servers import Server
+from agent.tools.tool import Tool, Toolbox
+from agent.tools.workspace_tools import workspace_tools
+
+_servers: dict[tuple[Path, str], Server] = {}
+_lock = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What the admin holds on a server, wherever its entry comes from."""
+
+    definition: str = ""
+    enabled: bool = True
+    restricted: bool = False
+    marks: Mapping[str, bool] = field(default_factory=dict)
 
 
 def toolbox_for(user: User) -> Toolbox:
-    return Toolbox({tool.name: tool for tool in personal_tools(user)})
+    rules = _rules()
+    servers, outages = _configured(rules)
+    for listing in (servers, outages):
+        listing.pop(server_name(config().evolve.app_name), None)  # memory's backend, which is not the agent's to call
+    for server in servers.values():
+        server.load_if_due()
+    restricted = not user.is_superuser and any(rule.restricted for rule in rules.values())
+    rights = ToolServer.rights_of(user) if restricted else {}
+    tools: dict[str, Tool] = {}
+    withheld: set[str] = set()
+    for name, server in servers.items():
+        rule = rules.get(name, Rules())
+        may_write = rights.get(name) if restricted and rule.restricted else True  # None: may not even read
+        if may_write is not None:
+            server.wait_for_tools()
+        if why := server.outage:
+            outages[name] = why if may_write is not None else "it is not allowed for this user"
+            continue
+        offered = server.tools(rule.marks)
+        if not may_write:
+            withheld.update(tool.name for tool in offered.values() if tool.writes or may_write is None)
+            offered = {name: tool for name, tool in offered.items() if name not in withheld}
+        tools |= offered
+    tools |= {tool.name: tool for tool in (*workspace_tools(user), *personal_tools(user))}
+    return Toolbox(tools, outages, frozenset(withheld))
+
+
+def refresh(name: str) -> str | None:
+    """Load a server's description afresh. Returns why that failed, which then stands in each Toolbox.outages."""
+    servers, problems = _configured(_rules())
+    if server := servers.get(server_name(name)):
+        server.load()
+        return server.outage
+    return problems.get(server_name(name), problems.get(FILE_NAME))
+
+
+def server_named(name: str) -> Server | None:
+    """The server, which may not have loaded yet. None if there is no usable entry of that name."""
+    return _configured(_rules())[0].get(server_name(name))
+
+
+def file_entries() -> dict[str, Entry | str]:
+    """The entries that do not come from the admin, or what is wrong with each."""
+    path = settings.CUGA_HOME / FILE_NAME
+    try:
+        status = path.stat()
+        listed = _read(path, status.st_mtime_ns, status.st_ctime_ns, status.st_size)
+    except OSError:
+        listed = {}
+    return {server_name(name): checked(name, keys) for name, keys in settings.CUGA_EXTRA_SERVERS.items()} | listed
+
+
+@lru_cache(1)
+def _read(path: Path, *_version: int) -> dict[str, Entry | str]:
+    return read_entries(path)
+
+
+@lru_cache(256)
+def _defined(name: str, definition: str) -> Entry | str:
+    return checked(name, definition)
+
+
+def _rules() -> dict[str, Rules]:
+    rows = ToolServer.objects.values_list("name", "definition", "enabled", "restricted", "marks")
+    return {name: Rules(*rest) for name, *rest in rows}
+
+
+def _configured(rules: Mapping[str, Rules]) -> tuple[dict[str, Server], dict[str, str]]:
+    """The enabled servers, and what is wrong with the entries that give none. Servers that are gone are closed."""
+    entries = file_entries() | {name: _defined(name, r.definition) for name, r in rules.items() if r.definition}
+    entries = {name: entry for name, entry in entries.items() if name not in rules or rules[name].enabled}
+    home = settings.CUGA_HOME
+    with _lock:
+        for key, server in list(_servers.items()):
+            entry = entries.get(server.name)
+            if key[0] != home or (entry is not server.entry and entry != server.entry):
+                _servers.pop(key).source.close()
+        for name, entry in entries.items():
+            if isinstance(entry, Entry) and (home, name) not in _servers:
+                _servers[home, name] = Server(name, entry)
+        servers = {name: _servers[home, name] for name, entry in entries.items() if isinstance(entry, Entry)}
+    return servers, {name: entry for name, entry in entries.items() if isinstance(entry, str)}

@@ -43,6 +43,7 @@ class Tool:
     writes: bool
     invoke: Callable[[dict[str, Json]], Json] = field(repr=False, compare=False)
     server: str = ""  # empty for the built-in tools
+    returns_learned: bool = False  # `returns` comes from replies, because the description has no shape
 
     def bind(self, positional: Sequence[object], keywords: Mapping[str, object]) -> dict[str, Json]:
         """Name a call's arguments. A call that does not fit raises TypeError, worded for whoever wrote it."""

@@ -1,0 +1,105 @@
+"""Fetch and parse an OpenAPI document, and the files that it refers to."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import urljoin, urlsplit
+from urllib.request import url2pathname
+
+import httpx2
+import yaml
+
+from agent.config import config
+from agent.text_files import decode_text
+from agent.tools.credentials import in_home
+from agent.tools.http_calls import Request, Service, origin
+from agent.tools.schemas import References
+from agent.tools.secrets import resolve_url
+from agent.tools.tool import ToolError, ToolUnavailable
+
+MAX_FILES = 2000
+
+
+@dataclass(frozen=True)
+class Document:
+    content: dict[str, Any]
+    address: str  # a file's address starts with file:
+    references: References
+
+
+class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
+    """OpenAPI is YAML 1.2, in which `on`, `no`, dates and times are text, and so is each key."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[str, Any]:
+        self.flatten_mapping(node)
+        return {str(key.value): self.construct_object(value, deep) for key, value in node.value}
+
+
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
+_Loader.add_constructor("tag:yaml.org,2002:value", lambda _, node: node.value)
+_Loader.add_constructor(
+    "tag:yaml.org,2002:bool", lambda _, node: {"true": True, "false": False}.get(node.value.lower(), node.value)
+)
+
+
+def load_document(service: Service) -> Document:
+    address = resolve_url(service.entry.url)
+    if not re.match("(?i)https?://|file:", address):
+        address = in_home(address).absolute().as_uri()
+    content = _parsed(_fetched(service, address), "the document")
+    if not isinstance(content, dict) or not (content.get("openapi") or content.get("swagger")):
+        raise ToolError("url does not lead to an OpenAPI document. For an MCP server, set transport")
+    fetched: list[str] = []
+
+    def sibling(other: str) -> Any:
+        # A document from the network must not read local files, nor send us to other hosts.
+        if urlsplit(other)[:2] != urlsplit(address)[:2]:
+            return None
+        fetched.append(other)
+        if len(fetched) > MAX_FILES:
+            raise ToolError(f"the document refers to more than {MAX_FILES:,} files")
+        part = _parsed(_fetched(service, other), other.rpartition("/")[2])
+        _anchor(part, other, own=other)
+        return part
+
+    _anchor(content, address, own="")
+    return Document(content, address, References(content, sibling))
+
+
+def _fetched(service: Service, address: str) -> bytes:
+    limit = config().limits.document_mb
+    if not address.startswith("file:"):
+        url = httpx2.URL(address)
+        elsewhere = service.entry.base_url and origin(httpx2.URL(resolve_url(service.entry.base_url))) != origin(url)
+        return service.read(Request("GET", url), None if elsewhere else url, limit, paced=False).data
+    path = Path(url2pathname(urlsplit(address).path))
+    try:
+        if path.stat().st_size > limit * 2**20:
+            raise ToolError(f"{path} is larger than {limit} MB. Raise limits.document_mb")
+        return path.read_bytes()
+    except OSError as error:
+        raise ToolUnavailable(f"{path} cannot be read ({error.strerror})") from None
+
+
+def _parsed(data: bytes, name: str) -> Any:
+    try:
+        text = decode_text(data)
+        return json.loads(text) if re.match(r'\s*\{\s*"', text) else yaml.load(text, _Loader)
+    except (ValueError, yaml.YAMLError) as error:
+        why = " ".join(str(error).split())[:200]
+        raise ToolError(f"{name} is neither JSON nor YAML ({why}). Point url at the OpenAPI document") from None
+
+
+def _anchor(content: Any, address: str, own: str) -> None:
+    """Make each reference name its file, so that it means the same wherever it is followed from."""
+    pending, seen = [content], set()
+    while pending:
+        node = pending.pop()
+        if not isinstance(node, dict | list) or id(node) in seen:
+            continue
+        seen.add(id(node))
+        if isinstance(node, dict) and isinstance(reference := node.get("$ref"), str):
+            node["$ref"] = own + reference if reference.startswith("#") else urljoin(address, reference)
+        pending.extend(node.values() if isinstance(node, dict) else node)
