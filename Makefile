@@ -4,7 +4,7 @@ BIN := .venv/bin
 UV := .tools/bin/uv
 EXTRAS := $(if $(OPENAI_API_KEY)$(OPENAI_BASE_URL),,--extra local)
 
-.PHONY: setup demo test test-model lint format requirements
+.PHONY: setup demo test test-model test-peers lint format requirements
 
 setup: $(UV)
 	$(UV) sync --frozen --inexact --compile-bytecode --python "$(PYTHON)" $(EXTRAS)
@@ -18,6 +18,9 @@ test: setup
 test-model: $(UV)
 	$(UV) sync --frozen --inexact --compile-bytecode --python "$(PYTHON)" --extra local
 	$(BIN)/pytest -m local_model -s
+
+test-peers: setup
+	$(BIN)/pytest -m peers -q -rs
 
 lint: setup
 	$(BIN)/ruff check .

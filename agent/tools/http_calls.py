@@ -1,4 +1,4 @@
-"""Requests to one service. Reads are retried and redirected; a write leaves once, and its failure says how far it got."""
+"""Requests to one service. Reads are retried; a write leaves once, and its failure says how far it got."""
 
 import base64
 import json

@@ -1,0 +1,3 @@
+from agent.admin import servers
+
+__all__ = ["servers"]

@@ -1,0 +1,110 @@
+"""The three ways to reach an MCP server."""
+
+import asyncio
+import os
+import threading
+from collections import deque
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any
+
+import httpx2
+from mcp import StdioServerParameters, stdio_client
+from mcp.client.sse import sse_client
+from mcp.client.streamable_http import streamable_http_client
+
+from agent.config import config
+from agent.tools.credentials import Credentials, in_home, trust_for
+from agent.tools.entries import Entry
+from agent.tools.http_calls import NEVER_LEFT, origin
+from agent.tools.secrets import remember_if_secret, resolve, resolve_url
+from agent.tools.tool import ToolUnavailable
+
+
+@dataclass
+class Delivery:
+    """What became of an HTTP request. The MCP client reports every failure alike, which will not do for a write."""
+
+    status: int | None = None
+
+
+delivery: ContextVar[Delivery | None] = ContextVar("delivery", default=None)
+
+
+@asynccontextmanager
+async def streams_to(entry: Entry, credentials: Credentials, last_words: deque[str]) -> AsyncIterator[Any]:
+    """`last_words` receives what a stdio server writes to its standard error."""
+    if entry.command:
+        async with _stdio(entry, last_words) as streams:
+            yield streams
+        return
+    url, largest = httpx2.URL(resolve_url(entry.url)), config().limits.reply_mb * 2**20
+    await asyncio.to_thread(credentials.proof)  # a missing variable is named before anything is sent
+    timeout = httpx2.Timeout(config().limits.tool_seconds, read=None)
+    client = httpx2.AsyncClient(verify=trust_for(entry), auth=_Signing(url, credentials), timeout=timeout)
+    async with AsyncExitStack() as stack:
+        if entry.transport == "sse" or (not entry.transport and url.path.rstrip("/").endswith("/sse")):
+            opening = sse_client(str(url), httpx_client_factory=lambda *_, **__: client, max_sse_event_size=largest)
+        else:
+            await stack.enter_async_context(client)
+            opening = streamable_http_client(str(url), http_client=client, max_sse_event_size=largest)
+        yield await stack.enter_async_context(opening)
+
+
+def never_left(error: BaseException | None) -> bool:
+    if isinstance(error, BaseExceptionGroup):
+        return all(map(never_left, error.exceptions))
+    return error is not None and (isinstance(error, NEVER_LEFT) or never_left(error.__cause__))
+
+
+@asynccontextmanager
+async def _stdio(entry: Entry, last_words: deque[str]) -> AsyncIterator[Any]:
+    """The client adds only the basics, such as PATH and HOME, to the variables that the entry names."""
+    parameters = StdioServerParameters(
+        command=resolve(entry.command),
+        args=[remember_if_secret(*pair) for pair in _flags_and_values([resolve(word) for word in entry.args])],
+        env={name: remember_if_secret(name, resolve(value)) for name, value in entry.env.items()},
+        cwd=in_home(entry.cwd or "."),
+    )
+    reading, writing = os.pipe()
+
+    def listen() -> None:
+        with os.fdopen(reading, errors="replace") as lines:
+            last_words.extend(line.strip() for line in lines if line.strip())
+
+    threading.Thread(target=listen, name="MCP stderr", daemon=True).start()
+    async with AsyncExitStack() as stack:
+        with os.fdopen(writing, "w") as errors:
+            try:
+                streams = await stack.enter_async_context(stdio_client(parameters, errors))
+            except OSError as error:
+                why = f"{entry.command} cannot be started ({error.strerror}). Check command and cwd"
+                raise ToolUnavailable(why) from None
+        yield streams
+
+
+def _flags_and_values(words: list[str]) -> list[tuple[str, str]]:
+    for flag, _, value in (word.partition("=") for word in words):
+        remember_if_secret(flag, value)
+    return [
+        (flag if flag.startswith("-") and "=" not in flag else "", word)
+        for flag, word in zip(["", *words], words, strict=False)
+    ]
+
+
+class _Signing(httpx2.Auth):
+    def __init__(self, home: httpx2.URL, credentials: Credentials) -> None:
+        self._home, self._credentials = home, credentials
+
+    async def async_auth_flow(self, request: httpx2.Request) -> Any:
+        if origin(request.url) == origin(self._home):
+            proof = await asyncio.to_thread(self._credentials.proof)
+            request.headers.update(proof.headers)
+            request.url = request.url.copy_merge_params(proof.query) if proof.query else request.url
+        response = yield request
+        if response.status_code == 401:
+            self._credentials.expire()
+        if (record := delivery.get()) and record.status in (None, 307, 308):
+            record.status = response.status_code

@@ -1,0 +1,74 @@
+import os
+import signal
+import sys
+
+import pytest
+
+from agent.tools.mcp.direct import call_server, call_url
+from agent.tools.tool import OutcomeUnknown, ToolError, ToolUnavailable
+from tests.agent.tools import notes_server
+from tests.support.loopback import HANG_UP, Response
+
+NOTES = {"command": sys.executable, "args": [notes_server.__file__]}
+
+
+def test_it_drives_the_real_time_server(servers):
+    tool = servers(time={"command": sys.executable, "args": ["-m", "mcp_server_time"]}).tools["time_convert_time"]
+    reply = tool.invoke({"source_timezone": "UTC", "time": "12:00", "target_timezone": "Asia/Tokyo"})
+    assert "T21:00" in reply["target"]["datetime"]
+    assert not tool.writes
+    with pytest.raises(ToolError, match="Nowhere") as refusal:
+        tool.invoke({"source_timezone": "Nowhere", "time": "12:00", "target_timezone": "UTC"})
+    assert refusal.type is ToolError
+
+
+def test_a_stdio_server_gets_only_its_own_variables(servers, monkeypatch):
+    monkeypatch.setenv("NOTES_KEY", "key-for-notes")
+    tools = servers(notes={**NOTES, "env": {"API_KEY": "${NOTES_KEY}", "MODE": "calm"}}).tools
+    env = tools["notes_read_env"].invoke({})["env"]
+    assert (env["API_KEY"], env["MODE"], "NOTES_KEY" in env, "PATH" in env) == ("[secret]", "calm", False, True)
+
+
+def test_a_session_is_kept_and_reopened_but_a_write_is_never_resent(servers, home):
+    tools = servers(notes=NOTES).tools
+    pid = tools["notes_read_env"].invoke({})["pid"]
+    assert tools["notes_read_env"].invoke({})["pid"] == pid
+    os.kill(pid, signal.SIGKILL)
+    assert tools["notes_add_note"].invoke({"note_text": "first"}) == "noted"
+    with pytest.raises(OutcomeUnknown):
+        tools["notes_add_note"].invoke({"note_text": "fatal"})
+    assert tools["notes_read_env"].invoke({})["pid"] != pid
+    assert (home / "notes.txt").read_text() == "first\nfatal\n"
+
+
+def test_a_server_that_does_not_start_costs_only_its_own_tools(servers):
+    crash = {"command": sys.executable, "args": ["-c", "raise SystemExit('no licence')"]}
+    toolbox = servers(notes=NOTES, absent={"command": "no-such-program"}, crash=crash)
+    assert "notes_add_note" in toolbox.tools
+    assert "cannot be started" in toolbox.outages["absent"]
+    assert "no licence" in toolbox.outages["crash"]
+
+
+def test_the_memory_server_can_be_called_but_is_not_offered(servers):
+    assert not [name for name in servers(evolve=NOTES).tools if name.startswith("evolve")]
+    assert call_server("evolve", "add-note", {"note-text": "x"}, 10) == "noted"
+
+
+@pytest.mark.parametrize(
+    ("fault", "failure"),
+    [(Response("", 401), ToolUnavailable), (Response("", 502), OutcomeUnknown), (HANG_UP, OutcomeUnknown)],
+)
+def test_a_write_over_http_says_how_far_it_got(serve, fault, failure):
+    def respond(request):
+        message = request.json or {}
+        if message.get("method") == "tools/call":
+            return fault
+        if message.get("method") not in ("initialize", "tools/list"):
+            return Response(b"", 405 if "id" in message or not message else 202)
+        result = notes_server.answer(message["method"], message.get("params") or {})
+        return {"jsonrpc": "2.0", "id": message["id"], "result": result}
+
+    service = serve(respond)
+    with pytest.raises(failure):
+        call_url(f"{service.url}/mcp", "add-note", {}, 10)
+    assert sum(b"tools/call" in request.body for request in service.requests) == 1
