@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from agent.config import config
 from agent.journal import Journal
 from agent.models import Step
 from agent.stops import Declined
@@ -43,4 +44,6 @@ class Approvals:
         if not answered.output["approve"]:
             raise Declined(f"You declined {write.tool}, so it was not called and the run stopped there.")
         self._approved = Counter(Call(**call).key for call in answered.input["calls"])
-        self.remember |= self.may_remember and bool(answered.output.get("always"))
+        if self.may_remember and answered.output.get("always") and not self.remember:
+            self.remember = True
+            self.allowance = max(config().limits.always_allow_writes - self._approved.total(), 0)

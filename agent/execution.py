@@ -1,7 +1,7 @@
 """The one executor. The agent's code and a flow's code run through it, and it journals all that they do."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, replace
 from functools import cached_property
 
@@ -20,6 +20,11 @@ from agent.trace import Block, Call
 from agent.values import Json, shorten
 
 KEPT_OUTPUT = 20_000
+Watch = Callable[[Call], str]
+
+
+class _Objection(Exception):
+    pass
 
 
 class Execution:
@@ -32,8 +37,11 @@ class Execution:
     def toolbox(self) -> Toolbox:
         return toolbox_for(self.run.owner)
 
-    def run_block(self, name: str, program: Program) -> tuple[Block, Outcome]:
-        """Run code. `name` says whose it is: "agent" or "flow"."""
+    def reload_tools(self) -> None:
+        self.toolbox = toolbox_for(self.run.owner)
+
+    def run_block(self, name: str, program: Program, watch: Watch | None = None) -> tuple[Block, Outcome]:
+        """Run code. `name` says whose it is: "agent" or "flow". An objection by `watch` ends it with that error."""
         journal, started = self.journal, time.perf_counter()
         step = journal.recorded(Step.Kind.CODE, name, program.code)
         step = step or journal.add(Step.Kind.CODE, name, input=program.code, state=Step.State.OPEN)
@@ -43,9 +51,18 @@ class Execution:
             if tool.name == ASK_USER:
                 tool = self._answered(tool, arguments)
             write = Call(tool.name, arguments)
-            return self.calls.call(tool, arguments, line, lambda: self._writes_ahead(program, calls, write))
+            made = self.calls.call(tool, arguments, line, lambda: self._writes_ahead(program, calls, write))
+            if watch and (objection := watch(made)):
+                calls.append(made)
+                raise _Objection(objection)
+            return made
 
-        outcome = run_program(program, self.toolbox, call, calls)
+        try:
+            outcome = run_program(program, self.toolbox, call, calls)
+        except _Objection as objection:
+            outcome = Outcome(error=str(objection))
+        if outcome.error and step.state == Step.State.OPEN and journal.upcoming():
+            raise RunError(f"The run could not resume: {outcome.error}. No write was repeated. Send the task again.")
         block = Block(program.code, tuple(calls), shorten(outcome.output, KEPT_OUTPUT), outcome.error, outcome.line)
         if block.error:
             self.calls.allow_repeats(calls)

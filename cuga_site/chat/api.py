@@ -15,9 +15,18 @@ from rest_framework.routers import SimpleRouter
 from agent.models import Conversation, Run
 from agent.rest import signed_in, validated
 from cuga_site.chat import runs
-from cuga_site.chat.serializers import AnswerSerializer, RunSerializer, RunSummarySerializer, StartSerializer
+from cuga_site.chat.serializers import (
+    AnswerSerializer,
+    RunFlowSerializer,
+    RunSerializer,
+    RunSummarySerializer,
+    SaveSerializer,
+    StartSerializer,
+    WaitSerializer,
+)
 from cuga_site.chat.waiting import when_settled
 from cuga_site.handler import HeldResponse
+from flows.api import own_flow, visible_flow
 
 
 def run_response(run: Run, wait: float, status: int = 200) -> HttpResponse:
@@ -54,11 +63,44 @@ class RunViewSet(viewsets.ReadOnlyModelViewSet):
         return run_response(run, body["wait"])
 
     @action(["post"], detail=True)
+    def save(self, request: Request, pk: str) -> HttpResponse:
+        run, body = self.get_object(), validated(SaveSerializer, request)
+        return run_response(runs.start_save(run, body.get("examples")), body["wait"], 201)
+
+    @action(["post"], detail=True)
+    def reject(self, request: Request, pk: str) -> HttpResponse:
+        run, body = self.get_object(), validated(WaitSerializer, request)
+        return run_response(runs.reject_replay(run), body["wait"], 201)
+
+    @action(["post"], detail=True)
     def cancel(self, request: Request, pk: str) -> HttpResponse:
         runs.cancel(run := self.get_object())
         return run_response(run, 0)
 
 
+class FlowRunViewSet(viewsets.GenericViewSet):
+    """The routes under flows/NAME/ that start a run."""
+
+    lookup_field = "name"
+
+    @action(["post"], detail=True)
+    def run(self, request: Request, name: str) -> HttpResponse:
+        flow, body = visible_flow(request, name), validated(RunFlowSerializer, request)
+        options = {"approve_writes": body["approve_writes"], "dry": body["dry"]}
+        return run_response(runs.start_flow(signed_in(request), flow, body["arguments"], **options), body["wait"], 201)
+
+    @action(["post"], detail=True)
+    def examples(self, request: Request, name: str) -> HttpResponse:
+        flow, body = own_flow(request, name), validated(SaveSerializer, request)
+        return run_response(runs.add_examples(flow, body.get("examples", [])), body["wait"], 201)
+
+    @action(["post"], detail=True)
+    def repair(self, request: Request, name: str) -> HttpResponse:
+        flow, body = own_flow(request, name), validated(WaitSerializer, request)
+        return run_response(runs.start_repair(flow), body["wait"], 201)
+
+
 router = SimpleRouter()
+router.register("flows", FlowRunViewSet, "flow-run")
 router.register("runs", RunViewSet, "run")
 urlpatterns = router.urls

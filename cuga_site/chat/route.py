@@ -1,11 +1,51 @@
 """The front door: decide how a task is done, and do it."""
 
+from collections.abc import Sequence
+
 from agent.execution import Execution
-from agent.solve import Brief, solve
+from agent.models import Run
+from agent.solve import Brief, Turn, solve
+from agent.trace import Call
+from flows.choose import chosen_flows
+from flows.evidence import uses_a_tool
+from flows.library import functions_for
+from flows.repair import repair
+from flows.replay import Derailed, replay, replay_by_name
+from flows.save import save
+
+HISTORY_TURNS = 3
 
 
 def route(execution: Execution) -> None:
     run = execution.run
+    if run.route == Run.Route.SAVE:
+        return repair(execution) if "repair" in run.request else save(execution)
+    if "use" in run.request:
+        return replay_by_name(execution)
+    if not (uses := chosen_flows(execution)):
+        return _solve(execution)
+    try:
+        return replay(execution, uses)
+    except Derailed as derailed:
+        return _solve(execution, derailed.writes_done)
+
+
+def _solve(execution: Execution, writes_done: Sequence[Call] = ()) -> None:
+    run = execution.run
+    run.route, run.flow, run.flow_version_id, run.arguments = Run.Route.AGENT, "", None, None
     execution.journal.leave_replay_queue()
-    solution = solve(execution, Brief(run.task))
+    history = _history(execution)
+    brief = Brief(run.task, functions=functions_for(execution), history=history, writes_done=writes_done)
+    solution = solve(execution, brief)
     run.result, run.answer = solution.trace.result, solution.answer
+    run.details |= {"used_tools": uses_a_tool(solution.trace), "followed_up": bool(history)}
+
+
+def _history(execution: Execution) -> list[Turn]:
+    run = execution.run
+    if not run.conversation_id:
+        return []
+    earlier = Run.objects.filter(conversation=run.conversation_id, created_at__lt=run.created_at, dry=False)
+    answered = earlier.filter(status=Run.Status.SUCCEEDED).exclude(route=Run.Route.SAVE).exclude(sequels=run)
+    ids = execution.journal.decide("history", lambda: list(answered.values_list("pk", flat=True)[:HISTORY_TURNS]))
+    return [Turn(turn.task, turn.answer, turn.result) for turn in earlier.filter(pk__in=ids).reverse()]

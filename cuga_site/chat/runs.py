@@ -1,21 +1,77 @@
 """What a person can do with runs. The chat, REST, MCP and the command line all call these."""
 
+from dataclasses import asdict
 from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.utils import timezone
+from flows.recognise import Use, decline
 
 from agent import leases, wakeups
 from agent.config import config
 from agent.models import Conversation, Run, Step
+from agent.models.runs import current_day
 from agent.refusals import Conflict, Refused
-from agent.values import Json, storable, to_json
-from cuga_site.chat.tasks import dispatch
+from agent.task_text import checked_task
+from agent.values import Json, shorten
+from cuga_site.chat.tasks import dispatch, enqueue, enqueue_save
+from flows.arguments import checked_arguments
+from flows.choose import edited_arguments, uses_of
+from flows.evidence import why_not_savable
+from flows.models import SavedFlow
+from flows.programs.function import call_of
+from flows.save import MAX_NEW_EXAMPLES
 
 
 def start_task(user: User, task: str, conversation: Conversation | None = None, approve_writes: bool = False) -> Run:
-    return _start(user, task=checked_task(task), conversation=conversation, approve_writes=approve_writes)
+    return enqueue(user, task=checked_task(task), conversation=conversation, approve_writes=approve_writes)
+
+
+def start_flow(user: User, flow: SavedFlow, arguments: dict[str, Json], **options: Any) -> Run:
+    """Run a flow by name, with no recognition and no agent. Options: conversation, approve_writes, dry."""
+    if not flow.enabled:
+        raise Conflict(f"The flow {flow.name} is disabled.")
+    if flow.drift:
+        raise Conflict(f"The flow {flow.name} is set aside until it is repaired: {flow.drift}")
+    arguments = checked_arguments(flow.version, arguments, current_day())
+    task = shorten(call_of(flow.name, arguments), config().limits.task_characters)
+    use = asdict(Use(flow.pk, flow.name, flow.version.pk, task, arguments))
+    fields = {"route": Run.Route.REPLAY, "flow": flow.name, "arguments": arguments, "request": {"use": use}}
+    return enqueue(user, task=task, **fields, **options)
+
+
+def start_save(source: Run, examples: list[str] | None = None) -> Run:
+    """Make a flow of a run. Without a list of further examples, even an empty one, the save asks for them."""
+    if reason := why_not_savable(source):
+        raise Conflict(reason)
+    request = {} if examples is None else {"examples": _checked_examples(examples)}
+    task = f"Save: {source.task}"
+    return enqueue_save(source.owner, task, request, source=source, conversation_id=source.conversation_id)
+
+
+def add_examples(flow: SavedFlow, examples: list[str], conversation: Conversation | None = None) -> Run:
+    if not examples:
+        raise Refused("Give at least one example.")
+    request = {"extend": flow.pk, "examples": _checked_examples(examples)}
+    return enqueue_save(flow.owner, f"Add examples to {flow.name}", request, conversation=conversation)
+
+
+def start_repair(flow: SavedFlow, conversation: Conversation | None = None) -> Run:
+    if not flow.drift:
+        raise Conflict(f"The flow {flow.name} needs no repair.")
+    return enqueue_save(flow.owner, f"Repair {flow.name}", {"repair": flow.pk}, conversation=conversation)
+
+
+def reject_replay(run: Run) -> Run:
+    """Take "That was not what I meant": the match is stopped, and the task goes to the agent."""
+    if run.route != Run.Route.REPLAY or "use" in run.request or not (uses := uses_of(run)):
+        raise Conflict("Only a replay that was recognised from a task can be rejected.")
+    if run.status not in Run.ENDED:
+        cancel(run)
+    for use in uses:
+        decline(run.owner, use)
+    return enqueue(run.owner, task=run.task, source=run, conversation_id=run.conversation_id, request={"agent": True})
 
 
 def answer(run: Run, reply: dict[str, Json], question_number: int | None = None) -> None:
@@ -40,25 +96,10 @@ def cancel(run: Run) -> None:
     wakeups.run_settled(run)
 
 
-def checked_task(task: str) -> str:
-    task, limit = storable(task).strip(), config().limits.task_characters
-    if not task:
-        raise Refused("The task is empty. Say what should be done.")
-    if len(task) > limit:
-        raise Refused(
-            f"The task has {len(task):,} characters, and the limit is {limit:,} (limits.task_characters). "
-            "Upload long text as a file, and name the file in the task."
-        )
-    return task
-
-
-def _start(user: User, **fields: Any) -> Run:
-    run = Run.objects.create(owner=user, due_at=leases.lease_end(), **fields)
-    if run.conversation_id:
-        Conversation.objects.filter(pk=run.conversation_id).update(updated_at=run.created_at)
-        wakeups.run_changed(run)
-    dispatch(run)
-    return run
+def _checked_examples(examples: list[str]) -> list[str]:
+    if len(examples) > MAX_NEW_EXAMPLES:
+        raise Refused(f"Give at most {MAX_NEW_EXAMPLES} examples at a time. More can be added to the saved flow.")
+    return [checked_task(task) for task in examples]
 
 
 def _checked_answer(run: Run, reply: dict[str, Json]) -> dict[str, Json]:
@@ -72,4 +113,9 @@ def _checked_answer(run: Run, reply: dict[str, Json]) -> dict[str, Json]:
         raise Refused("Answer with `text` or `approve`." if takes_text else "Answer with `approve`: true or false.")
     if question["kind"] == "text" or text:
         text = checked_task(text)
-    return to_json({"approve": True, "text": text, "always": bool(reply.get("always"))})
+    checked = {"approve": True, "text": text, "always": bool(reply.get("always"))}
+    if question["kind"] == "examples":
+        checked["examples"] = _checked_examples([line for line in text.splitlines() if line.strip()])
+    if question["kind"] == "confirm" and reply.get("arguments"):
+        checked["arguments"] = edited_arguments(question, reply["arguments"], run.moment.today)
+    return checked

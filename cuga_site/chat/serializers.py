@@ -56,6 +56,18 @@ class StartSerializer(WaitSerializer):
     conversation = serializers.UUIDField(required=False, allow_null=True)
 
 
+class SaveSerializer(WaitSerializer):
+    examples = serializers.ListField(
+        child=serializers.CharField(), required=False, help_text="Further tasks. Left out, the run asks for them."
+    )
+
+
+class RunFlowSerializer(WaitSerializer):
+    arguments = serializers.DictField(default=dict)
+    approve_writes = serializers.BooleanField(default=False)
+    dry = serializers.BooleanField(default=False, help_text="Make the reads, and only list the writes.")
+
+
 class AnswerSerializer(WaitSerializer):
     approve = serializers.BooleanField(required=False)
     text = serializers.CharField(required=False, allow_blank=True)

@@ -1,8 +1,10 @@
 """Work on a run, and sweep up the runs that were dropped."""
 
 import logging
+from typing import Any
 
-from django.db import Error
+from django.contrib.auth.models import User
+from django.db import Error, transaction
 from django.db.models import F
 from django.utils import timezone
 
@@ -12,13 +14,27 @@ from agent.background import Queue, chore, job, submit
 from agent.execution import Execution
 from agent.journal import Journal
 from agent.leases import claim, lease_end
-from agent.models import Run
+from agent.models import Conversation, Run
+from agent.refusals import Refused
 from agent.stops import Declined, Handover, LeaseLost, RunError, Waiting
 from cuga_site.chat.route import route
 
 log = logging.getLogger(__name__)
 
 MAX_RECOVERIES = 10
+
+
+def enqueue(owner: User, **fields: Any) -> Run:
+    run = Run.objects.create(owner=owner, due_at=lease_end(), **fields)
+    if run.conversation_id:
+        Conversation.objects.filter(pk=run.conversation_id).update(updated_at=run.created_at)
+        wakeups.run_changed(run)
+    dispatch(run)
+    return run
+
+
+def enqueue_save(owner: User, task: str, request: dict[str, Any], **fields: Any) -> Run:
+    return enqueue(owner, task=task, route=Run.Route.SAVE, queue=Queue.AGENT, request=request, **fields)
 
 
 def dispatch(run: Run) -> None:
@@ -48,7 +64,7 @@ def _attempt(journal: Journal) -> None:
         dispatch(run)
     except Declined as declined:
         journal.end(Run.Status.CANCELLED, str(declined))
-    except RunError as error:
+    except (RunError, Refused) as error:
         journal.end(Run.Status.FAILED, str(error))
     except (LeaseLost, Error):  # after a database error the lease runs out, and the sweep resumes the run
         raise
@@ -57,6 +73,16 @@ def _attempt(journal: Journal) -> None:
         journal.end(Run.Status.FAILED, f"An internal error ({type(error).__name__}) ended the run. See the server log.")
     else:
         run.answer = run.answer or answer_from(run.result)
+        _succeed(journal)
+
+
+def _succeed(journal: Journal) -> None:
+    run = journal.run
+    with transaction.atomic():
+        if drifted := run.details.pop("drifted", None):
+            task, request = f"Repair {drifted['name']}", {"repair": drifted["id"]}
+            repairing = enqueue_save(run.owner, task, request, source=run, conversation_id=run.conversation_id)
+            run.details["repair_run"] = str(repairing.pk)
         journal.end(Run.Status.SUCCEEDED)
 
 

@@ -8,6 +8,7 @@ from django.utils import timezone
 from agent.models.fields import ExactJSONField
 from agent.moment import Moment
 from agent.values import shorten
+from flows.language.terms import Parameter
 
 
 class SavedFlowQuerySet(models.QuerySet["SavedFlow"]):
@@ -79,7 +80,9 @@ class FlowVersion(models.Model):
     known_values = ExactJSONField(default=dict, help_text="For each parameter, {values, closed} from its tools.")
     plan = ExactJSONField(default=list)
     tools = ExactJSONField(default=dict, help_text="What the code relies on in each tool that it calls.")
-    uses = ExactJSONField(default=list, help_text="The ids of the flows that the code calls.")
+    uses = models.ManyToManyField(SavedFlow, blank=True, related_name="used_by", help_text="Directly or not.")
+    library = models.TextField(blank=True, help_text="The code of the flows that it uses, as it was verified.")
+    fingerprint = models.CharField(max_length=16, db_index=True, help_text="Of the code without its names.")
     writes = models.BooleanField(default=False)
     checks = ExactJSONField(default=list, help_text="The checks that this version passed.")
     constants = ExactJSONField(default=list, help_text="Ids that all examples share and that stay in the code.")
@@ -91,6 +94,10 @@ class FlowVersion(models.Model):
 
     def __str__(self) -> str:
         return f"version {self.number}"
+
+    @property
+    def signature(self) -> list[Parameter]:
+        return [Parameter.load(stored) for stored in self.parameters]
 
 
 class FlowExample(models.Model):

@@ -1,0 +1,152 @@
+"""A flow's code is one typed function. Build one, and read one."""
+
+import ast
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from agent.values import Json, digest
+from flows.language.terms import TYPES, Parameter
+from flows.programs.conversions import DATES
+from flows.programs.naming import parameter_name
+from flows.programs.syntax import bound_names, free_names, read_names, rename, unused_name
+from flows.programs.ties import Slot
+
+MAX_CODE_CHARACTERS = 100_000
+UNNAMED = "flow"
+
+
+class InvalidFunction(Exception):
+    """The message says what a flow's code has to look like."""
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A function that is not verified yet, and the arguments that it takes for each example."""
+
+    code: str
+    arguments: list[dict[str, Json]]
+
+
+def build_function(body: ast.Module, slots: list[Slot], hints: Mapping[str, list[str]], results: list[Json]) -> Draft:
+    names = _name_slots(body, slots, hints)
+    taken = read_names(body) | set(bound_names(body)) | set(names.values())
+    imports = ["from typing import Literal\n\n"] if any(slot.kind == "choice" for slot in slots) else []
+    if DATES in taken:
+        alias = unused_name("dt", taken)
+        body.body.insert(0, ast.parse(f"import datetime as {alias}").body[0])
+        rename(body, {DATES: alias})
+    rename(body, names)
+
+    named = list(zip(names.values(), slots, strict=True))
+    in_task_order = sorted(named, key=lambda pair: (pair[1].default is not None, pair[1].spans[-1][:1]))
+    signature = ", ".join(_declaration(name, slot) for name, slot in in_task_order)
+    function = ast.parse(f"def {UNNAMED}({signature}) -> {_result_type(results)}: pass").body[0]
+    assert isinstance(function, ast.FunctionDef)
+    function.body = _returning(body.body)
+    arguments = [{name: slot.arguments[index] for name, slot in in_task_order} for index in range(len(results))]
+    return Draft("".join(imports) + ast.unparse(ast.fix_missing_locations(function)) + "\n", arguments)
+
+
+def read_function(code: str) -> ast.FunctionDef:
+    if len(code) > MAX_CODE_CHARACTERS:
+        raise InvalidFunction(f"A flow's code may have at most {MAX_CODE_CHARACTERS:,} characters.")
+    try:
+        body = ast.parse(code).body
+    except SyntaxError as error:
+        raise InvalidFunction(f"The code has a syntax error on line {error.lineno}: {error.msg}.") from None
+    except (ValueError, RecursionError, MemoryError):
+        raise InvalidFunction("The code cannot be read as Python.") from None
+    definitions = [node for node in body if not isinstance(node, ast.Import | ast.ImportFrom)]
+    if len(definitions) != 1 or not isinstance(definitions[0], ast.FunctionDef):
+        raise InvalidFunction("A flow's code is one function, with nothing around it but imports.")
+    return definitions[0]
+
+
+def parameters_of(function: ast.FunctionDef) -> list[Parameter]:
+    given = function.args
+    if given.vararg or given.kwarg or given.posonlyargs:
+        raise InvalidFunction("A flow takes named parameters only: no *args, **kwargs or /.")
+    defaults = [*[None] * (len(given.args) - len(given.defaults)), *given.defaults, *given.kw_defaults]
+    return [_parameter(*pair) for pair in zip([*given.args, *given.kwonlyargs], defaults, strict=True)]
+
+
+def renamed(draft: Draft, name: str, parameters: Mapping[str, str] | None = None) -> Draft:
+    """The same function under another name, and with other names for parameters where those are free."""
+    tree, function = ast.parse(draft.code), read_function(draft.code)
+    taken = (read_names(tree) | set(bound_names(tree))) - set(parameters or ())
+    names = {old: new for old, new in (parameters or {}).items() if new not in taken}
+    rename(tree, names)
+    next(node for node in tree.body if isinstance(node, ast.FunctionDef)).name = name
+    code = draft.code if function.name == name and not names else ast.unparse(tree) + "\n"
+    return Draft(code, [{names.get(key, key): value for key, value in given.items()} for given in draft.arguments])
+
+
+def fingerprint(code: str) -> str:
+    """Equal for functions that differ only in their names and annotations."""
+    function = read_function(code)
+    function.returns = None
+    rename(function, {name: f"_{index}" for index, name in enumerate(dict.fromkeys(bound_names(function)))})
+    return digest(ast.unparse(function))
+
+
+def call_of(name: str, arguments: Mapping[str, Json]) -> str:
+    return f"{name}({', '.join(f'{key}={value!r}' for key, value in arguments.items())})"
+
+
+def _name_slots(body: ast.Module, slots: list[Slot], hints: Mapping[str, list[str]]) -> dict[str, str]:
+    """Name each placeholder. A variable that does nothing but hold one becomes the parameter itself."""
+    counts, names = Counter(bound_names(body)), {}
+    for node in list(body.body):
+        match node:
+            case ast.Assign(targets=[ast.Name(id=variable)], value=ast.Name(id=held)):
+                if held in hints and held not in names and counts[variable] == 1 and variable != "result":
+                    names[held] = variable
+                    body.body.remove(node)
+    taken = set(counts) | free_names(body)
+    for index, slot in enumerate(slots):
+        if (placeholder := f"_slot_{index}_") not in names:
+            names[placeholder] = parameter_name(slot.kind, hints.get(placeholder, []), taken | set(names.values()))
+    return {f"_slot_{index}_": names[f"_slot_{index}_"] for index in range(len(slots))}
+
+
+def _declaration(name: str, slot: Slot) -> str:
+    if slot.kind == "choice":
+        return f"{name}: Literal[{', '.join(map(repr, dict.fromkeys(slot.arguments)))}]"
+    items = [item for value in slot.arguments for item in (value if isinstance(value, list) else [value])]
+    scalar = next(kind.__name__ for kind in (str, float, int) if any(isinstance(item, kind) for item in items))
+    declared = f"{name}: list[{scalar}]" if slot.kind == "list" else f"{name}: {scalar}"
+    return declared if slot.default is None else f"{declared} = {slot.default!r}"
+
+
+def _result_type(results: Sequence[Json]) -> str:
+    kinds = {type(result) for result in results}
+    if kinds <= {int, float} and float in kinds:
+        return "float"
+    return kinds.pop().__name__ if len(kinds) == 1 and type(None) not in kinds else "object"
+
+
+def _returning(body: list[ast.stmt]) -> list[ast.stmt]:
+    for node in ast.walk(ast.Module(body, [])):
+        if isinstance(node, ast.Global):  # the program's globals have become the function's variables
+            node.__class__ = ast.Nonlocal  # type: ignore[assignment]
+    match body[-1:]:
+        case [ast.Assign(targets=[ast.Name(id="result")], value=value)]:
+            return [*body[:-1], ast.Return(value)]
+    return [*body, ast.Return(ast.Name("result", ast.Load()))]
+
+
+def _parameter(declared: ast.arg, default: ast.expr | None) -> Parameter:
+    name, annotation, choices = declared.arg, declared.annotation, tuple[Json, ...]()
+    kind = ast.unparse(annotation).removesuffix(" | None") if annotation else ""
+    try:
+        if kind.startswith(("Literal[", "typing.Literal[")):
+            choices = tuple(ast.literal_eval(kind[kind.index("[") :]))
+            kind = type(choices[0]).__name__
+        value = ast.literal_eval(default) if default else None
+    except (ValueError, SyntaxError, IndexError):
+        raise InvalidFunction(f"The choices and the default of {name} have to be plain values.") from None
+    kind = "list[str]" if kind == "list" else kind
+    if kind not in TYPES:
+        raise InvalidFunction(f"The parameter {name} needs one of these types: {', '.join(TYPES)} or Literal[...].")
+    return Parameter(name, kind, default is None, value, choices)

@@ -1,0 +1,138 @@
+"""Every change to a saved flow. A version never changes: an edit, a further example or a repair adds one."""
+
+import difflib
+from collections.abc import Sequence
+from dataclasses import replace
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import Max
+
+from agent.models.runs import current_instant, current_zone, new_seed
+from agent.moment import Moment
+from agent.refusals import Conflict, Refused
+from agent.tools.registry import toolbox_for
+from agent.values import Json
+from flows.evidence import Evidence
+from flows.language.terms import Example
+from flows.models import FlowExample, FlowVersion, SavedFlow
+from flows.programs.function import Draft, InvalidFunction, parameters_of, read_function
+from flows.programs.naming import RESERVED
+from flows.verify import Unverified, Verified, verify
+
+MAX_EXAMPLES = 50
+
+
+def define_flow(
+    owner: User, name: str, code: str, examples: Sequence[Example], description: str = "", patterns: Sequence[str] = ()
+) -> SavedFlow:
+    """Make a flow from code that a person or another installation wrote."""
+    toolbox = toolbox_for(owner)
+    if not (name.isascii() and name.isidentifier()) or len(name) > 80 or name in {*RESERVED, *toolbox.tools, "match"}:
+        raise Refused("A flow's name is a Python name of up to 80 characters, which no tool or built-in has already.")
+    _check_name_is_free(owner, name)
+    evidence = [Evidence(example.task, _moment_on(example)) for example in examples]
+    draft = _named_draft(name, code, [example.arguments for example in examples])
+    verified = verify(draft, within_limit(evidence), owner, toolbox, patterns)
+    return create_flow(
+        SavedFlow(owner=owner, name=name, description=description), verified, FlowVersion.Origin.GIVEN, evidence
+    )
+
+
+def revised(
+    flow: SavedFlow, code: str, patterns: Sequence[str] = (), new_results: bool = False
+) -> tuple[Verified, list[Evidence]]:
+    """Verify an edit, for `add_version`. With `new_results` the recordings are given up, as they no longer apply."""
+    evidence = evidence_of(flow)
+    if new_results:
+        evidence = [Evidence(given.task, given.moment) for given in evidence]
+    draft = _named_draft(flow.name, code, [example["arguments"] for example in flow.version.taught])
+    return verify(
+        _with_renamed_parameters(draft, flow.version), evidence, flow.owner, toolbox_for(flow.owner), patterns
+    ), evidence
+
+
+def create_flow(flow: SavedFlow, verified: Verified, origin: str, evidence: Sequence[Evidence]) -> SavedFlow:
+    with transaction.atomic():
+        User.objects.select_for_update().get(pk=flow.owner_id)  # one of two saves under one name has to lose
+        _check_name_is_free(flow.owner, flow.name)
+        flow.save()
+        add_version(flow, verified, origin, evidence)
+    return flow
+
+
+def add_version(flow: SavedFlow, verified: Verified, origin: str, evidence: Sequence[Evidence]) -> FlowVersion:
+    with transaction.atomic():
+        SavedFlow.objects.select_for_update().get(pk=flow.pk)
+        number = (flow.versions.aggregate(last=Max("number"))["last"] or 0) + 1
+        version = FlowVersion.objects.create(flow=flow, number=number, origin=origin, **verified.fields)
+        version.uses.set(verified.uses)
+        flow.examples.filter(task__in=[given.task for given in evidence]).delete()
+        FlowExample.objects.bulk_create(
+            FlowExample(
+                flow=flow, task=given.task, program=given.program, recording=given.recording, **vars(given.moment)
+            )
+            for given in evidence
+        )
+        activate(flow, version)
+    return version
+
+
+def activate(flow: SavedFlow, version: FlowVersion) -> None:
+    """Put a version to use. With an earlier one, this rolls back."""
+    flow.current, flow.drift = version, ""
+    flow.save(update_fields=["current", "drift", "updated_at"])
+
+
+def delete_flow(flow: SavedFlow) -> None:
+    if users := sorted(SavedFlow.objects.filter(current__uses=flow).values_list("name", flat=True)):
+        raise Conflict(f"{flow.name} is used by {', '.join(users)}. Delete or edit those first.")
+    flow.delete()
+
+
+def evidence_of(flow: SavedFlow) -> list[Evidence]:
+    """The examples of the current version, in its order."""
+    by_task = {example.task: example for example in flow.examples.all()}
+    return [Evidence.of_example(by_task[example["task"]]) for example in flow.version.taught]
+
+
+def within_limit(evidence: list[Evidence]) -> list[Evidence]:
+    if len(evidence) > MAX_EXAMPLES:
+        raise Refused(f"A flow has at most {MAX_EXAMPLES} examples.")
+    return evidence
+
+
+def code_diff(old: str, new: str) -> str:
+    return "\n".join(list(difflib.unified_diff(old.splitlines(), new.splitlines(), lineterm="", n=20))[3:])
+
+
+def _check_name_is_free(owner: User, name: str) -> None:
+    if SavedFlow.objects.filter(owner=owner, name=name).exists():
+        raise Conflict(f"You already have a flow named {name}. Choose another name, or edit that flow.")
+
+
+def _named_draft(name: str, code: str, arguments: list[dict[str, Json]]) -> Draft:
+    code = code.replace("\r\n", "\n").strip() + "\n"
+    try:
+        function = read_function(code)
+        parameters_of(function)
+    except InvalidFunction as error:
+        raise Unverified(str(error)) from None
+    if function.name != name:
+        raise Unverified(f"The function has to be named like the flow: {name}, not {function.name}.")
+    return Draft(code, arguments)
+
+
+def _with_renamed_parameters(draft: Draft, version: FlowVersion) -> Draft:
+    old = [parameter.name for parameter in version.signature]
+    new = [parameter.name for parameter in parameters_of(read_function(draft.code))]
+    gone, added = [name for name in old if name not in new], [name for name in new if name not in old]
+    names = {name: name for name in new} | dict(zip(gone, added, strict=False))
+    return replace(
+        draft, arguments=[{names[key]: given[key] for key in given if key in names} for given in draft.arguments]
+    )
+
+
+def _moment_on(example: Example) -> Moment:
+    now = Moment(current_instant(), current_zone(), new_seed())
+    return replace(now, instant=now.instant + (example.today - now.today))
