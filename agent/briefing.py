@@ -1,4 +1,4 @@
-"""Build prompts. Each starts with the same instructions, examples and tools, which endpoints cache; the task is last."""
+"""Build prompts. Each starts with the same instructions, examples and tools, for the cache; the task is last."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -64,6 +64,10 @@ class Briefing:
 
 def fixed_prompt(tools: Sequence[Tool]) -> Prompt:
     return Prompt([*_examples(), _user(_functions(tools))], max_tokens=1)
+
+
+def without_examples(messages: list[Message]) -> list[Message]:
+    return messages[:1] + messages[len(_examples()) :]
 
 
 def listed(calls: Sequence[Call]) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from agent import doubts, feedback, wording
 from agent.brief import Solution
-from agent.briefing import Briefing, listed
+from agent.briefing import Briefing, listed, without_examples
 from agent.config import config
 from agent.execution import Execution
 from agent.llm import Message, Prompt, Reply
@@ -40,16 +40,21 @@ class CodeLoop:
 
     def run(self) -> Solution:
         for _ in range(turns := config().limits.turns):
-            messages = self.briefing.messages(self.stage, self.notes) + self._exchanges[-2 * KEPT_EXCHANGES :]
-            stuck = self._setbacks["repeat"] > 0
-            reply = self.execution.ask_model(self.stage, Prompt(messages, temperature=0.7 if stuck else 0))
-            if solution := self._take(reply):
+            if solution := self._take(self.execution.ask_model(self.stage, self._prompt())):
                 return solution
         raise GaveUp(f"The task was not finished in {turns} model replies (limits.turns). {self._problem} {REPHRASE}")
 
     def send_back(self, problem: str) -> None:
         """Have the next `run` improve on the last block."""
         self._answer(self.blocks[-1], f"{problem}\nWrite the corrected block.")
+
+    def _prompt(self) -> Prompt:
+        opening = self.briefing.messages(self.stage, self.notes)
+        return Prompt(
+            opening + self._exchanges[-2 * KEPT_EXCHANGES :],
+            temperature=0.7 if self._setbacks["repeat"] else 0,
+            abridged=without_examples(opening) + self._exchanges[-2:],
+        )
 
     def _take(self, reply: Reply) -> Solution | None:
         code = code_in(reply.text)

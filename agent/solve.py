@@ -4,6 +4,7 @@ A run that resumes comes through here again from the top, so whatever could diff
 """
 
 from contextlib import suppress
+from dataclasses import replace
 
 from agent import llm
 from agent.brief import PREVIOUS, STAGES, Brief, Function, Solution, Turn
@@ -11,15 +12,40 @@ from agent.briefing import Briefing, fixed_prompt
 from agent.config import config
 from agent.execution import Execution
 from agent.loop import CodeLoop
-from agent.shortlist import shortlist
-from agent.tools.tool import Toolbox
+from agent.shortlist import FIND_TOOLS, shortlist
+from agent.stages import planning
+from agent.stages.asking import Asker
+from agent.stages.pipeline import solve_in_stages
+from agent.tools.personal import ASK_USER
+from agent.tools.tool import Tool, Toolbox
 
 __all__ = ["PREVIOUS", "STAGES", "Brief", "Function", "Solution", "Turn", "solve", "warm_up"]
 
 
 def solve(execution: Execution, brief: Brief) -> Solution:
-    briefing = Briefing(brief, shortlist(execution, brief), execution.toolbox.outages, execution.run.moment.today)
-    return CodeLoop(execution, briefing, "lite").run()
+    toolbox = execution.toolbox
+    if brief.precedent:  # a further example is solved with nobody to ask
+        execution.toolbox = replace(toolbox, withheld=toolbox.withheld | {ASK_USER}, tools=_without_asking(toolbox))
+    try:
+        shown = shortlist(execution, brief)
+        if brief.precedent and FIND_TOOLS not in execution.toolbox.tools:
+            shown = list(toolbox.tools.values())  # the same list as ever, which the endpoint has cached
+        return _solve(execution, Briefing(brief, shown, toolbox.outages, execution.run.moment.today))
+    finally:
+        execution.toolbox = toolbox
+
+
+def _solve(execution: Execution, briefing: Briefing) -> Solution:
+    advanced, brief, asker = config().advanced_features, briefing.brief, Asker(execution, briefing)
+    if brief.precedent or (advanced.lite_mode and not advanced.api_planner_hitl):
+        return CodeLoop(execution, briefing, "lite").run()
+    if advanced.lite_mode:
+        return CodeLoop(execution, briefing, "lite", planning.approved_plan(asker, (), tips="lite")).run()
+    return solve_in_stages(asker, config().features.cuga_mode, advanced.api_planner_hitl)
+
+
+def _without_asking(toolbox: Toolbox) -> dict[str, Tool]:
+    return {name: tool for name, tool in toolbox.tools.items() if name != ASK_USER}
 
 
 def warm_up(toolbox: Toolbox) -> None:

@@ -5,11 +5,13 @@ import httpx2
 
 
 def test_it_serves_a_run_and_stops_on_ctrl_c(product, model):
-    model.codes("add two and two", "result = 2 + 2")
-    product.start()
+    model.codes("count the accounts", "result = len(crm_list_accounts())")
+    product.start("demo", "--sample-memory-data")
+    assert (product.home / "cuga_workspace/cities.txt").exists()
+    assert "local model" not in product.log and not list(product.home.glob(".cuga/local-model*"))
     assert httpx2.get(f"{product.url}/healthz").status_code == 200
-    run = product.api().post("runs/", json={"task": "add two and two", "wait": 30}).json()
-    assert (run["status"], run["result"], run["answer"], run["model_calls"]) == ("succeeded", 4, "4", 1)
+    run = product.api().post("runs/", json={"task": "count the accounts", "wait": 30}).json()
+    assert (run["status"], run["result"], run["answer"], run["model_calls"]) == ("succeeded", 1000, "1000", 1)
 
     second = product.command("start", "--port", str(product.port + 1))
     assert second.returncode == 1
