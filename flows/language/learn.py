@@ -11,7 +11,7 @@ from flows.language.templates import PatternError, Template, cut, parse
 from flows.language.terms import Example, Parameter
 from flows.language.words import fold
 
-__all__ = ["PatternError", "check_patterns", "patterns_from"]
+__all__ = ["PatternError", "check_patterns", "pattern_for", "patterns_from"]
 
 
 def patterns_from(parameters: Sequence[Parameter], examples: Sequence[Example]) -> list[str]:
@@ -26,6 +26,20 @@ def patterns_from(parameters: Sequence[Parameter], examples: Sequence[Example]) 
             _check_implied(parameter, example, earlier, examples)
     templates = sorted((template for template, _ in wordings.values()), key=lambda found: -len(set(found.names)))
     return [template.text for template in templates]
+
+
+def pattern_for(parameters: Sequence[Parameter], examples: Sequence[Example], added: Example) -> str:
+    """The template that one more example teaches; nothing if its words do not account for its arguments."""
+    examples = [*examples, added]
+    placing = place(parameters, examples)[-1]
+    template = parse(cut(added.task, placing))
+    for parameter in _absent(parameters, placing):
+        value = value_of(parameter, added)
+        if not (
+            value in (1, True, False, *parameter.choices) or (not parameter.required and value == parameter.default)
+        ):
+            return ""
+    return template.text if template.subject_words else ""
 
 
 def check_patterns(parameters: Sequence[Parameter], examples: Sequence[Example], patterns: Sequence[str]) -> list[str]:

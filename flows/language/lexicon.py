@@ -1,5 +1,7 @@
 """Classes of English words that change what a task means."""
 
+from functools import lru_cache
+
 from flows.language.words import stem
 
 
@@ -109,6 +111,7 @@ def marker(word: str) -> str:
     return _CLASSES.get(word) or ("a time" if stem(word) in TIMES else "")
 
 
+@lru_cache(maxsize=4096)
 def synonyms(word: str) -> frozenset[str]:
     """The stems that can stand for a stem, itself among them."""
     return frozenset({word}).union(*(group for group in SYNONYMS if word in group))

@@ -43,6 +43,10 @@ class Task:
         return words(self.text)
 
     @cached_property
+    def stems(self) -> frozenset[str]:
+        return frozenset(word.stem for word in self.words)
+
+    @cached_property
     def quotations(self) -> dict[int, tuple[int, Span]]:
         """By its first word, each quotation's last word and its span."""
         found, at = {}, 0

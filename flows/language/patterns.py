@@ -23,12 +23,13 @@ class Pattern:
 class Patterns:
     patterns: tuple[Pattern, ...]
     slots: Mapping[str, Slot]
+    examples: tuple[Example, ...] = ()
 
     def fit(self, task: Task, budget: Budget) -> tuple[Pattern, Fit] | None:
         """The pattern that accounts for the whole task with the least doubt, and then with the most fixed words."""
-        stems, fits = {word.stem for word in task.words}, []
+        fits = []
         for pattern in self.patterns:
-            possible = all(word.stem in stems for word in pattern.template.fixed)
+            possible = pattern.template.stems <= task.stems
             if possible and (fit := match(pattern.template, self.slots, task, budget, pattern.strict)):
                 arguments = pattern.implied | fit.arguments
                 fits.append((pattern, Fit({name: arguments[name] for name in self.slots}, fit.doubts)))
@@ -57,7 +58,7 @@ def compile_patterns(
     for text in dict.fromkeys(patterns):
         with suppress(PatternError):
             compiled.append(compile_pattern(text, slots, examples, taught))
-    return Patterns(tuple(compiled), slots)
+    return Patterns(tuple(compiled), slots, tuple(examples))
 
 
 def compile_pattern(

@@ -40,6 +40,10 @@ class Template:
         return tuple(piece for piece in self.pieces if isinstance(piece, Word))
 
     @cached_property
+    def stems(self) -> frozenset[str]:
+        return frozenset(word.stem for word in self.fixed)
+
+    @cached_property
     def names(self) -> tuple[str, ...]:
         return tuple(piece.name for piece in self.pieces if isinstance(piece, Gap))
 
