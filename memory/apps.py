@@ -1,0 +1,27 @@
+from typing import Any
+
+from django.apps import AppConfig
+from django.db import connections
+from django.db.models.signals import post_migrate, pre_migrate
+
+
+class MemoryConfig(AppConfig):
+    name = "memory"
+
+    def ready(self) -> None:
+        pre_migrate.connect(_enable_vectors, self)
+        post_migrate.connect(_index_vectors, self)
+
+
+def _enable_vectors(using: str, **_: Any) -> None:
+    if connections[using].vendor == "postgresql":
+        with connections[using].cursor() as cursor:
+            cursor.execute("CREATE EXTENSION IF NOT EXISTS vector")
+
+
+def _index_vectors(using: str, **_: Any) -> None:
+    from memory.backends.nearest import DEFAULT_DIMENSIONS, ensure_index
+    from memory.models import Embedding
+
+    if Embedding._meta.db_table in connections[using].introspection.table_names():
+        ensure_index(DEFAULT_DIMENSIONS)

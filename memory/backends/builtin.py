@@ -1,0 +1,45 @@
+"""Guidelines and their vectors in the product's own database."""
+
+import uuid
+from collections.abc import Callable, Sequence
+
+from django.db import transaction
+
+from agent import embeddings
+from memory.backends.nearest import nearest
+from memory.backends.protocol import CANDIDATES, Hit, hits_of, vectors_of
+from memory.learning.analysis import analyse
+from memory.models import Embedding, Guideline, Namespace, Trajectory
+
+LOADING_SECONDS = 5
+
+
+class Builtin:
+    name = "builtin"
+
+    def search(self, task: str, namespaces: Sequence[Namespace]) -> list[Hit]:
+        model = embeddings.model_name()
+        filled = [each for each in namespaces if Embedding.objects.filter(namespace=each, model=model).exists()]
+        if not filled:
+            return []
+        vector = embeddings.embed([task], LOADING_SECONDS)[0]
+        return hits_of(nearest(vector, model, filled, CANDIDATES), filled)
+
+    def index(self, guidelines: Sequence[Guideline]) -> None:
+        active = [guideline for guideline in guidelines if guideline.status == Guideline.Status.ACTIVE]
+        vectors = vectors_of([(each.trigger, each.content) for each in active], LOADING_SECONDS) if active else []
+        with transaction.atomic():
+            stored = Guideline.objects.select_for_update().filter(pk__in=[each.pk for each in guidelines])
+            current = set(stored.values_list("pk", "revision"))  # the others were changed or deleted meanwhile
+            Embedding.objects.filter(guideline__in=[g for g in guidelines if (g.pk, g.revision) in current]).delete()
+            Embedding.objects.bulk_create(
+                Embedding(guideline=each, namespace_id=each.namespace_id, model=embeddings.model_name(), vector=vector)
+                for each, vector in zip(active, vectors, strict=True)
+                if (each.pk, each.revision) in current
+            )
+
+    def learn(self, trajectory: Trajectory, keep_going: Callable[[], None]) -> str:
+        return analyse(trajectory, self, keep_going)
+
+    def erase(self, namespace_key: uuid.UUID | None, guideline_id: int | None) -> None:
+        """Vectors go with their guideline, by the foreign key."""

@@ -1,0 +1,27 @@
+"""The user's thumbs up or down."""
+
+from django.db import transaction
+
+from agent.models import Run
+from agent.refusals import Conflict, Refused
+from memory import trajectories, uses
+from memory.models import Trajectory
+
+
+def rating_of(run: Run) -> str:
+    return run.details.get("rating", "")
+
+
+def rate(run: Run, rating: str) -> None:
+    """`rating` is "up", "down", or "" to take it back. A replay has no trajectory, so nothing is learned from it."""
+    if rating not in ("", *Trajectory.Rating.values):
+        raise Refused('A rating is "up", "down" or empty.')
+    with transaction.atomic():
+        stored = Run.objects.select_for_update().only("status", "details").get(pk=run.pk)
+        if stored.status not in Run.ENDED:
+            raise Conflict("A run can be rated once it has ended.")
+        run.details = {**stored.details, "rating": rating}
+        Run.objects.filter(pk=run.pk).update(details=run.details)
+        uses.rate(run, rating)
+        if trajectory := Trajectory.objects.filter(run=run).first():
+            trajectories.rate(trajectory, rating)

@@ -1,0 +1,90 @@
+import re
+from typing import Any
+
+from django.db import models
+from django.utils import timezone
+
+from agent.brief import STAGES
+from agent.models import Run
+from agent.values import digest, shorten
+from memory.models.namespaces import Namespace
+from memory.models.trajectories import Outcome, Trajectory
+
+LONGEST_TEXT = 1000
+MAX_TOOLS = 20
+
+
+def fingerprint(content: str) -> str:
+    """Equal for texts that differ only in spacing, a first capital and a full stop. Other capitals may be the point."""
+    plain = re.sub(r"\s+", " ", content).strip().rstrip(".!")
+    return digest(plain[:1].lower() + plain[1:])
+
+
+class Guideline(models.Model):
+    class Category(models.TextChoices):
+        STRATEGY = "strategy"
+        RECOVERY = "recovery"
+        OPTIMIZATION = "optimization"
+
+    class Status(models.TextChoices):
+        ACTIVE = "active"
+        PENDING = "pending"  # until someone who may change its namespace approves it
+        DISABLED = "disabled"
+        SUPERSEDED = "superseded"
+        RETIRED = "retired"  # it went with failure
+
+    namespace = models.ForeignKey(Namespace, models.CASCADE, related_name="guidelines")
+    content = models.TextField(max_length=LONGEST_TEXT, help_text="What the model is told.")
+    trigger = models.TextField(max_length=LONGEST_TEXT, blank=True, help_text="The kind of task that it is for.")
+    rationale = models.TextField(max_length=LONGEST_TEXT, blank=True)
+    category = models.CharField(max_length=12, choices=Category, default=Category.STRATEGY)
+    stage = models.CharField(
+        max_length=20, choices=[(stage, stage) for stage in STAGES], blank=True, help_text="Empty means every stage."
+    )
+    tools = models.JSONField(default=list, blank=True, help_text="It is recalled only where one of these exists.")
+    status = models.CharField(max_length=10, choices=Status, default=Status.ACTIVE)
+    pinned = models.BooleanField(default=False, help_text="Comes first, and is never retired or superseded.")
+
+    learned = models.BooleanField(default=False, help_text="No person has written or edited it.")
+    subject = models.CharField(max_length=16, blank=True, help_text="Equal for fixes of the same mistake.")
+    sources = models.ManyToManyField(Trajectory, blank=True, related_name="guidelines")
+    support = models.PositiveIntegerField(default=1, help_text="How often it was found independently.")
+    superseded_by = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="supersedes")
+
+    revision = models.PositiveIntegerField(default=0)
+    fingerprint = models.CharField(max_length=16)
+    indexed_with = models.CharField(max_length=300, blank=True, db_index=True, help_text="Empty until it is indexed.")
+    created_at = models.DateTimeField(default=timezone.now)
+    on_trial_since = models.DateTimeField(default=timezone.now, help_text="Earlier uses do not count against it.")
+    accessed_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["-pk"]
+        indexes = [
+            models.Index(fields=["namespace", "fingerprint"]),
+            models.Index(fields=["namespace", "subject"]),
+        ]
+
+    def __str__(self) -> str:
+        return shorten(self.content, 80)
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        """Any change is a new revision, which the index has yet to see."""
+        self.fingerprint, self.indexed_with, self.revision = fingerprint(self.content), "", self.revision + 1
+        super().save(*args, **kwargs)
+
+
+class Use(models.Model):
+    """A guideline stood in a run's prompt, and this is how the run ended."""
+
+    guideline = models.ForeignKey(Guideline, models.CASCADE, related_name="uses")
+    run = models.ForeignKey(Run, models.SET_NULL, null=True, blank=True, related_name="guideline_uses")
+    outcome = models.CharField(max_length=10, choices=Outcome)
+    rating = models.CharField(max_length=4, choices=Trajectory.Rating, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["-pk"]
+
+    def __str__(self) -> str:
+        return f"{self.guideline_id}: {self.outcome}"
