@@ -1,0 +1,82 @@
+"""How long a decision takes among many flows, which share a small vocabulary and so resemble each other."""
+
+import random
+import statistics
+import time
+from itertools import product
+
+from django.contrib.auth.models import User
+from django.db import transaction
+
+from agent import embeddings
+from benchmarks.recognition.sets import TODAY, store
+from flows.by_pattern import by_pattern
+from flows.language.matching import Budget, Task
+from flows.recognise import recognise, suggest
+
+TRIALS = 300
+VERBS = "list count archive export close delete approve print copy lock"
+STATES = "open overdue draft urgent pending signed failed shared private unpaid"
+THINGS = (
+    "invoices orders tickets contracts shipments reports leads quotes payments refunds claims bookings reviews "
+    "projects assets licences devices surveys campaigns budgets receipts permits samples courses alerts"
+)
+ENDINGS = (
+    "of {name} above {n}",
+    "from the last {n} days for {name}",
+    "in batch {n} owned by {name}",
+    "that {name} put on shelf {n}",
+)
+NAMES = ("Ana Ruiz", "Tom Becker", "Mei Lin", "Omar Haddad", "Eva Novak")
+
+
+def report(sizes):
+    embeddings.preload().result()
+    wordings = [" ".join(parts) for parts in product(VERBS.split(), STATES.split(), THINGS.split(), ENDINGS)]
+    random.Random(0).shuffle(wordings)
+    owners = {size: _owner_of(wordings[:size]) for size in sizes}
+    for kind, (decide, vary) in KINDS.items():
+        chance, times = random.Random(kind), {size: [] for size in sizes}
+        for _, (size, owner) in product(range(TRIALS), owners.items()):  # in turns, so that all meet the same load
+            task = vary(chance.choice(wordings[:size])).format(name=chance.choice(NAMES), n=chance.randint(2, 999))
+            started = time.perf_counter()
+            decide(owner, task)
+            times[size].append(1000 * (time.perf_counter() - started))
+        for size, taken in times.items():
+            p95 = statistics.quantiles(taken, n=20)[-1]
+            print(f"{kind:28} among {size:6} flows: median {statistics.median(taken):5.1f} ms, p95 {p95:5.1f} ms")
+
+
+def _owner_of(wordings):
+    owner = User.objects.create_user(f"owner of {len(wordings)}")
+    with transaction.atomic():
+        for number, wording in enumerate(wordings):
+            examples = [{"name": "Kim Park", "n": 14}, {"name": "Raj Patel", "n": 250}]
+            store(owner, f"flow_{number}", {wording.format(**arguments): arguments for arguments in examples})
+    started = time.perf_counter()
+    _by_pattern(owner, "hello")
+    print(f"{len(wordings)} flows indexed in {time.perf_counter() - started:.2f} s")
+    return owner
+
+
+def _by_pattern(owner, task):
+    return by_pattern(owner, Task(task, TODAY), Budget())
+
+
+def _replayed(owner, task):
+    match = recognise(owner, task, TODAY)
+    assert match.decision == "replay", f"{task}: {match.reason}"
+
+
+def _not_replayed(owner, task):
+    match = recognise(owner, task, TODAY)
+    assert match.decision != "replay", f"{task}: {match.reason}"
+
+
+KINDS = {
+    "hit": (_replayed, str),
+    "near miss, by pattern": (_by_pattern, lambda wording: f"{wording} unless it is disputed"),
+    "near miss, whole decision": (_not_replayed, lambda wording: f"{wording} unless it is disputed"),
+    "new wording, whole decision": (_not_replayed, lambda wording: f"I have to {wording}"),
+    "suggestions": (suggest, lambda wording: wording[:14]),
+}
