@@ -7,6 +7,7 @@ from datetime import date
 from functools import cache
 
 from agent.brief import PREVIOUS, Brief, Turn
+from agent.hints import hints
 from agent.llm import Message, Prompt
 from agent.prompting import render
 from agent.signatures import shape_of, signatures
@@ -29,6 +30,11 @@ class Briefing:
     def history(self) -> Sequence[Turn]:
         """A small model builds on whatever it is shown, so a task that stands on its own is shown no history."""
         return self.brief.history[-SHOWN_TURNS:] if is_follow_up(self.brief.task, self.tools) else ()
+
+    @property
+    def hints(self) -> list[str]:
+        """A precedent or an earlier result is a better start than a general hint."""
+        return [] if self.brief.precedent or self.history else hints(self.brief.task, self.tools)
 
     @property
     def variables(self) -> dict[str, Json]:

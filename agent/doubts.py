@@ -1,6 +1,7 @@
 """Reasons, found by program, not to believe a block's result."""
 
 import ast
+import re
 from collections.abc import Iterator, Sequence
 
 from agent.brief import PREVIOUS
@@ -41,6 +42,21 @@ def doubt_about(task: str, blocks: Sequence[Block]) -> str:
     for field, text in _comparisons(blocks[-1].code):
         if misfit := _misfit(field, text, calls):
             return misfit
+    return ""
+
+
+def invented_argument(code: str, known: str) -> str:
+    """An id that the model cannot have had from the text that it knew."""
+    try:
+        keywords = [node for node in ast.walk(ast.parse(code)) if isinstance(node, ast.keyword)]
+    except (SyntaxError, ValueError, RecursionError):
+        return ""
+    for keyword in keywords:
+        value = keyword.value.value if isinstance(keyword.value, ast.Constant) else None
+        if value is None or not (keyword.arg or "").endswith("_id"):
+            continue
+        if not re.search(rf"(?<![^\W_]){re.escape(str(value))}(?![^\W_])", known):
+            return f"The task gives no {keyword.arg}. Do not guess one: list the records, and find it there."
     return ""
 
 

@@ -49,7 +49,7 @@ class CodeLoop:
         self._answer(self.blocks[-1], f"{problem}\nWrite the corrected block.")
 
     def _prompt(self) -> Prompt:
-        opening = self.briefing.messages(self.stage, self.notes)
+        opening = self.briefing.messages(self.stage, [*self.notes, *self.briefing.hints])
         return Prompt(
             opening + self._exchanges[-2 * KEPT_EXCHANGES :],
             temperature=0.7 if self._setbacks["repeat"] else 0,
@@ -67,6 +67,9 @@ class CodeLoop:
         code = mended(code, "\n".join(block.code for block in self.blocks if not block.error))
         if self._is_futile(code):
             self._start_afresh()
+            return None
+        if invented := self._invented(code):
+            self.notes.append(invented)
             return None
         brief = self.briefing.brief
         library = "\n\n".join(function.code for function in brief.functions)
@@ -130,6 +133,16 @@ class CodeLoop:
         doubt = doubts.doubt_about(self.task, self.blocks)
         self._setbacks["doubt"] += bool(doubt)
         return doubt
+
+    def _invented(self, code: str) -> str:
+        """Asked once, and before the code runs, since it might write to a record picked at random."""
+        if self._setbacks["invented"]:
+            return ""
+        messages = self.briefing.messages(self.stage, self.notes)
+        known = [message["content"] for message in (*without_examples(messages)[1:], *self._exchanges[1::2])]
+        invented = doubts.invented_argument(code, "\n".join(known))
+        self._setbacks["invented"] += bool(invented)
+        return invented
 
     def _is_futile(self, code: str) -> bool:
         """Whether the block has just been run, and would only do the same again."""

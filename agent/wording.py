@@ -13,6 +13,7 @@ FILLERS = set(
     """.split()  # noqa: SIM905
 )
 FILE_NAME = re.compile(r"(?<![\w@./-])[\w./-]+\.(?:txt|csv|tsv|json|xlsx|md)\b", re.I)
+PROPER_NAME = re.compile(r"(?<=[a-z] )[A-Z][\w&-]+(?: [A-Z][\w&-]+)*")
 OPENERS = re.compile(
     r"\?\s*$|^\W*(what|who|why|how|when|where|which|is|are|can|could|do|does|explain|define|describe|tell me|hi|hello"
     r"|hey|good (morning|afternoon|evening)|thanks?|help|translate|write)\b",
@@ -27,7 +28,7 @@ ABOUT_OWN_DATA = re.compile(r"\b(our|my|we)\b", re.I)
 ASKS_FOR_FIGURES = re.compile(r"\b(how (many|much)|top|total|latest|newest|biggest|largest|average|count)\b", re.I)
 REFERS_BACK = re.compile(
     r"^\W*(now|and|only|just|then|also|what about|how about|same)\b"
-    r"|\b(those|these|them|that one|the same|previous|above|instead|again|(that|the) (list|result))\b",
+    r"|\b(those|these|them|that one|the (same|previous|above)|instead|again|(that|the) (list|result))\b",
     re.I,
 )
 FIRST_PERSON = re.compile(r"\bI\b|\b(?i:my|mine|myself|(?<!show )(?<!give )(?<!tell )(?<!get )me)\b")

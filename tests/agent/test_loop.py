@@ -41,7 +41,8 @@ def test_blocks_share_variables_and_large_output_is_summarised(owner, model, hel
         ('open("a.txt")', "Files cannot be opened"),
         ("x = {1: 2}\ndel x[1]", ".pop(key)"),
         ("result = fetch_ticket_rows()", "helpdesk_list_tickets"),
-        ("helpdesk_get_ticket(ticket_id=1)", "No such ticket"),
+        ("helpdesk_get_ticket(1)", "No such ticket"),
+        ("helpdesk_get_ticket(ticket_id=1001)", "Do not guess"),
         ("result = 7", "made up"),
         ("helpdesk_list_tickets()\nresult = 7", "made up"),
         ('result = len([t for t in helpdesk_list_tickets() if t["priority"] == "High"])', "'priority': 'high'"),
@@ -89,8 +90,8 @@ def test_it_stops_when_a_service_stays_down(ask, model, helpdesk):
 
 
 def test_a_write_of_an_unfinished_block_is_not_made_twice(ask, model, helpdesk):
-    model.codes("comment on the ticket", COMMENT, f"result = {COMMENT}")
-    assert ask("comment on the ticket", approve_writes=True).status == "succeeded"
+    model.codes("comment on ticket 1001", COMMENT, f"result = {COMMENT}")
+    assert ask("comment on ticket 1001", approve_writes=True).status == "succeeded"
     assert len(helpdesk.writes) == 1
     assert "already made" in model.prompts[1]
 

@@ -1,0 +1,73 @@
+"""A few lines before the task that say how tasks of its kind are done. They follow from its words and the schemas."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from agent.tools.tool import Tool
+from agent.wording import FILE_NAME, PROPER_NAME, stems
+
+MAX_HINTS = 3
+READ_TEXT, READ_TABLE = "workspace_read_file", "workspace_read_table"
+COMPARES = re.compile(r"\b(than|over|under|above|below|before|after|between|at least|at most|since)\s+\$?\d", re.I)
+RANKS_GROUPS = re.compile(r"\b(?:which|what) (\w+) .*\b(most|fewest|least|highest|lowest|largest|smallest)\b", re.I)
+BOUND = re.compile(r"min|max|since|until|before|after|from|start|_[gl]te?$|filter|query|where|^q$", re.I)
+ADDS_UP = re.compile(r"\b(total|sum|combined)\b", re.I)
+
+
+def hints(task: str, tools: Sequence[Tool]) -> list[str]:
+    # The lists whose subject the task names, such as shop_list_orders for "orders".
+    lists = [tool for tool in tools if tool.server and not tool.writes and _fields(tool)]
+    named = [tool for tool in lists if _subject(tool) & stems(task)]
+    found = [*_files(task, tools), *_look_up(task, named), *_links(named), *_groups(task, lists)]
+    bounded = any(BOUND.search(parameter.name) for tool in named for parameter in tool.parameters)
+    if named and COMPARES.search(task) and not bounded:
+        found.append("Arguments cannot compare. Get the list, then filter it with `if`.")
+    return found[:MAX_HINTS]
+
+
+def _files(task: str, tools: Sequence[Tool]) -> Iterator[str]:
+    if not {READ_TEXT, READ_TABLE} <= {tool.name for tool in tools}:
+        return
+    suffixes = {name.rpartition(".")[2].lower() for name in FILE_NAME.findall(task)}
+    if suffixes & {"txt", "md"}:
+        yield f"`{READ_TEXT}(path).splitlines()` gives the lines of a text file."
+    if suffixes & {"csv", "tsv", "xlsx"}:
+        yield f"`{READ_TABLE}(path)` gives the rows of a table."
+
+
+def _look_up(task: str, named: Sequence[Tool]) -> Iterator[str]:
+    """A name that follows its kind, as in "the order Spring Sale"."""
+    for tool in named:
+        takes_name = any(parameter.name == "name" for parameter in tool.parameters)
+        for found in PROPER_NAME.finditer(task):
+            kind = "".join(task[: found.start()].split()[-1:])
+            if takes_name and "name" in _fields(tool) and stems(kind) & _subject(tool):
+                yield f'Start with `{min(stems(kind))} = {tool.name}(name="{found[0]}")[0]`.'
+
+
+def _links(named: Sequence[Tool]) -> Iterator[str]:
+    for child in named:
+        for parent in named:
+            keys = [f"{subject}_id" for subject in _subject(parent) if f"{subject}_id" in _fields(child)]
+            if keys and parent is not child and "id" in _fields(parent):
+                yield f'"{keys[0]}" in {child.name}() is an "id" of {parent.name}(). Match the two by it.'
+
+
+def _groups(task: str, lists: Sequence[Tool]) -> Iterator[str]:
+    found = RANKS_GROUPS.search(task)
+    if not found or not any((field := found[1].lower()) in _fields(tool) for tool in lists):
+        return
+    pick = "min" if found[2].lower() in ("fewest", "least", "lowest", "smallest") else "max"
+    if ADDS_UP.search(task):
+        yield f'Add up `totals` per "{field}" in a loop, then take `{pick}(totals, key=totals.get)`.'
+    elif found[2].lower() in ("most", "fewest", "least"):
+        yield f'Make `counts = Counter(...)` of each "{field}", then take `{pick}(counts, key=counts.get)`.'
+
+
+def _subject(tool: Tool) -> set[str]:
+    return stems(tool.name.removeprefix(tool.server))
+
+
+def _fields(tool: Tool) -> dict[str, object]:
+    items = tool.returns.get("items")
+    return items.get("properties", {}) if isinstance(items, dict) else {}
