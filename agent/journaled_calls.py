@@ -23,6 +23,7 @@ class JournaledCalls:
         self.journal, self.dry = journal, dry
         self.approvals = Approvals(journal)
         self.repeatable: list[Call] = []  # writes of code that failed afterwards, which its successor may ask for again
+        self.origin = ""  # the flow and version whose code is running
         self._stand_ins = StandIns(models)
 
     def call(self, tool: Tool, arguments: dict[str, Json], line: int | None, ahead: Callable[[], list[Call]]) -> Call:
@@ -71,7 +72,7 @@ class JournaledCalls:
                 return call_of(step)
 
     def _send(self, tool: Tool, wanted: Call, line: int | None, approval: str) -> Step:
-        step = self.journal.intend(tool.name, input=wanted.arguments, line=line, approval=approval)
+        step = self.journal.intend(tool.name, input=wanted.arguments, line=line, approval=approval, origin=self.origin)
         started = time.perf_counter()
         try:
             self.journal.complete(step, **_outcome(invoke(tool, wanted.arguments), started))

@@ -2,7 +2,9 @@
 
 import ast
 import atexit
+import builtins
 import json
+import re
 import threading
 from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, replace
@@ -14,6 +16,7 @@ import pydantic_monty as monty
 
 from agent.background import THREADS
 from agent.config import config
+from agent.coverage import REACHED
 from agent.moment import Moment
 from agent.values import Json, shorten, storable, to_json
 
@@ -52,6 +55,7 @@ class Outcome:
     line: int | None = None  # of the top-level statement that failed; None if the code left nothing behind
     inner_line: int | None = None  # where exactly it failed, which may be inside a function
     state: bytes | None = None  # the variables afterwards, if asked for and intact
+    reached: tuple[int, ...] = ()  # the lines that `Program.traced` noted
 
 
 @dataclass(frozen=True)
@@ -62,6 +66,7 @@ class Program:
     variables: Mapping[str, Json] | None = None
     state: bytes | None = None  # from an earlier outcome; it holds the library and the variables already
     keep_state: bool = False
+    traced: str = ""  # the code after `noting_lines`, to run in its place
 
 
 Answer = Callable[[Request], Json | Raise]
@@ -70,16 +75,18 @@ Answer = Callable[[Request], Json | Raise]
 def execute(program: Program, answer: Answer, functions: Container[str]) -> Outcome:
     """Run a program to its end. An exception from `answer` passes through, and abandons the code."""
     printed = monty.CollectString(config().limits.output_characters)
+    code = program.traced or program.code
     with _session(program.moment) as session:
         try:
             _prepare(session, program)
-            _drive(session.feed_start(program.code, print_callback=printed), program.code, answer, functions)
+            _drive(session.feed_start(code, print_callback=printed), code, answer, functions)
             outcome = _read_result(session) if sets_result(program.code) else Outcome()
         except monty.MontyError as error:
             outcome = _failure(error, program.code)
         intact = not outcome.error or outcome.line is not None
         state = session.dump() if program.keep_state and intact else None
-    return replace(outcome, output=storable(printed.output), state=state)
+        reached = sorted(session.feed_run(REACHED)) if code != program.code and intact else []
+    return replace(outcome, output=storable(printed.output), state=state, reached=tuple(reached))
 
 
 def type_errors(code: str, stubs: str) -> str:
@@ -118,7 +125,15 @@ def _prepare(session: monty.MontySession, program: Program) -> None:
     if program.state:
         session.load_session(program.state)
     else:
-        session.feed_run(SHIMS + program.library, inputs=dict(program.variables or {}))
+        session.feed_run(f"{SHIMS}{REACHED} = set()\n{program.library}", inputs=dict(program.variables or {}))
+    for name in _shadowed_builtins(program.code):
+        session.feed_run(f"try:\n    {name} = {name}\nexcept NameError:\n    pass")
+
+
+def _shadowed_builtins(code: str) -> set[str]:
+    """At the top level, Monty reads `[id for id in ids]` as the built-in `id`, unless a global has that name."""
+    targets = " ".join(re.findall(r"\bfor\b([\w\s,()\[\]*]{1,200}?)\bin\b", code))
+    return {name for name in re.findall(r"[a-z]\w*", targets) if hasattr(builtins, name)}
 
 
 def _drive(paused: Any, code: str, answer: Answer, functions: Container[str]) -> None:

@@ -14,7 +14,7 @@ MAX_DEPTH = 6
 GONE = (405, 410, 501)
 KINDS = {dict: "a record", list: "a list", str: "text", int: "a number", float: "a number", bool: "a flag"}
 
-Expected = Mapping[str, Mapping[str, Json]]  # tool → {server, arguments: {name: type}, required, fields: {path: kind}}
+Expected = Mapping[str, Mapping[str, Json]]  # tool → {server, writes, arguments: {name: type}, required, fields}
 
 
 def expectations(code: str, toolbox: Toolbox, calls: Sequence[Call]) -> dict[str, Json]:
@@ -33,6 +33,7 @@ def expectations(code: str, toolbox: Toolbox, calls: Sequence[Call]) -> dict[str
         shape = _shape([call.reply for call in own if not call.error and not call.stand_in])
         expected[name] = {
             "server": tool.server,
+            "writes": tool.writes,
             "arguments": {each.name: each.schema.get("type") for each in tool.parameters if each.name in used},
             "required": [each.name for each in tool.parameters if each.required],
             "fields": {

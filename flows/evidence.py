@@ -19,7 +19,8 @@ from flows.programs.path import successful_path
 from flows.programs.syntax import free_names
 
 NOT_WORK = (ASK_USER, CURRENT_USER, "find_tools")
-REFERS_BACK = re.compile(
+# Narrower than what shows the agent its history, since "list them and sort them" stands on its own.
+LEANS_ON_EARLIER = re.compile(
     r"^\W*(?:now|and|also|only|just|then|what about|how about|same)\b|\b(?:those|these|the (?:same|previous|above))\b",
     re.IGNORECASE,
 )
@@ -87,7 +88,7 @@ def trace_of(run: Run) -> Trace | None:
 
 def refuse_follow_up(run: Run, evidence: Evidence) -> None:
     leans_on_result = PREVIOUS in free_names(ast.parse(evidence.program))
-    if leans_on_result or (run.details.get("followed_up") and REFERS_BACK.search(run.task)):
+    if leans_on_result or (run.details.get("followed_up") and LEANS_ON_EARLIER.search(run.task)):
         raise RunError(
             "This task builds on an earlier answer in the conversation, which a later replay would not have. "
             "Ask for the whole of it in one message, and save that run."

@@ -8,6 +8,7 @@ from functools import partial
 from django.db.models import F
 
 from agent.config import config
+from agent.coverage import noting_lines
 from agent.execution import Execution
 from agent.models import Run
 from agent.refusals import Refused
@@ -65,10 +66,13 @@ def _replay_one(execution: Execution, use: Use, calls: list[Call]) -> Json:
 
     approvals = execution.calls.approvals
     approvals.allowance, approvals.may_remember, approvals.remember = ready["allowance"], True, False
-    code = f"{version.code}\nresult = {call_of(use.flow, ready['arguments'])}"
-    block, outcome = execution.run_block(
-        "flow", Program(code, run.moment, version.library), partial(_watch, execution, version)
-    )
+    call = f"\nresult = {call_of(use.flow, ready['arguments'])}"
+    program = Program(version.code + call, run.moment, version.library, traced=noting_lines(version.code) + call)
+    execution.calls.origin = f"{use.flow}, {version}"
+    block, outcome = execution.run_block("flow", program, partial(_watch, execution, version))
+    execution.calls.origin = ""
+    stop = outcome.inner_line or (block.calls and journal.steps[journal.position - 1].line) if block.error else None
+    run.details.setdefault("paths", {})[str(version.pk)] = {"reached": list(outcome.reached), "failed_at": stop or None}
     if approvals.remember:
         Allowance.objects.get_or_create(user=run.owner, version=version)
     approvals.allowance, approvals.may_remember = 0, False

@@ -108,6 +108,7 @@ class Run(models.Model):
         ordering = ["-created_at"]
         indexes = [
             models.Index(fields=["owner", "-created_at"]),
+            models.Index(fields=["-created_at"]),
             models.Index(fields=["due_at"], condition=models.Q(due_at__isnull=False), name="run_due"),
         ]
 
@@ -149,6 +150,7 @@ class Step(models.Model):
     error = models.TextField(blank=True)
     writes = models.BooleanField(default=False)
     approval = models.CharField(max_length=20, blank=True, help_text="How the run's owner allowed this write.")
+    origin = models.CharField(max_length=100, blank=True, help_text="The flow and version that made this write.")
     seconds = models.FloatField(default=0)
     created_at = models.DateTimeField(default=timezone.now)
 
@@ -159,3 +161,11 @@ class Step(models.Model):
 
     def __str__(self) -> str:
         return f"{self.number}. {self.kind} {self.name}"
+
+
+class Write(Step):
+    """A step that was sent to change something. It has permissions of its own in the admin."""
+
+    class Meta:
+        proxy = True
+        default_permissions = ("view",)

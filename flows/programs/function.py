@@ -83,9 +83,9 @@ def renamed(draft: Draft, name: str, parameters: Mapping[str, str] | None = None
 
 
 def fingerprint(code: str) -> str:
-    """Equal for functions that differ only in their names and annotations."""
+    """Equal for functions that differ only in their names, defaults and result type."""
     function = read_function(code)
-    function.returns = None
+    function.name, function.returns, function.args.defaults = UNNAMED, None, []
     rename(function, {name: f"_{index}" for index, name in enumerate(dict.fromkeys(bound_names(function)))})
     return digest(ast.unparse(function))
 

@@ -21,14 +21,14 @@ VERBS = {
 
 def plan_of(function: ast.FunctionDef, verbs: Mapping[str, str]) -> list[str]:
     """One line a step, indented under its loop or condition. `verbs` says what calling a tool or flow does."""
-    return list(_steps(function.body, verbs, ""))
+    return list(steps_of(function.body, verbs))
 
 
-def _steps(body: list[ast.stmt], verbs: Mapping[str, str], indent: str) -> Iterator[str]:
+def steps_of(body: list[ast.stmt], verbs: Mapping[str, str], indent: str = "") -> Iterator[str]:
     for node in body:
         for line, nested in _describe(node, verbs):
             yield indent + shorten(line, 200)
-            yield from _steps(nested, verbs, indent + "  ")
+            yield from steps_of(nested, verbs, indent + "  ")
 
 
 def _describe(node: ast.stmt, verbs: Mapping[str, str]) -> list[tuple[str, list[ast.stmt]]]:

@@ -24,6 +24,8 @@ def run(code, **options):
         ("result = {'a': 1}.keys()", ["a"]),
         ("result = 'a\\x00'", "a\ufffd"),
         ("result = next(n for n in [4, 5])", 4),
+        ("result = [echo(id) for id, type in [(1, 'a'), (2, 'b')] if type == 'b']", [2]),
+        ("result = [dir for dir in 'a'] + [sum for sum in [1]] + [sum([1, 2])]", ["a", 1, 3]),
         ("say = echo\nresult = say(1)", 1),
         ("import datetime\nresult = datetime.date.today()", "2030-01-02"),
     ],

@@ -3,7 +3,8 @@ import pytest
 from cuga_site.chat import runs
 from flows.models import SavedFlow
 
-LONGEST = "tickets = sorted(helpdesk_list_tickets(), key=lambda t: t['hours'], reverse=True)\nresult = [t['id'] for t in tickets[:{}]]"
+LONGEST = """tickets = sorted(helpdesk_list_tickets(), key=lambda t: t['hours'], reverse=True)
+result = [t['id'] for t in tickets[:{}]]"""
 
 
 @pytest.fixture
