@@ -12,9 +12,10 @@ django.setup()
 from channels.routing import ProtocolTypeRouter  # noqa: E402
 
 from agent import wakeups  # noqa: E402
+from cuga_site.chat.websocket import sockets  # noqa: E402
 from cuga_site.handler import PooledHandler  # noqa: E402
 
-_router = ProtocolTypeRouter({"http": PooledHandler()})
+_router = ProtocolTypeRouter({"http": PooledHandler(), "websocket": sockets})
 
 
 async def application(scope: Any, receive: Any, send: Any) -> None:

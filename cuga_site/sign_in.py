@@ -9,10 +9,12 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_GET
 
 from cuga_site.models import SignInLink, hashed, new_secret
 
 LIFETIME = timedelta(days=7)
+CAME_BY_LINK = "came_by_link"  # in the session: a password may be set without the old one
 
 
 def issue_link(user: User) -> str:
@@ -33,6 +35,7 @@ def first_admin() -> User:
 
 
 @never_cache
+@require_GET  # the HEAD of a link checker must not use the link up
 def sign_in_with_link(request: HttpRequest, secret: str) -> HttpResponse:
     valid = SignInLink.objects.filter(hash=hashed(secret), expires_at__gt=timezone.now(), user__is_active=True)
     link = valid.select_related("user").first()
@@ -40,4 +43,5 @@ def sign_in_with_link(request: HttpRequest, secret: str) -> HttpResponse:
     if link is None or not valid.delete()[0]:
         return render(request, "registration/link_used.html", status=410)
     login(request, link.user)
+    request.session[CAME_BY_LINK] = True
     return redirect("/")

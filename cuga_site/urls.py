@@ -23,5 +23,8 @@ urlpatterns = [
     path("sign-in/", LoginView.as_view(), name="login"),
     path("sign-in/<str:secret>/", sign_in_with_link, name="sign_in_link"),
     path("sign-out/", LogoutView.as_view(), name="logout"),
+    path("account/", include("cuga_site.account")),
+    path("flows/", include("cuga_site.library.urls")),
+    path("", include("cuga_site.chat.urls")),
     path("admin/", admin.site.urls),
 ]

@@ -6,7 +6,6 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.utils import timezone
-from flows.recognise import Use, decline
 
 from agent import leases, wakeups
 from agent.config import config
@@ -21,11 +20,14 @@ from flows.choose import edited_arguments, uses_of
 from flows.evidence import why_not_savable
 from flows.models import SavedFlow
 from flows.programs.function import call_of
+from flows.recognise import Use, decline
 from flows.save import MAX_NEW_EXAMPLES
 
 
-def start_task(user: User, task: str, conversation: Conversation | None = None, approve_writes: bool = False) -> Run:
-    return enqueue(user, task=checked_task(task), conversation=conversation, approve_writes=approve_writes)
+def start_task(
+    user: User, task: str, conversation: Conversation | None = None, approve_writes: bool = False, dry: bool = False
+) -> Run:
+    return enqueue(user, task=checked_task(task), conversation=conversation, approve_writes=approve_writes, dry=dry)
 
 
 def start_flow(user: User, flow: SavedFlow, arguments: dict[str, Json], **options: Any) -> Run:
@@ -69,9 +71,14 @@ def reject_replay(run: Run) -> Run:
         raise Conflict("Only a replay that was recognised from a task can be rejected.")
     if run.status not in Run.ENDED:
         cancel(run)
-    for use in uses:
-        decline(run.owner, use)
-    return enqueue(run.owner, task=run.task, source=run, conversation_id=run.conversation_id, request={"agent": True})
+    with transaction.atomic():
+        Run.objects.select_for_update().filter(pk=run.pk).values("pk").get()  # a second click must not redo the task
+        if run.sequels.exclude(route=Run.Route.SAVE).exists():
+            raise Conflict("This task has already gone to the agent.")
+        for use in uses:
+            decline(run.owner, use)
+        same = {"task": run.task, "conversation_id": run.conversation_id, "dry": run.dry}
+        return enqueue(run.owner, source=run, request={"agent": True}, **same)
 
 
 def answer(run: Run, reply: dict[str, Json], question_number: int | None = None) -> None:

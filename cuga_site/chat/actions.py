@@ -1,0 +1,108 @@
+"""What a person posts from the chat. The outcome reaches the page over the websocket."""
+
+from uuid import UUID
+
+from django.http import HttpRequest
+from django.shortcuts import get_object_or_404
+from django.urls import reverse
+
+from agent import wakeups
+from agent.models import Conversation, Run
+from agent.refusals import Conflict, Refused
+from agent.rest import signed_in
+from agent.values import Json
+from cuga_site.chat import conversations, runs
+from cuga_site.chat.cards import offered_fields
+from cuga_site.chat.fields import changed_arguments
+from cuga_site.chat.posting import posted
+from memory import feedback
+
+REPLIES: dict[str, dict[str, Json]] = {
+    "approve": {"approve": True},
+    "always": {"approve": True, "always": True},
+    "decline": {"approve": False},
+}
+
+
+@posted
+def begin(request: HttpRequest) -> str:
+    return _begun(request, dry=False)
+
+
+@posted
+def send(request: HttpRequest, id: UUID) -> None:
+    runs.start_task(signed_in(request), _text(request, "task"), _conversation(request, id))
+
+
+@posted
+def rename(request: HttpRequest, id: UUID) -> str:
+    conversations.rename(_conversation(request, id), _text(request, "title"))
+    return reverse("conversation", args=[id])
+
+
+@posted
+def delete(request: HttpRequest, id: UUID) -> str:
+    conversations.delete(_conversation(request, id))
+    return reverse("chat")
+
+
+@posted
+def answer(request: HttpRequest, id: UUID) -> None:
+    run = _run(request, id)
+    if not run.question or str(run.question["number"]) != request.POST.get("question"):
+        raise Conflict("This question is no longer open.")
+    reply = REPLIES.get(request.POST.get("reply", "")) or {"text": _text(request, "text").strip()}
+    if reply == {"text": ""}:
+        raise Refused("Write something first, or choose one of the other buttons.")
+    edits = changed_arguments(offered_fields(run.question), request.POST)
+    runs.answer(run, reply | {"arguments": edits}, run.question["number"])
+
+
+@posted
+def stop(request: HttpRequest, id: UUID) -> None:
+    runs.cancel(_run(request, id))
+
+
+@posted
+def save(request: HttpRequest, id: UUID) -> None:
+    run = _run(request, id)
+    if not run.sequels.filter(route=Run.Route.SAVE).exclude(status__in=Run.ENDED).exists():
+        runs.start_save(run)
+
+
+@posted
+def rate(request: HttpRequest, id: UUID) -> None:
+    run = _run(request, id)
+    feedback.rate(run, request.POST.get("rating", ""))
+    wakeups.run_changed(run)
+
+
+@posted
+def reject(request: HttpRequest, id: UUID) -> None:
+    runs.reject_replay(_run(request, id))
+
+
+@posted
+def try_variation(request: HttpRequest, id: UUID) -> str | None:
+    if not (conversation := _run(request, id).conversation):
+        return _begun(request, dry=True)
+    runs.start_task(signed_in(request), _text(request, "task"), conversation, dry=True)
+    return None
+
+
+def _begun(request: HttpRequest, dry: bool) -> str:
+    user, task = signed_in(request), _text(request, "task")
+    begun = conversations.begin(user, task, lambda conversation: runs.start_task(user, task, conversation, dry=dry))
+    return reverse("conversation", args=[begun.pk])
+
+
+def _text(request: HttpRequest, name: str) -> str:
+    return request.POST.get(name, "").replace("\r\n", "\n")
+
+
+def _run(request: HttpRequest, id: UUID) -> Run:
+    return get_object_or_404(Run, pk=id, owner=request.user)
+
+
+def _conversation(request: HttpRequest, id: UUID) -> Conversation:
+    return get_object_or_404(Conversation, pk=id, owner=request.user)

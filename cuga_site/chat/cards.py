@@ -1,0 +1,224 @@
+"""What the chat shows of a run. The page and the websocket both send these cards, rendered here."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from django.db.models import Case, Count, F, Q, QuerySet, When
+from django.template.defaultfilters import pluralize
+from django.template.loader import render_to_string
+
+from agent.answers import answer_from
+from agent.config import config
+from agent.models import Run, Step
+from agent.values import Json, digest
+from cuga_site.chat.fields import Field, fields_of
+from cuga_site.chat.results import Table, duration, parts_of, table_of
+from flows.evidence import why_not_savable
+from memory.feedback import rating_of
+
+TURNS = 30  # runs on a page at first
+SHOWN_STEPS = 150  # beyond this many, tool calls are only counted
+FENCED = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
+WRITES_A_FILE = "workspace_write_file"
+
+
+@dataclass(frozen=True)
+class Rendered:
+    anchor: str  # its id in the page
+    stamp: str  # changes when the HTML does
+    created: float
+    html: str
+
+
+@dataclass(frozen=True)
+class Part:
+    title: str
+    table: Table | None
+    text: str
+    is_record: bool
+
+
+@dataclass(frozen=True)
+class Card:
+    run: Run
+    steps: list[Step]  # without decisions; each has its output as `said`, unless it is a tool's reply
+    call_count: int
+    sequels: list[Run]
+
+    @property
+    def busy(self) -> bool:
+        return self.run.status in Run.BUSY
+
+    @property
+    def ended(self) -> bool:
+        return self.run.status in Run.ENDED
+
+    @property
+    def summary(self) -> str:
+        """The line that the steps fold into."""
+        run = self.run
+        counts = {"tool call": self.call_count, "model call": run.model_calls, "token": run.tokens}
+        said = [f"{count:,} {noun}{pluralize(count)}" for noun, count in counts.items() if count]
+        return " · ".join([f"Worked for {duration(run.seconds)}", *said]) if self.ended else "Steps so far"
+
+    @property
+    def activity(self) -> str:
+        if self.run.route == Run.Route.SAVE:
+            return "Working on the flow"
+        running = any(step.kind == Step.Kind.CODE and step.state == Step.State.OPEN for step in self.steps)
+        return "Running the code" if running else "Thinking"
+
+    @property
+    def typed_by_user(self) -> bool:
+        """False for a save, and for a task that is done again."""
+        return self.run.route != Run.Route.SAVE and not self.run.request.get("agent")
+
+    @cached_property
+    def timeline(self) -> list[tuple[Step, str]]:
+        """The steps that fold away, each model reply with the words that it had beside its code."""
+        shown = (step for step in self.steps if step.kind not in (Step.Kind.NOTE, Step.Kind.QUESTION))
+        return [(step, _words(step) if step.kind == Step.Kind.MODEL else "") for step in shown]
+
+    @property
+    def calls(self) -> list[Step]:
+        return [step for step in self.steps if step.kind == Step.Kind.CALL]
+
+    @property
+    def unlisted_calls(self) -> int:
+        return self.call_count - len(self.calls)
+
+    @property
+    def history(self) -> list[Step]:
+        """Progress notes and answered questions, in their order."""
+        kinds = (Step.Kind.NOTE, Step.Kind.QUESTION)
+        past = (step for step in self.steps if step.kind in kinds and step.state == Step.State.DONE)
+        return [step for step in past if vars(step)["said"] != self.run.answer]
+
+    @property
+    def dry_writes(self) -> list[Json]:
+        writes = (step for step in self.calls if step.writes and step.state == Step.State.DRY)
+        return [{"tool": step.name, "arguments": step.input} for step in writes]
+
+    @property
+    def files(self) -> list[str]:
+        written = (step for step in self.calls if step.name == WRITES_A_FILE and step.state == Step.State.DONE)
+        return list(dict.fromkeys(step.input["path"] for step in written))
+
+    @property
+    def made_writes(self) -> bool:
+        return not self.run.dry and any(step.writes for step in self.calls)
+
+    @property
+    def always_allow_writes(self) -> int:
+        return config().limits.always_allow_writes
+
+    @property
+    def question_templates(self) -> list[str]:
+        return [f"chat/questions/{self.run.question['kind']}.html", "chat/questions/other.html"]
+
+    @property
+    def fields(self) -> list[Field]:
+        return offered_fields(self.run.question)
+
+    @cached_property
+    def prose(self) -> str:
+        """The answer, where it is the model's words. Data is never read as Markdown, which would alter it."""
+        run = self.run
+        untouched = isinstance(run.result, str) and run.route == Run.Route.AGENT and not self.call_count
+        return run.answer if untouched or run.answer != answer_from(run.result) else ""
+
+    @cached_property
+    def parts(self) -> list[Part]:
+        parts = [
+            Part(title, table_of(value), answer_from(value), isinstance(value, dict))
+            for title, value in result_parts(self.run)
+        ]
+        return [] if self.prose and not any(part.table for part in parts) else parts
+
+    @property
+    def first_seconds(self) -> float | None:
+        """What the runs that taught a replay's flows took together."""
+        times = [flow["first_seconds"] for flow in self.run.details.get("flows", [])]
+        return sum(times) if times and all(times) else None
+
+    @property
+    def times_faster(self) -> float | None:
+        ratio = self.first_seconds / self.run.seconds if self.first_seconds and self.run.seconds else 0
+        return ratio if ratio >= 1.5 else None
+
+    @property
+    def offers_save(self) -> bool:
+        saves = (run for run in self.sequels if run.route == Run.Route.SAVE)
+        taken = any(run.status not in (Run.Status.FAILED, Run.Status.CANCELLED) for run in saves)
+        return not taken and not why_not_savable(self.run)
+
+    @property
+    def rejected(self) -> bool:
+        return any(run.route != Run.Route.SAVE for run in self.sequels)
+
+    @property
+    def offers_rejection(self) -> bool:
+        return self.run.route == Run.Route.REPLAY and "use" not in self.run.request and not self.rejected
+
+    @property
+    def offers_resending(self) -> bool:
+        run = self.run
+        return run.status != Run.Status.SUCCEEDED and bool(run.conversation_id) and "use" not in run.request
+
+    @property
+    def offers_rating(self) -> bool:
+        """Memory learns from the agent's runs. A wrong replay is rejected instead."""
+        return self.run.route == Run.Route.AGENT and self.run.status == Run.Status.SUCCEEDED and config().memory_enabled
+
+    @property
+    def rating(self) -> str:
+        return rating_of(self.run)
+
+    @property
+    def announcement(self) -> str:
+        """What a screen reader says when the run settles."""
+        run = self.run
+        return "" if self.busy else (run.question["text"] if run.question else run.error or run.answer)[:300]
+
+
+def anchor_of(run_id: object) -> str:
+    return f"run-{run_id}"
+
+
+def result_parts(run: Run) -> list[tuple[str, Json]]:
+    return parts_of(run.result, chained=run.route == Run.Route.REPLAY and len(run.details.get("flows", [])) > 1)
+
+
+def offered_fields(question: Json) -> list[Field]:
+    """The arguments that a confirmation lets one edit. A chain has none."""
+    return fields_of(question["parameters"], question["arguments"]) if len(question.get("uses", ())) == 1 else []
+
+
+def rendered_cards(runs: QuerySet[Run]) -> list[Rendered]:
+    """Oldest first, in a number of queries that does not depend on the runs."""
+    return [_rendered(card) for card in _cards(sorted(runs, key=lambda run: run.created_at))]
+
+
+def _cards(runs: Sequence[Run]) -> list[Card]:
+    steps, sequels = defaultdict(list), defaultdict(list)
+    is_call, journaled = Q(kind=Step.Kind.CALL), Step.objects.filter(run__in=runs)
+    said = Case(When(~is_call, then=F("output")))  # replies stay in the database: they may be huge
+    shown = journaled.exclude(kind=Step.Kind.DECISION).exclude(is_call, number__gt=SHOWN_STEPS)
+    for step in shown.defer("output").annotate(said=said):
+        steps[step.run_id].append(step)
+    for sequel in Run.objects.filter(source__in=runs).only("source", "route", "status"):
+        sequels[sequel.source_id].append(sequel)
+    counts = dict(journaled.filter(is_call).order_by().values_list("run").annotate(Count("pk")))
+    return [Card(run, steps[run.pk], counts.get(run.pk, 0), sequels[run.pk]) for run in runs]
+
+
+def _rendered(card: Card) -> Rendered:
+    html = render_to_string("chat/card.html", {"card": card, "run": card.run})
+    return Rendered(anchor_of(card.run.pk), digest(html), card.run.created_at.timestamp(), html)
+
+
+def _words(reply: Step) -> str:
+    return FENCED.sub("", vars(reply)["said"]["text"]).strip()

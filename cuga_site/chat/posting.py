@@ -1,0 +1,28 @@
+"""What the views behind the pages' forms share."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.views.decorators.http import require_POST
+
+from agent.refusals import Conflict, Refused
+
+View = Callable[..., HttpResponse]
+
+
+def posted(view: Callable[..., str | None]) -> View:
+    """For a form with `data-post`. The view may return an address to go to; a refusal is shown inside the form."""
+
+    @require_POST
+    @wraps(view)
+    def respond(request: HttpRequest, **captured: Any) -> HttpResponse:
+        if not request.user.is_authenticated:
+            return JsonResponse({"detail": "You are signed out. Reload the page to sign in again."}, status=401)
+        try:
+            return JsonResponse({"go": view(request, **captured)})
+        except Refused as refusal:
+            return JsonResponse({"detail": str(refusal)}, status=409 if isinstance(refusal, Conflict) else 400)
+
+    return respond

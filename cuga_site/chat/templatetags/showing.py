@@ -1,0 +1,95 @@
+"""Tags and filters that all pages share."""
+
+import re
+from typing import Any
+
+from django import template
+from django.urls import reverse
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
+
+from agent.models import Run, Step
+from agent.values import Json, shorten
+from cuga_site.chat import markup, results
+from cuga_site.chat.conversations import conversations_of
+
+register = template.Library()
+
+RECENT_CONVERSATIONS, WAITING_RUNS = 30, 5
+SLOT = re.compile(r"\{(\w+)\}")
+OUTCOMES: dict[str, str] = {
+    Step.State.OPEN: "no reply yet",
+    Step.State.DRY: "not sent",
+    Step.State.REPEATED: "made earlier",
+    Step.State.ASSUMED: "took effect, you said",
+}
+
+register.filter("markdown", markup.markdown)
+register.filter("code", markup.code_block)
+register.filter("duration", results.duration)
+register.filter("as_text", results.as_text)
+register.inclusion_tag("parts/calls.html", name="calls_table")(results.calls_table)
+register.simple_tag(markup.icon)
+
+
+@register.filter
+def times(ratio: float) -> str:
+    return f"{ratio:,.0f}×" if ratio >= 10 else f"{ratio:.1f}×"
+
+
+@register.filter
+def spaced(name: str) -> str:
+    return name.replace("_", " ")
+
+
+@register.filter
+def outcome(call: Step) -> str:
+    return OUTCOMES.get(call.state, call.state)
+
+
+@register.filter
+def answer_given(question: Step) -> str:
+    said = vars(question)["said"]
+    if said["text"]:
+        return question.input.get("choices", {}).get(said["text"], said["text"])
+    if said["approve"] and question.name == "examples":
+        return "None"
+    return "Always" if said.get("always") else "Yes" if said["approve"] else "No"
+
+
+@register.filter
+def pattern(text: str) -> SafeString:
+    """A pattern with its slots marked."""
+    pieces = SLOT.split(text)
+    marked = (format_html("<var>{{{}}}</var>", piece) if index % 2 else piece for index, piece in enumerate(pieces))
+    return format_html_join("", "{}", ((piece,) for piece in marked))
+
+
+@register.filter
+def pairs(record: dict[str, Json] | None) -> list[tuple[str, Json]]:
+    """`record.items` in a template would find a key named "items" first."""
+    return list((record or {}).items())
+
+
+@register.filter
+def arguments(given: dict[str, Json] | None) -> str:
+    return shorten(", ".join(f"{name}={value!r}" for name, value in pairs(given)), 600)
+
+
+@register.inclusion_tag("parts/menu_link.html", takes_context=True)
+def menu_link(context: template.Context, page: str, symbol: str, label: str, within: bool = False) -> dict[str, Any]:
+    """With `within`, the link is also the current one on the pages below its own."""
+    address, here = reverse(page), context["request"].path
+    current = here.startswith(address) if within else here == address
+    return {"address": address, "symbol": symbol, "label": label, "current": current}
+
+
+@register.inclusion_tag("parts/recent.html", takes_context=True)
+def recent_conversations(context: template.Context) -> dict[str, Any]:
+    user = context["user"]
+    waiting = Run.objects.filter(owner=user, conversation=None, status=Run.Status.WAITING).only("task")
+    return {
+        "conversations": conversations_of(user)[:RECENT_CONVERSATIONS],
+        "waiting": waiting[:WAITING_RUNS],
+        "current": context.get("conversation"),
+    }

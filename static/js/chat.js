@@ -1,0 +1,27 @@
+// The chat page: its cards, its composer and the local model's state.
+import { refreshComposer } from "./composer.js";
+import { byId, on } from "./page.js";
+import { listen } from "./socket.js";
+import { showCard, showDraft } from "./thread.js";
+
+const MODEL_POLL_MS = 1000;
+
+function receive({ cards, draft }) {
+  if (draft) return showDraft(draft);
+  cards.forEach(showCard);
+  refreshComposer();
+  const dot = document.querySelector(".recent [aria-current] .dot");
+  if (dot) dot.hidden = !document.querySelector(".question");
+}
+
+async function followModel(place) {
+  while (place.querySelector("[data-preparing]")) {
+    await new Promise((resolve) => setTimeout(resolve, MODEL_POLL_MS));
+    const response = await fetch(place.dataset.source).catch(() => null);
+    if (response?.redirected) return; // signed out
+    if (response?.ok) place.innerHTML = await response.text();
+  }
+}
+
+if (byId("thread")) on("posted", "form", listen(receive));
+followModel(byId("model"));

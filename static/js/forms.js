@@ -1,0 +1,52 @@
+// A form with `data-post` is sent in the background. A refusal appears inside it, and what was typed stays.
+import { forget } from "./kept.js";
+import { byId, element } from "./page.js";
+
+const FAILURES = {
+  400: "The server refused this as malformed or too large.",
+  403: "This page has expired, or you may not do this. Reload it and try again.",
+  404: "This no longer exists. Reload the page.",
+  413: "This is too large for the server.",
+};
+
+export async function post(address, body) {
+  const headers = { "X-CSRFToken": document.querySelector("meta[name=csrf-token]").content };
+  const response = await fetch(address, { method: "POST", headers, body }).catch(() => {
+    throw new Error("The server cannot be reached. What you typed is kept; try again in a moment.");
+  });
+  const reply = await response.json().catch(() => ({}));
+  if (response.ok) return reply;
+  throw new Error(reply.detail ?? FAILURES[response.status] ?? "The server failed. Its log names the cause.");
+}
+
+export function showProblem(place, text) {
+  place.querySelector(":scope > .problem")?.remove();
+  if (text) place.append(element("p", { className: "problem", role: "alert" }, text));
+}
+
+export async function submit(form, button) {
+  if (form.ariaBusy === "true") return;
+  if (form.dataset.confirm && !(await confirmed(form.dataset.confirm, button.textContent))) return;
+  form.ariaBusy = "true";
+  showProblem(form, "");
+  try {
+    const { go } = await post(form.getAttribute("action"), new FormData(form, button));
+    forget(form);
+    if (go) return location.assign(go); // the form stays busy, so that it cannot be sent twice
+    form.dispatchEvent(new Event("posted", { bubbles: true }));
+  } catch (error) {
+    showProblem(form, error.message);
+  }
+  form.ariaBusy = null;
+}
+
+function confirmed(question, verb) {
+  const dialog = byId("confirmation");
+  byId("confirmation-text").textContent = question;
+  dialog.querySelector("[value=yes]").textContent = verb;
+  dialog.returnValue = "";
+  dialog.showModal();
+  return new Promise((resolve) => {
+    dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes"), { once: true });
+  });
+}
