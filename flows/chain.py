@@ -9,6 +9,7 @@ from flows.by_pattern import by_pattern
 from flows.language.chains import MAX_PARTS, dependence, parts
 from flows.language.matching import Budget, Task
 from flows.matches import Match
+from flows.reworded import reworded
 
 
 def as_chain(user: User, task: Task, budget: Budget) -> Match | None:
@@ -18,10 +19,13 @@ def as_chain(user: User, task: Task, budget: Budget) -> Match | None:
         return None
     if len(spans) > MAX_PARTS:
         return Match("none", f"The task has more than {MAX_PARTS} parts, which is the limit for a chain of flows.")
+    spare = Budget()  # looking for new wordings must not make the other parts unsure
 
     @cache
     def stretch(first: int, last: int) -> Match | None:
-        return by_pattern(user, Task(task.text[spans[first][0] : spans[last][1]], task.today), budget)
+        part = Task(task.text[spans[first][0] : spans[last][1]], task.today)
+        found = by_pattern(user, part, budget)
+        return found or (reworded(user, part, spare) if first == last else None)
 
     @cache
     def links_from(first: int) -> tuple[Match, ...] | None:

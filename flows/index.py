@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from uuid import UUID
 
 from django.contrib.auth.models import User
@@ -34,7 +34,7 @@ class Entry:
     accepted: tuple[Wording, ...] = ()  # these two only in the entry for a single user
     declined: tuple[Wording, ...] = ()
 
-    @property
+    @cached_property
     def templates(self) -> list[Template]:
         found = []
         for text in dict.fromkeys([*self.patterns, *(wording.pattern for wording in self.accepted)]):

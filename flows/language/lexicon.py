@@ -69,14 +69,19 @@ BACK_REFERENCES = _set(
 
 ASKING = _set("get show list display give tell find fetch see view look count check know need want pull retrieve")
 ACTIONS = _groups(
-    "delete remove cancel erase drop clear discard purge rid wipe, create add make new schedule book arrange, "
-    "send email mail message notify, forward, reply respond answer, move transfer reassign assign give hand, "
-    "copy duplicate clone, rename, update change edit modify set, plot chart graph draw, buy purchase order, sell, "
+    "delete remove cancel erase drop clear discard purge rid wipe, create add make schedule book reserve arrange, "
+    "send email mail message text notify, forward, reply respond answer, move transfer reassign assign give hand, "
+    "copy duplicate clone, rename, update change edit modify set put adjust, plot chart graph draw, buy purchase order, sell, "
     "enable activate, disable deactivate, start begin launch, stop halt end, restart reboot, pause suspend, resume, "
     "close resolve, reopen, archive, restore, approve accept, reject decline deny, merge, split, export, import, "
     "upload, download, lock, unlock, block ban, unblock, subscribe follow, unsubscribe unfollow, invite, refund, pay, "
     "increase raise, decrease reduce, publish post, share, print, translate, summarize summarise, revoke, grant, "
     "install, uninstall, upgrade, downgrade, reschedule postpone, deploy, reset, mute, unmute, upvote, downvote"
+)
+REMOVING = ACTIONS[0]
+FILLERS = _set(
+    "please kindly just like think sure let know go ahead help able got ones one so out up now many much time "
+    "longer exist currently"
 )
 COMMANDS = (
     frozenset().union(*ACTIONS)
@@ -89,7 +94,9 @@ SYNONYMS = [
         "get show list display give tell find fetch see view retrieve pull, above over more greater exceeding, "
         "below under less fewer, top highest largest biggest best most greatest, bottom lowest smallest worst least, "
         "last latest recent newest past previous, first earliest, count many number, meeting event appointment, "
-        "called titled named title name, higher more, lower less"
+        "called titled named title name, higher more, lower less, create new, give grant, to into onto, about regarding, "
+        "% percent, kg kilogram kilo, km kilometre kilometer, lb pound, min minute, hr hour, repo repository, "
+        "customer client, photo picture image, folder directory, ticket issue, due deadline, saying say, & and"
     ),
 ]
 _OPPOSED = (

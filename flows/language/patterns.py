@@ -35,6 +35,11 @@ class Patterns:
                 fits.append((pattern, Fit({name: arguments[name] for name in self.slots}, fit.doubts)))
         return min(fits, key=lambda found: (found[1].cost, -len(found[0].template.fixed)), default=None)
 
+    def kin(self, pattern: Pattern) -> list[Template]:
+        """The wordings that mean the same as one of them, which comes first."""
+        others = [other for other in self.patterns if other is not pattern and other.implied == pattern.implied]
+        return [one.template for one in (pattern, *others)]
+
 
 def compile_patterns(
     parameters: Sequence[Parameter],

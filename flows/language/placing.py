@@ -117,7 +117,7 @@ def _placings(one: _Sighted) -> list[Placing]:
 
 
 def _support(one: _Sighted, span: Span, name: str, others: list[_Sighted]) -> int:
-    """Positive if other examples have this argument between the same words, negative if these words stay as they are."""
+    """Positive if other examples have this argument between the same words, negative if these words never change."""
     contexts, text = one.contexts(span), fold(one.example.task[span[0] : span[1]])
     differing = [other for other in others if other.example.arguments.get(name) != one.example.arguments.get(name)]
     for other in differing:

@@ -25,6 +25,7 @@ ANY_DAY = date(2024, 1, 1)  # forms do not depend on the day
 class Doubt:
     why: str
     grave: bool = False  # too far off even to offer
+    slight: bool = False  # only its looks are unusual, so it may be offered in a new wording too
 
 
 @dataclass(frozen=True)
@@ -176,7 +177,7 @@ def _unlike_words(chunks: list[str], shape: Shape, setting: Setting) -> Doubt | 
         opens_as_name = setting.capitals_tell and not chunks[0].islower() and setting.anchored
         unremarkable = not setting.capitals_tell and len(chunks) <= shape.fewest and _is_name(chunks)
         if not (opens_as_name or unremarkable or all(fold(chunk) in shape.vocabulary for chunk in chunks)):
-            return Doubt("is not written as a name, as the taught values are")
+            return Doubt("is not written as a name, as the taught values are", slight=True)
     if len(chunks) > _longest(shape, setting, named):
         return Doubt("is longer than the taught values", grave=len(chunks) > 3 * shape.most + 4)
     if setting.subject_words == 0 and not named:

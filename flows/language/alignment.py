@@ -1,0 +1,218 @@
+"""Finding a pattern's arguments in a task that is worded differently. What is found here can only be offered."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from agent.values import Json, preview, shorten
+from flows.language.differences import Difference, among, carries_meaning, contradiction, difference, unexplained
+from flows.language.lexicon import PREPOSITIONS, synonyms
+from flows.language.matching import Budget, Task
+from flows.language.patterns import Pattern, Patterns
+from flows.language.placing import occurrences
+from flows.language.shapes import Setting, form
+from flows.language.slots import Slot
+from flows.language.templates import Gap, Template
+from flows.language.terms import Example
+from flows.language.words import Word
+
+MAX_WORDS = 150
+MAX_DROPPED = 0.5  # of a pattern's words
+VALUES_KEPT = 6  # for each slot
+BEAM = 30
+
+
+@dataclass(frozen=True)
+class Alignment:
+    pattern: Pattern
+    arguments: dict[str, Json]
+    texts: dict[str, str]  # the words that each argument came from
+    difference: Difference
+    objection: str  # why the task cannot mean this pattern
+
+
+@dataclass(frozen=True)
+class _Value:
+    name: str
+    first: int
+    last: int
+    text: str
+    value: Json
+    score: float
+
+
+def align(patterns: Patterns, task: Task, budget: Budget) -> Alignment | None:
+    """The closest of a flow's patterns for which the task has every argument."""
+    if len(task.words) > MAX_WORDS:
+        return None
+    found = []
+    for pattern in patterns.patterns:
+        kin = patterns.kin(pattern)
+        rough = difference(task.words, pattern.template, kin)
+        if len(rough.dropped) > MAX_DROPPED * (rough.shared + len(rough.dropped)):
+            continue
+        names = dict.fromkeys(pattern.template.names)
+        values = _assigned([_values(patterns.slots[name], kin, task, budget) for name in names])
+        if values is None or budget.spent:
+            continue
+        said = _apart_from(task, [(value.first, value.last) for value in values])
+        arguments = pattern.implied | {value.name: value.value for value in values}
+        found.append(
+            Alignment(
+                pattern,
+                {name: arguments[name] for name in patterns.slots},
+                {value.name: value.text for value in values},
+                difference(said, pattern.template, kin),
+                contradiction(said, task.text, pattern, kin) or unexplained(said, task.text, kin),
+            )
+        )
+    return min(found, key=lambda one: (bool(one.objection), one.difference.size, -len(one.texts)), default=None)
+
+
+def ruled_out(patterns: Patterns, task: Task, arguments: dict[str, Json] | None = None) -> str:
+    """Why a task cannot mean a flow with these arguments or, if none are given, with any."""
+    stretches, absent = [], {}
+    for name, value in (arguments or {}).items():
+        if spans := occurrences(patterns.slots[name].parameter, value, Example(task.text, {}, task.today)):
+            inside = [at for at, word in enumerate(task.words) if spans[0][0] <= word.start < spans[0][1]]
+            stretches += [(inside[0], inside[-1])] if inside else []
+            text = task.text[slice(*spans[0])]
+            filling = (
+                patterns.slots[name].read(text, task.today, Setting(), quoted=task.words[inside[0]].quoted)
+                if inside
+                else None
+            )
+            if filling and filling.doubt and filling.doubt.grave:
+                return f"“{shorten(text, 60)}” as {name} {filling.doubt.why}"
+        else:
+            absent[name] = value
+    said = _apart_from(task, stretches) if arguments is not None else [word for word in task.words if not word.quoted]
+    objections = []
+    for pattern in patterns.patterns:
+        kin = patterns.kin(pattern)
+        if invented := [name for name, value in absent.items() if not _may_go_unsaid(name, value, pattern, patterns)]:
+            objections.append(f"the task does not say that {invented[0]} is {preview(absent[invented[0]], 60)}")
+        elif objection := contradiction(said, task.text, pattern, kin):
+            objections.append(objection)
+        else:
+            objections.append("" if arguments is None else unexplained(said, task.text, kin))
+    return objections[0] if objections and all(objections) else ""
+
+
+def _may_go_unsaid(name: str, value: Json, pattern: Pattern, patterns: Patterns) -> bool:
+    parameter = patterns.slots[name].parameter
+    if name in pattern.implied:
+        return value == pattern.implied[name]
+    return value in parameter.choices or (not parameter.required and value == parameter.default)
+
+
+def _apart_from(task: Task, stretches: Sequence[tuple[int, int]]) -> list[Word]:
+    """A task's words without some stretches of them, wherever those stand again."""
+    texts, taken = [word.text for word in task.words], set[int]()
+    for first, last in stretches:
+        size = last - first + 1
+        starts = (at for at in range(len(texts)) if texts[at : at + size] == texts[first : last + 1])
+        taken.update(position for start in starts for position in range(start, start + size))
+    return [word for at, word in enumerate(task.words) if at not in taken]
+
+
+def _values(slot: Slot, kin: Sequence[Template], task: Task, budget: Budget) -> list[_Value]:
+    """The stretches that could fill a slot, the likeliest first."""
+    name, found, values = slot.parameter.name, task.words, []
+    known = frozenset().union(*(template.stems for template in kin))
+    taught = [among(word.stem, known) for word in found]
+    before, after = _neighbours(name, kin)
+    setting = Setting(enclosed=slot.shape.prose, capitals_tell=task.capitals_tell)
+    longest = 40 if slot.parameter.type.startswith("list") else 2 * slot.shape.most + 6
+    for first, last in _stretches(task, longest):
+        inside = range(first, last + 1)
+        (start, end), quoted = task.span(first, last)
+        text = task.text[start:end]
+        held = slot.has_held(text)
+        explained = sum(taught[at] and carries_meaning(found[at]) for at in inside)
+        if not (held or quoted) and (found[first].optional or found[last].optional or explained > 1):
+            continue
+        if not budget.spend():
+            break
+        if not (filling := slot.read(text, task.today, setting, quoted)) or (
+            filling.doubt and not filling.doubt.slight
+        ):
+            continue
+        new = sum(not taught[at] and carries_meaning(found[at]) for at in inside)
+        distinct = held or quoted or not slot.textual or bool(form(text))
+        score = 2 * held + 2 * distinct + new - (0 if distinct else 1.5 * (len(inside) - new)) - bool(filling.doubt)
+        score += _context(_next_to(found, first, -1), before) + _context(_next_to(found, last, 1), after)
+        if score > 0 and (distinct or new):
+            values.append(_Value(name, first, last, text, filling.value, score + len(inside) / 100))
+    return sorted(values, key=lambda value: -value.score)[:VALUES_KEPT]
+
+
+def _stretches(task: Task, longest: int) -> Iterator[tuple[int, int]]:
+    """Those that cut through no compound and no quotation."""
+    found = task.words
+    glued = [task.text[a.end : b.start] in ("", "-", ".", ":") and b.text != "'s" for a, b in pairwise(found)]
+    glued = [is_glued and not _is_count(a, b) for is_glued, (a, b) in zip(glued, pairwise(found), strict=True)]
+    for first in range(len(found)):
+        if first in task.quotations:
+            yield first, task.quotations[first][0]
+        if first and glued[first - 1]:
+            continue
+        for last in range(first, min(first + longest, len(found))):
+            if found[last].quoted != found[first].quoted:
+                break
+            if last == len(glued) or not glued[last]:
+                yield first, last
+
+
+def _is_count(one: Word, other: Word) -> bool:
+    """As in "top-5", "#5" and "30-minute"."""
+    if one.text == "#":
+        return True
+    return other.start > one.end and (
+        (one.text == "top" and other.text.isdigit()) or (one.text.isdigit() and other.text.isalpha())
+    )
+
+
+def _neighbours(name: str, kin: Sequence[Template]) -> tuple[set[str], set[str]]:
+    before, after = set[str](), set[str]()
+    for template in kin:
+        for one, other in pairwise(template.pieces):
+            if isinstance(one, Word) and isinstance(other, Gap) and other.name == name:
+                before.add(one.stem)
+            if isinstance(one, Gap) and isinstance(other, Word) and one.name == name:
+                after.add(other.stem)
+    return before, after
+
+
+def _next_to(found: Sequence[Word], at: int, step: int) -> tuple[Word | None, int]:
+    beyond = found[at + 1 :] if step > 0 else reversed(found[:at])
+    return next((word for word in beyond if not word.optional), None), step
+
+
+def _context(beside: tuple[Word | None, int], taught: set[str]) -> float:
+    """A preposition tells most about the value that follows it, and little about the one before."""
+    word, step = beside
+    if word is None or synonyms(word.stem).isdisjoint(taught):
+        return 0
+    return (3 if step < 0 else 0.5) if word.text in PREPOSITIONS else 1.5
+
+
+def _assigned(candidates: list[list[_Value]]) -> tuple[_Value, ...] | None:
+    """A value for each slot, without overlap. Other things being equal, they stand in the pattern's order."""
+    beam: list[tuple[_Value, ...]] = [()]
+    for values in candidates:
+        grown = [
+            (*chosen, value)
+            for chosen in beam
+            for value in values
+            if all(value.first > other.last or value.last < other.first for other in chosen)
+        ]
+        beam = sorted(grown, key=_worth, reverse=True)[:BEAM]
+    return beam[0] if beam else None
+
+
+def _worth(chosen: tuple[_Value, ...]) -> float:
+    repeated = len(chosen) - len({value.text for value in chosen})
+    return (
+        sum(value.score for value in chosen) + 0.2 * sum(a.first < b.first for a, b in pairwise(chosen)) - 3 * repeated
+    )

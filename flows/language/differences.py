@@ -1,0 +1,157 @@
+"""How the words of a task, apart from its arguments, differ from a taught wording."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from functools import lru_cache
+
+from flows.language import lexicon
+from flows.language.lexicon import ASKING, AUXILIARIES, FILLERS, FUNCTION_WORDS, QUESTIONS, marker, opposed, synonyms
+from flows.language.patterns import Pattern
+from flows.language.templates import Template
+from flows.language.words import Word
+
+TELLING = ("a quantifier", "a time", "a ranking", "an adverb")
+SPELLED_ALIKE = 0.87
+VERB_OPENERS = frozenset({"and", "then", "also", "to", "you", "so", "not", "just", "we", "i"})
+ACTIONS = frozenset().union(*lexicon.ACTIONS)
+SWITCHES = {"on": "enable", "off": "disable"}
+
+
+@dataclass(frozen=True)
+class Difference:
+    shared: int  # words that carry meaning, as are the next two
+    added: tuple[str, ...]
+    dropped: tuple[str, ...]
+
+    @property
+    def size(self) -> float:
+        """From 0, where both say the same words or their synonyms, to 1."""
+        changed = len(self.added) + len(self.dropped)
+        return changed / max(changed + 2 * self.shared, 1)
+
+
+def difference(said: Sequence[Word], template: Template, kin: Sequence[Template]) -> Difference:
+    """`kin` are all wordings that mean what the template does. A word of any of them is not an addition."""
+    stems, known = _stems(said), _vocabulary(kin)
+    own = {word.stem for word in template.fixed if carries_meaning(word)}
+    dropped = {stem for stem in own if not among(stem, stems)}
+    if _opens_with_wish(said):  # "I need a flight" leaves the verb to be understood
+        dropped -= ACTIONS - lexicon.REMOVING
+    added = {word.stem for word in said if carries_meaning(word) and not among(_stem(word, said), known)}
+    return Difference(len(own - dropped), tuple(sorted(added)), tuple(sorted(dropped)))
+
+
+def contradiction(said: Sequence[Word], text: str, pattern: Pattern, kin: Sequence[Template]) -> str:
+    """A clause that says why the task means something else, however alike the rest may be."""
+    template, stems, known = pattern.template, _stems(said), _vocabulary(kin)
+    for at, word in enumerate(said):
+        stem = _stem(word, said)
+        for taught in template.fixed:
+            if stem not in template.stems and opposed(stem, taught.stem) and not among(taught.stem, stems):
+                return f"it says “{word.text}” where “{taught.text}” was taught"
+        if stem in ACTIONS and _is_verb(said, at, text) and not among(stem, known):
+            return f"it asks to “{word.text}”, which that flow was not taught"
+    for kind in ("a negation", "a condition"):
+        found, taught_with = _first_of(kind, said), [_first_of(kind, one.fixed) for one in kin]
+        if found and not any(taught_with):
+            return f"it holds {kind} (“{found}”)"
+        if all(taught_with) and not found:
+            return f"it lacks {kind} (“{taught_with[0]}”)"
+    if _is_question(said) and not _first_of("a condition", said) and all(map(_only_acts, kin)):
+        return "it asks a question, and that flow does something"
+    if pattern.strict:
+        singulars = {word.stem for word in template.fixed} - {
+            word.text for word in template.fixed if word.stem != word.text
+        }
+        if plural := next((word for word in said if word.stem in singulars and word.text != word.stem), None):
+            return f"it says “{plural.text}” without saying how many"
+    return ""
+
+
+def unexplained(said: Sequence[Word], text: str, kin: Sequence[Template]) -> str:
+    """A clause that names a value or a restriction that only one side has. `said` must be without the arguments."""
+    stems, known = _stems(said), _vocabulary(kin)
+    for at, word in enumerate(said):
+        named = text[word.start].isupper() and not _opens_sentence(said, at, text) and not text.istitle()
+        if (_is_telling(word) or (named and carries_meaning(word) and not text.isupper())) and not among(
+            word.stem, known
+        ):
+            return f"nothing in that flow stands for “{text[word.start : word.end]}”"
+    for word in kin[0].fixed:
+        if _is_telling(word) and not among(word.stem, stems) and all(word.stem in one.stems for one in kin):
+            return f"it does not say “{word.text}”"
+    return ""
+
+
+def carries_meaning(word: Word) -> bool:
+    if word.text in ("my", "our"):
+        return True
+    return not (word.optional or word.text in FUNCTION_WORDS or word.text in ASKING or word.text in FILLERS)
+
+
+def among(stem: str, stems: frozenset[str]) -> bool:
+    """Whether a word, a synonym, another form of it or a slip of the keys is among some others."""
+    return not synonyms(stem).isdisjoint(stems) or any(_akin(stem, other) for other in stems)
+
+
+@lru_cache(maxsize=65536)
+def _akin(one: str, other: str) -> bool:
+    if one[0] != other[0] or min(len(one), len(other)) < 4 or not (one + other).isalpha() or opposed(one, other):
+        return False
+    if _root(one) == _root(other):
+        return True
+    return min(len(one), len(other)) > 5 and SequenceMatcher(None, one, other).ratio() >= SPELLED_ALIKE
+
+
+def _root(word: str) -> str:
+    return next((word.removesuffix(end) for end in ("ing", "ed", "en", "er", "e") if word.endswith(end)), word)
+
+
+def _stems(said: Sequence[Word]) -> frozenset[str]:
+    return frozenset(_stem(word, said) for word in said)
+
+
+def _stem(word: Word, said: Sequence[Word]) -> str:
+    """The meaning of "turn" and "switch" lies in the "on" or "off" that follows."""
+    if word.text in ("turn", "switch"):
+        return next((SWITCHES[later.text] for later in said if later.text in SWITCHES), word.stem)
+    return word.stem
+
+
+def _vocabulary(kin: Iterable[Template]) -> frozenset[str]:
+    return frozenset().union(*(template.stems | _stems(template.fixed) for template in kin))
+
+
+def _is_telling(word: Word) -> bool:
+    if word.text in FILLERS or word.text in ("all", "any", "both", "total"):
+        return False
+    return marker(word.text) in TELLING or word.text == "per" or not word.text.replace("'", "").isalpha()
+
+
+def _first_of(kind: str, said: Iterable[Word]) -> str:
+    return next((word.text for word in said if not word.quoted and marker(word.text) == kind), "")
+
+
+def _opens_sentence(said: Sequence[Word], at: int, text: str) -> bool:
+    return at == 0 or said[at - 1].polite or text[: said[at].start].rstrip(" \"“'‘")[-1:] in tuple(".?!\n")
+
+
+def _is_verb(said: Sequence[Word], at: int, text: str) -> bool:
+    word = said[at]
+    after_comma = text[: word.start].rstrip()[-1:] in (",", ";")
+    opens = _opens_sentence(said, at, text) or after_comma or said[at - 1].text in VERB_OPENERS
+    return opens and not word.quoted and word.text == word.stem
+
+
+def _opens_with_wish(said: Sequence[Word]) -> bool:
+    return [word.text for word in said[:2]] in (["i", "need"], ["i", "want"], ["we", "need"])
+
+
+def _is_question(said: Iterable[Word]) -> bool:
+    first = next((word.text for word in said if not word.optional), "")
+    return first in QUESTIONS | AUXILIARIES | {"show", "list", "count", "display"}
+
+
+def _only_acts(template: Template) -> bool:
+    return not template.asks and not _is_question(template.fixed) and not ACTIONS.isdisjoint(template.stems)

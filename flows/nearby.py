@@ -1,0 +1,36 @@
+"""The few flows that a task may concern, and how close in meaning two texts are."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+from django.contrib.auth.models import User
+
+from agent import embeddings
+from flows.index import Entry, view_for
+from flows.language.matching import Task
+
+LOADING_SECONDS = 2
+CACHED_TEXTS = 4096
+
+
+def nearby(user: User, task: Task, limit: int) -> list[tuple[float, Entry]]:
+    """Each with the share of its words that the task has, the greatest first."""
+    stems = [word.stem for word in task.words if not word.optional]
+    with view_for(user) as view:
+        found = sorted((pair for shelf in view.shelves for pair in shelf.near(stems, limit)), key=lambda pair: -pair[0])
+        shares = {entry.flow_id: share for share, entry in reversed(found)}
+        return [(shares[entry.flow_id], entry) for entry in view.of(entry for _, entry in found)[:limit]]
+
+
+def likeness(task: str, texts: Sequence[str]) -> list[float] | None:
+    """Cosines between embeddings; nothing while the model is unavailable."""
+    model = embeddings.model_name()
+    try:
+        return [float(_vector(model, task) @ _vector(model, text)) for text in texts]
+    except embeddings.EmbeddingsUnavailable:
+        return None
+
+
+@lru_cache(maxsize=CACHED_TEXTS)
+def _vector(model: str, text: str) -> embeddings.Vectors:
+    return embeddings.embed([text.encode(errors="replace").decode()], LOADING_SECONDS)[0]

@@ -1,0 +1,71 @@
+"""Finding the flow for a wording that was never taught, with no language model. The most it comes to is an offer."""
+
+from dataclasses import dataclass
+
+from django.contrib.auth.models import User
+
+from flows.by_pattern import obstacles, use_of
+from flows.index import Entry, compiled
+from flows.language.alignment import Alignment, align
+from flows.language.matching import Budget, Task
+from flows.language.templates import render
+from flows.matches import Match
+from flows.nearby import likeness, nearby
+
+CANDIDATES = 6
+LEAST_SHARE = 0.1
+MOST_DIFFERENT = 0.3
+LEAST_LIKENESS = 0.8
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    entry: Entry
+    alignment: Alignment
+
+    @property
+    def said(self) -> str:
+        return f"“{self.alignment.pattern.template.text}” of {self.entry.name}"
+
+    @property
+    def as_taught(self) -> str:
+        """The taught wording with this task's values, so that a comparison is of the wordings alone."""
+        return render(self.alignment.pattern.template.text, self.alignment.texts)
+
+    @property
+    def size(self) -> float:
+        return self.alignment.difference.size
+
+
+def reworded(user: User, task: Task, budget: Budget) -> Match | None:
+    """Nothing if no flow comes near."""
+    entries = [entry for share, entry in nearby(user, task, CANDIDATES) if share >= LEAST_SHARE]
+    found = [_Candidate(entry, aligned) for entry in entries if (aligned := align(compiled(entry), task, budget))]
+    if not found:
+        return None
+    found.sort(key=lambda one: (one.size, -one.alignment.difference.shared))
+    barred = obstacles([one.entry for one in found], task.text)
+    objections = {one.entry: barred.get(one.entry) or _objection(one, task) for one in found}
+    # What a barred flow was taught is not offered to one that merely resembles it.
+    closest_barred = min((one.size for one in found if one.entry in barred and not one.alignment.objection), default=1)
+    usable = [one for one in found if not objections[one.entry] and one.size <= closest_barred]
+    if not usable:
+        first = next((one for one in found if objections[one.entry]), found[0])
+        return Match("none", f"The nearest wording is {first.said}, but {objections[first.entry]}.")
+    best = min(usable, key=lambda one: (one.size, one.entry.owner_id != user.pk))
+    uses = (use_of(best.entry, task.text, best.alignment.arguments),)
+    return Match("confirm", f"The task looks like another wording of {best.said}.", uses)
+
+
+def _objection(candidate: _Candidate, task: Task) -> str:
+    difference = candidate.alignment.difference
+    if candidate.alignment.objection or (difference.size == 0 and difference.shared):
+        return candidate.alignment.objection
+    if difference.size <= MOST_DIFFERENT and difference.shared > len(difference.added) + len(difference.dropped) + 1:
+        cosines = likeness(task.text, [candidate.as_taught])
+        if cosines and cosines[0] >= LEAST_LIKENESS:
+            return ""
+    changes = [
+        f"{verb} “{found[0]}”" for verb, found in [("adds", difference.added), ("lacks", difference.dropped)] if found
+    ]
+    return f"the task {' and '.join(changes)}" if changes else "that wording has too few words to go by"
