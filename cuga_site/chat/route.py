@@ -12,6 +12,7 @@ from flows.library import functions_for
 from flows.repair import repair
 from flows.replay import Derailed, replay, replay_by_name
 from flows.save import save
+from memory.runs import guidelines_for
 
 HISTORY_TURNS = 3
 
@@ -35,7 +36,7 @@ def _solve(execution: Execution, writes_done: Sequence[Call] = ()) -> None:
     run.route, run.flow, run.flow_version_id, run.arguments = Run.Route.AGENT, "", None, None
     execution.journal.leave_replay_queue()
     history = _history(execution)
-    brief = Brief(run.task, functions=functions_for(execution), history=history, writes_done=writes_done)
+    brief = Brief(run.task, guidelines_for(execution), functions_for(execution), history, writes_done)
     solution = solve(execution, brief)
     run.result, run.answer = solution.trace.result, solution.answer
     run.details |= {"used_tools": uses_a_tool(solution.trace), "followed_up": bool(history)}

@@ -18,6 +18,7 @@ from agent.models import Conversation, Run
 from agent.refusals import Refused
 from agent.stops import Declined, Handover, LeaseLost, RunError, Waiting
 from cuga_site.chat.route import route
+from memory.runs import remembering
 
 log = logging.getLogger(__name__)
 
@@ -65,7 +66,8 @@ def _attempt(journal: Journal) -> None:
     except Declined as declined:
         journal.end(Run.Status.CANCELLED, str(declined))
     except (RunError, Refused) as error:
-        journal.end(Run.Status.FAILED, str(error))
+        with remembering(journal, error):
+            journal.end(Run.Status.FAILED, str(error))
     except (LeaseLost, Error):  # after a database error the lease runs out, and the sweep resumes the run
         raise
     except Exception as error:
@@ -73,7 +75,8 @@ def _attempt(journal: Journal) -> None:
         journal.end(Run.Status.FAILED, f"An internal error ({type(error).__name__}) ended the run. See the server log.")
     else:
         run.answer = run.answer or answer_from(run.result)
-        _succeed(journal)
+        with remembering(journal):
+            _succeed(journal)
 
 
 def _succeed(journal: Journal) -> None:

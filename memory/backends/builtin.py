@@ -11,23 +11,21 @@ from memory.backends.protocol import CANDIDATES, Hit, hits_of, vectors_of
 from memory.learning.analysis import analyse
 from memory.models import Embedding, Guideline, Namespace, Trajectory
 
-LOADING_SECONDS = 5
-
 
 class Builtin:
     name = "builtin"
 
-    def search(self, task: str, namespaces: Sequence[Namespace]) -> list[Hit]:
+    def search(self, task: str, namespaces: Sequence[Namespace], seconds: float) -> list[Hit]:
         model = embeddings.model_name()
         filled = [each for each in namespaces if Embedding.objects.filter(namespace=each, model=model).exists()]
         if not filled:
             return []
-        vector = embeddings.embed([task], LOADING_SECONDS)[0]
+        vector = embeddings.embed([task], seconds)[0]
         return hits_of(nearest(vector, model, filled, CANDIDATES), filled)
 
     def index(self, guidelines: Sequence[Guideline]) -> None:
         active = [guideline for guideline in guidelines if guideline.status == Guideline.Status.ACTIVE]
-        vectors = vectors_of([(each.trigger, each.content) for each in active], LOADING_SECONDS) if active else []
+        vectors = vectors_of([(each.trigger, each.content) for each in active]) if active else []
         with transaction.atomic():
             stored = Guideline.objects.select_for_update().filter(pk__in=[each.pk for each in guidelines])
             current = set(stored.values_list("pk", "revision"))  # the others were changed or deleted meanwhile

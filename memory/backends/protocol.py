@@ -12,6 +12,7 @@ from memory.models import Guideline, Namespace, Trajectory
 
 CANDIDATES = 60  # of one search, before stage, tools and the floor are applied
 TRIGGER_WEIGHT = 2
+LOADING_SECONDS = 5  # that indexing waits for the embedding model
 
 
 @dataclass(frozen=True)
@@ -23,13 +24,14 @@ class Hit:
     tools: tuple[str, ...] = ()
     pinned: bool = False
     support: int = 1
+    learned: bool = True
 
 
 class Backend(Protocol):
-    name: str
+    name: str  # of the index that `index` writes to
 
-    def search(self, task: str, namespaces: Sequence[Namespace]) -> list[Hit]:
-        """The active guidelines nearest to a task."""
+    def search(self, task: str, namespaces: Sequence[Namespace], seconds: float) -> list[Hit]:
+        """The active guidelines nearest to a task. The caller waits no longer than `seconds`."""
 
     def index(self, guidelines: Sequence[Guideline]) -> None:
         """Make the active ones findable as they now read, and the others not."""
@@ -43,18 +45,18 @@ class Backend(Protocol):
 
 def hits_of(scores: dict[int, float], namespaces: Sequence[Namespace]) -> list[Hit]:
     """The database has the last word, since an index may lag behind it."""
-    fields = ("pk", "content", "stage", "tools", "pinned", "support", "namespace", "status")
+    fields = ("pk", "content", "stage", "tools", "pinned", "support", "learned", "namespace", "status")
     allowed = {namespace.pk for namespace in namespaces}
     return [
-        Hit(pk, content, scores[pk], stage, tuple(tools), pinned, support)
-        for pk, content, stage, tools, pinned, support, namespace, status in (
+        Hit(pk, content, scores[pk], stage, tuple(tools), pinned, support, learned)
+        for pk, content, stage, tools, pinned, support, learned, namespace, status in (
             Guideline.objects.filter(pk__in=scores).order_by().values_list(*fields)
         )
         if namespace in allowed and status == Guideline.Status.ACTIVE
     ]
 
 
-def vectors_of(texts: Sequence[tuple[str, str]], wait: float | None) -> embeddings.Vectors:
+def vectors_of(texts: Sequence[tuple[str, str]], wait: float = LOADING_SECONDS) -> embeddings.Vectors:
     """For each trigger and content. A task reads more like a trigger than like advice, so the trigger counts more."""
     both = embeddings.embed([text for trigger, content in texts for text in (trigger or content, content)], wait)
     mixed = TRIGGER_WEIGHT * both[::2] + both[1::2]

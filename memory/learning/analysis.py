@@ -1,0 +1,49 @@
+"""Draw guidelines from a trajectory: by program where an error was fixed, and by the model where there is more."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+from memory.backends.protocol import Backend
+from memory.learning import asking, screening
+from memory.learning.events import Event, Ran, Said, calls_in, events_in
+from memory.learning.fixes import Fix, fixes_in
+from memory.learning.keeping import keep
+from memory.learning.tip import Tip
+from memory.models import Outcome, Trajectory
+
+LONG_RUN = 3  # turns with calls, from which a success may hold a strategy
+MOST_FIXES = 5
+
+
+def analyse(trajectory: Trajectory, backend: Backend, keep_going: Callable[[], None]) -> str:
+    """Doing this again, after an interruption, adds nothing twice."""
+    events, verdict = events_in(trajectory.messages), trajectory.verdict
+    judge = partial(asking.relation_of, keep_going=keep_going)
+
+    def kept(tip: Tip) -> str:
+        tip = replace(tip, trigger=screening.kind_of(trajectory.task))
+        namespace = trajectory.namespace
+        guideline, how = keep(tip, namespace, backend, trajectory, judge, approved=not namespace.shared)
+        return f"Guideline {guideline.pk} was {how}: {guideline.content}"
+
+    fixes = fixes_in(events, succeeded=verdict != Outcome.FAILED)
+    tips = {fix.tip.subject: fix.tip for fix in fixes if not screening.holds_secret(fix.tip.content, events)}
+    report = [kept(tip) for tip in list(tips.values())[:MOST_FIXES]]
+    if _holds_more(events, fixes, verdict):
+        for tip in asking.tips_from(events, verdict, keep_going):
+            why = screening.objection(tip.content, events)
+            report.append(f"A tip of the model's was dropped, because {why}." if why else kept(tip))
+    return "\n".join(report) or "There was nothing to learn."
+
+
+def _holds_more(events: Sequence[Event], fixes: Sequence[Fix], verdict: str) -> bool:
+    """A short, clean success costs no model call, and neither does a service that was down."""
+    calls = calls_in(events)
+    if any(call.outage for call in calls) or not (calls or any(isinstance(event, Ran) for event in events)):
+        return False
+    failed = [event for event in events if not isinstance(event, Said) and event.error]
+    causes = [event for event in failed if not (isinstance(event, Ran) and any(call.error for call in event.calls))]
+    if causes:
+        return not fixes or verdict == Outcome.FAILED
+    return verdict == Outcome.FAILED or len({call.turn for call in calls}) >= LONG_RUN

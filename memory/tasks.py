@@ -1,0 +1,59 @@
+"""Memory's background work. The chores only look whether there is any, and wake a worker."""
+
+import logging
+import time
+
+from django.utils import timezone
+
+from agent.background import Job, Queue, chore, job, submit
+from agent.config import config
+from memory import indexing, runs, trajectories
+from memory.learning import worker
+from memory.models import Erasure
+
+log = logging.getLogger(__name__)
+
+REMINDER_SECONDS = 30
+_woken: dict[Job, tuple[object, float]] = {}
+
+
+@job
+def learn() -> None:
+    worker.learn_due()
+
+
+@job
+def index() -> None:
+    try:
+        indexing.index(indexing.unindexed())
+    except Exception as error:
+        log.warning("New guidelines cannot be recalled until they are indexed: %s", error)
+
+
+@job
+def erase() -> None:
+    indexing.erase_outside()
+
+
+@chore(seconds=2)
+def look_for_work() -> None:
+    _wake(Queue.BATCH, erase, Erasure.objects.values_list("pk").last())
+    if config().memory_enabled:
+        runs.close_abandoned(timezone.now() - trajectories.SETTLING)
+        _wake(Queue.BATCH, index, indexing.unindexed().values_list("pk", "revision").first())
+        _wake(Queue.LEARNING, learn, worker.due().values_list("pk", "due_at").first())
+
+
+@chore(seconds=3600)
+def tidy() -> None:
+    trajectories.prune()
+    if config().memory_enabled and (warning := indexing.staleness()):
+        log.warning("%s", warning)
+
+
+def _wake(queue: Queue, function: Job, work: object) -> None:
+    """For work that a worker has been told of, only now and then, so that a busy queue does not fill up."""
+    known, when = _woken.get(function, (None, 0.0))
+    if work and (work != known or time.monotonic() - when > REMINDER_SECONDS):
+        _woken[function] = work, time.monotonic()
+        submit(queue, function)
