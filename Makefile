@@ -20,6 +20,7 @@ test-model: $(UV)
 	$(BIN)/pytest -m local_model -s
 
 test-peers: setup
+	$(UV) sync --frozen --inexact --python "$(PYTHON)" --extra mem0
 	$(BIN)/pytest -m peers -q -rs
 
 lint: setup

@@ -51,6 +51,7 @@ class Memory(Section):
     recall_tokens: int = setting(300, "The most tokens of guidelines in one prompt.", ge=0)
     relevance_floor: float = setting(0.45, "The least similarity at which a guideline is recalled.", ge=0, le=1)
     trajectory_days: int = setting(90, "Days that trajectories are kept; 0 keeps them for ever.", ge=0)
+    milvus_url: str = setting("", "The Milvus server of the mem0 provider. Empty means Milvus Lite, in the home.")
 
 
 class Model(Section):
