@@ -73,6 +73,16 @@ def shorten(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "not measured"
+    if seconds < 0.9995:
+        return f"{max(seconds * 1000, 1):.0f} ms"
+    if seconds < 120:
+        return f"{seconds:.1f} s"
+    return f"{seconds / 60:.1f} min" if seconds < 7200 else f"{seconds / 3600:,.1f} h"
+
+
 def preview(value: Json, length: int = 300) -> str:
     """A bounded glimpse of a value that says how much was left out."""
     if isinstance(value, list) and len(value) > 3:

@@ -13,6 +13,7 @@ from agent.sandbox import Outcome, Program
 from agent.stand_ins import is_marked
 from agent.stops import RunError
 from agent.tools.personal import CURRENT_USER
+from agent.tools.secrets import redact
 from agent.tools.tool import Toolbox
 from agent.trace import Call, writes_made
 from agent.values import Json, canonical, preview, shorten
@@ -68,6 +69,7 @@ def verify(
         _check_types(draft, evidence, toolbox, library)
         trials = [try_out(draft.code, library, *pair, toolbox) for pair in zip(examples, evidence, strict=True)]
         _fail_on([problem for pair in zip(trials, evidence, strict=True) for problem in _differences(*pair)])
+        _refuse_secrets(draft.code, *(example.task for example in examples))
         patterns = patterns or patterns_from(parameters, examples)
         _fail_on(check_patterns(parameters, examples, patterns))
     except (InvalidFunction, PatternError, RunError) as error:
@@ -149,6 +151,11 @@ def _check_types(draft: Draft, evidence: Sequence[Evidence], toolbox: Toolbox, l
     if any(given.calls is None for given in evidence):
         tools = [toolbox.tools[name] for name in names & toolbox.tools.keys()]
         _fail_on(type_problems(draft.code, tools, [flow.name for flow in library.flows]))
+
+
+def _refuse_secrets(*texts: str) -> None:
+    if any(redact(text) != text for text in texts):
+        raise Unverified("The code or an example holds a server's credential, which may not be saved in a flow.")
 
 
 def _differences(trial: Trial, evidence: Evidence) -> list[str]:

@@ -8,10 +8,10 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import Max
 
-from agent.models.runs import current_instant, current_zone, new_seed
-from agent.moment import Moment
+from agent.models.runs import current_moment
 from agent.refusals import Conflict, Refused
 from agent.tools.registry import toolbox_for
+from agent.tools.tool import Toolbox
 from agent.values import Json
 from flows.evidence import Evidence
 from flows.language.terms import Example
@@ -28,28 +28,12 @@ def define_flow(
 ) -> SavedFlow:
     """Make a flow from code that a person or another installation wrote."""
     toolbox = toolbox_for(owner)
-    if not (name.isascii() and name.isidentifier()) or len(name) > 80 or name in {*RESERVED, *toolbox.tools, "match"}:
-        raise Refused("A flow's name is a Python name of up to 80 characters, which no tool or built-in has already.")
-    _check_name_is_free(owner, name)
-    evidence = [Evidence(example.task, _moment_on(example)) for example in examples]
-    draft = _named_draft(name, code, [example.arguments for example in examples])
-    verified = verify(draft, within_limit(evidence), owner, toolbox, patterns)
-    return create_flow(
-        SavedFlow(owner=owner, name=name, description=description), verified, FlowVersion.Origin.GIVEN, evidence
-    )
-
-
-def revised(
-    flow: SavedFlow, code: str, patterns: Sequence[str] = (), new_results: bool = False
-) -> tuple[Verified, list[Evidence]]:
-    """Verify an edit, for `add_version`. With `new_results` the recordings are given up, as they no longer apply."""
-    evidence = evidence_of(flow)
-    if new_results:
-        evidence = [Evidence(given.task, given.moment) for given in evidence]
-    draft = _named_draft(flow.name, code, [example["arguments"] for example in flow.version.taught])
-    return verify(
-        _with_renamed_parameters(draft, flow.version), evidence, flow.owner, toolbox_for(flow.owner), patterns
-    ), evidence
+    check_name(owner, name, toolbox)
+    evidence = within_limit([given_evidence(example) for example in examples])
+    draft = named_draft(name, code, [example.arguments for example in examples])
+    verified = verify(draft, evidence, owner, toolbox, patterns)
+    flow = SavedFlow(owner=owner, name=name, description=description)
+    return create_flow(flow, verified, FlowVersion.Origin.GIVEN, evidence)
 
 
 def create_flow(flow: SavedFlow, verified: Verified, origin: str, evidence: Sequence[Evidence]) -> SavedFlow:
@@ -97,6 +81,8 @@ def evidence_of(flow: SavedFlow) -> list[Evidence]:
 
 
 def within_limit(evidence: list[Evidence]) -> list[Evidence]:
+    if len({given.task for given in evidence}) < len(evidence):
+        raise Refused("Two examples have the same task. Keep one of them.")
     if len(evidence) > MAX_EXAMPLES:
         raise Refused(f"A flow has at most {MAX_EXAMPLES} examples.")
     return evidence
@@ -106,12 +92,18 @@ def code_diff(old: str, new: str) -> str:
     return "\n".join(list(difflib.unified_diff(old.splitlines(), new.splitlines(), lineterm="", n=20))[3:])
 
 
+def check_name(owner: User, name: str, toolbox: Toolbox) -> None:
+    if not (name.isascii() and name.isidentifier()) or len(name) > 80 or name in {*RESERVED, *toolbox.tools, "match"}:
+        raise Refused("A flow's name is a Python name of up to 80 characters, which no tool or built-in has already.")
+    _check_name_is_free(owner, name)
+
+
 def _check_name_is_free(owner: User, name: str) -> None:
     if SavedFlow.objects.filter(owner=owner, name=name).exists():
         raise Conflict(f"You already have a flow named {name}. Choose another name, or edit that flow.")
 
 
-def _named_draft(name: str, code: str, arguments: list[dict[str, Json]]) -> Draft:
+def named_draft(name: str, code: str, arguments: list[dict[str, Json]]) -> Draft:
     code = code.replace("\r\n", "\n").strip() + "\n"
     try:
         function = read_function(code)
@@ -123,16 +115,7 @@ def _named_draft(name: str, code: str, arguments: list[dict[str, Json]]) -> Draf
     return Draft(code, arguments)
 
 
-def _with_renamed_parameters(draft: Draft, version: FlowVersion) -> Draft:
-    old = [parameter.name for parameter in version.signature]
-    new = [parameter.name for parameter in parameters_of(read_function(draft.code))]
-    gone, added = [name for name in old if name not in new], [name for name in new if name not in old]
-    names = {name: name for name in new} | dict(zip(gone, added, strict=False))
-    return replace(
-        draft, arguments=[{names[key]: given[key] for key in given if key in names} for given in draft.arguments]
-    )
-
-
-def _moment_on(example: Example) -> Moment:
-    now = Moment(current_instant(), current_zone(), new_seed())
-    return replace(now, instant=now.instant + (example.today - now.today))
+def given_evidence(example: Example) -> Evidence:
+    """An example that was never solved here, set on the day that it was given."""
+    now = current_moment()
+    return Evidence(example.task, replace(now, instant=now.instant + (example.today - now.today)))

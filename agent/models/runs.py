@@ -35,6 +35,10 @@ def new_seed() -> int:
     return secrets.randbits(31)
 
 
+def current_moment() -> Moment:
+    return Moment(current_instant(), current_zone(), new_seed())
+
+
 class Conversation(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="conversations")

@@ -11,6 +11,7 @@ from cuga_site.home import HomeError
 
 COMMANDS = {
     "start": "Migrate and serve.",
+    "flows": "List, move and delete saved flows.",
     "token": "Print a new API token.",
     "tools": "List the tools that the agent has.",
 }

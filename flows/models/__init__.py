@@ -1,4 +1,5 @@
+from flows.models.files import FlowFile
 from flows.models.flows import Allowance, FlowExample, FlowVersion, SavedFlow
 from flows.models.wordings import FlowChange, Revision, Wording
 
-__all__ = ["Allowance", "FlowChange", "FlowExample", "FlowVersion", "Revision", "SavedFlow", "Wording"]
+__all__ = ["Allowance", "FlowChange", "FlowExample", "FlowFile", "FlowVersion", "Revision", "SavedFlow", "Wording"]

@@ -8,7 +8,7 @@ from django.utils import timezone
 from agent.models.fields import ExactJSONField
 from agent.moment import Moment
 from agent.values import shorten
-from flows.language.terms import Parameter
+from flows.language.terms import Example, Parameter
 
 
 class SavedFlowQuerySet(models.QuerySet["SavedFlow"]):
@@ -57,6 +57,10 @@ class SavedFlow(models.Model):
         return self.current
 
     @property
+    def status(self) -> str:
+        return "disabled" if not self.enabled else "set aside" if self.drift else "in use"
+
+    @property
     def first_seconds(self) -> float | None:
         if self.first_planning_seconds is None or self.first_execution_seconds is None:
             return None
@@ -98,6 +102,10 @@ class FlowVersion(models.Model):
     @property
     def signature(self) -> list[Parameter]:
         return [Parameter.load(stored) for stored in self.parameters]
+
+    @property
+    def examples(self) -> list[Example]:
+        return [Example.load(stored) for stored in self.taught]
 
 
 class FlowExample(models.Model):

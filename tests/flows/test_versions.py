@@ -1,8 +1,8 @@
 import pytest
 
+from flows.curation import Edit, store_edit, verify_edit
 from flows.models import SavedFlow
 from flows.verify import Unverified
-from flows.versions import add_version, revised
 
 CODE = "def hours_of(ticket_id: int) -> int:\n    return helpdesk_get_ticket(ticket_id=ticket_id)['hours']\n"
 EXAMPLES = [{"task": f"hours of ticket {id}", "arguments": {"ticket_id": id}} for id in (1001, 1002)]
@@ -54,23 +54,22 @@ def test_verifying_given_code_writes_nothing(post_flow, helpdesk):
 def test_an_edit_is_checked_against_the_recordings_and_becomes_a_version(longest, helpdesk):
     helpdesk.requests.clear()
     with pytest.raises(Unverified, match="instead of"):
-        revised(longest, longest.version.code.replace("reverse=True", "reverse=False"))
-    verified, evidence = revised(
-        longest, longest.version.code.replace("n: int", "count: int").replace(":n]", ":count]")
-    )
+        verify_edit(longest, Edit(longest.version.code.replace("reverse=True", "reverse=False")))
+    edit = verify_edit(longest, Edit(longest.version.code.replace("n: int", "count: int").replace(":n]", ":count]")))
     assert not helpdesk.requests
     first = longest.version
-    assert add_version(longest, verified, "given", evidence).patterns[0] == "get the longest {count} tickets"
+    assert store_edit(longest, edit).patterns[0] == "get the longest {count} tickets"
     assert longest.versions.get(number=1).code == first.code
 
 
 def test_an_edit_may_change_the_results_when_that_is_meant(longest):
-    verified, _ = revised(longest, longest.version.code.replace("t['id']", "t['title']"), new_results=True)
-    assert "Ticket" in verified.trials[0]["result"]
+    edit = verify_edit(longest, Edit(longest.version.code.replace("t['id']", "t['title']"), new_results=True))
+    assert "Ticket" in edit.verified.trials[0]["result"]
 
 
 def test_flows_cannot_form_a_cycle(post_flow):
     post_flow()
     post_flow(name="twice", code="def twice(ticket_id: int):\n    return 2 * hours_of(ticket_id)")
     with pytest.raises(Unverified, match="would call itself"):
-        revised(SavedFlow.objects.get(name="hours_of"), "def hours_of(ticket_id: int):\n    return twice(ticket_id)")
+        cycle = Edit("def hours_of(ticket_id: int):\n    return twice(ticket_id)")
+        verify_edit(SavedFlow.objects.get(name="hours_of"), cycle)
