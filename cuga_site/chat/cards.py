@@ -13,9 +13,9 @@ from django.template.loader import render_to_string
 from agent.answers import answer_from
 from agent.config import config
 from agent.models import Run, Step
-from agent.values import Json, digest
+from agent.values import Json, digest, duration
 from cuga_site.chat.fields import Field, fields_of
-from cuga_site.chat.results import Table, duration, parts_of, table_of
+from cuga_site.chat.results import Table, parts_of, table_of
 from flows.evidence import why_not_savable
 from memory.feedback import rating_of
 

@@ -70,14 +70,6 @@ def as_text(value: Json) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def duration(seconds: float | None) -> str:
-    if seconds is None:
-        return "not measured"
-    if seconds < 0.9995:
-        return f"{max(seconds * 1000, 1):.0f} ms"
-    return f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:.1f} min"
-
-
 def table_of(result: Json) -> Table | None:
     """None for a result that is no list and no record."""
     if not result or not isinstance(result, list | dict):

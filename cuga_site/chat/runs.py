@@ -94,10 +94,10 @@ def answer(run: Run, reply: dict[str, Json], question_number: int | None = None)
         wakeups.run_changed(waiting)
 
 
-def cancel(run: Run) -> None:
+def cancel(run: Run, why: str = "You stopped the run.") -> None:
     ending = {"lease": None, "due_at": None, "question": None, "ended_at": timezone.now()}
     open_run = Run.objects.filter(pk=run.pk).exclude(status__in=Run.ENDED)
-    if not open_run.update(status=Run.Status.CANCELLED, error="You stopped the run.", **ending):
+    if not open_run.update(status=Run.Status.CANCELLED, error=why, **ending):
         raise Conflict("The run has already ended.")
     leases.interrupt(run.pk)
     wakeups.run_settled(run)

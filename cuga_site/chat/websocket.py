@@ -35,7 +35,8 @@ class ChatSocket(AsyncWebsocketConsumer):
         self.woken, self.drafts, self.wake = set[str](), dict[str, str](), asyncio.Event()
         self.must_look = True
         if not await in_web_thread(self.watch.allowed):
-            return await self.close()
+            await self.close()
+            return
         await self.accept()
         self.reporting = asyncio.create_task(self._report())
 

@@ -9,7 +9,7 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from agent.models import Run, Step
-from agent.values import Json, shorten
+from agent.values import Json, duration, shorten
 from cuga_site.chat import markup, results
 from cuga_site.chat.conversations import conversations_of
 
@@ -26,7 +26,7 @@ OUTCOMES: dict[str, str] = {
 
 register.filter("markdown", markup.markdown)
 register.filter("code", markup.code_block)
-register.filter("duration", results.duration)
+register.filter("duration", duration)
 register.filter("as_text", results.as_text)
 register.inclusion_tag("parts/calls.html", name="calls_table")(results.calls_table)
 register.simple_tag(markup.icon)
