@@ -8,6 +8,8 @@ class SiteConfig(AppConfig):
     verbose_name = "Access"
 
     def ready(self) -> None:
+        from cuga_site import people  # noqa: F401  (connects its signal)
+
         autodiscover_modules("tasks")
         if settings.REDIS_URL:
             import cuga_site.celery  # noqa: F401  (slow to import, so only where it is used)

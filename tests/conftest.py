@@ -17,6 +17,8 @@ from tests.support.loopback import Loopback
 from tests.support.product import Product, own_database
 from tests.support.scripted_model import ScriptedModel
 
+pytest_plugins = ["tests.support.teaching"]
+
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 hypothesis.settings.load_profile("seeded")
 

@@ -1,3 +1,3 @@
-from agent.admin import servers
+from agent.admin import runs, servers
 
-__all__ = ["servers"]
+__all__ = ["runs", "servers"]

@@ -7,10 +7,11 @@ from django import forms
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern, path, reverse
 from django.utils.html import format_html
 
+from agent.admin.page import admin_page
 from agent.models import ToolServer
 from agent.tools import registry
 from agent.tools.entries import FILE_NAME, BadEntry, checked, parse_yaml, server_name
@@ -116,12 +117,13 @@ class ToolServerAdmin(admin.ModelAdmin):
                 self._mark(request, row, {offer.name: offer.writes for offer in offers})
             return redirect(request.path)
         tools = server.tools(row.marks) if server and offers else {}
-        context = {"title": f"Tools of {row.name}", "opts": self.opts, "row": row, "outage": outage}
-        context |= {
+        context = {
+            "original": row,
+            "outage": outage,
             "about": server and server.entry.description,
             "tools": [(o, tools[o.name]) for o in offers if o.name in tools],
         }
-        return render(request, "admin/agent/toolserver/tools.html", self.admin_site.each_context(request) | context)
+        return admin_page(self, request, "agent/toolserver/tools.html", f"Tools of {row.name}", **context)
 
     def _mark(self, request: HttpRequest, row: ToolServer, described: dict[str, bool]) -> None:
         # Only ticked boxes are sent, which keeps a large service under the limit on a form's fields.

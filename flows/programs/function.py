@@ -45,7 +45,7 @@ def build_function(body: ast.Module, slots: list[Slot], hints: Mapping[str, list
     assert isinstance(function, ast.FunctionDef)
     function.body = _returning(body.body)
     arguments = [{name: slot.arguments[index] for name, slot in in_task_order} for index in range(len(results))]
-    return Draft("".join(imports) + ast.unparse(ast.fix_missing_locations(function)) + "\n", arguments)
+    return Draft("".join(imports) + source_of(ast.fix_missing_locations(function)), arguments)
 
 
 def read_function(code: str) -> ast.FunctionDef:
@@ -78,8 +78,19 @@ def renamed(draft: Draft, name: str, parameters: Mapping[str, str] | None = None
     names = {old: new for old, new in (parameters or {}).items() if new not in taken}
     rename(tree, names)
     next(node for node in tree.body if isinstance(node, ast.FunctionDef)).name = name
-    code = draft.code if function.name == name and not names else ast.unparse(tree) + "\n"
+    code = draft.code if function.name == name and not names else source_of(tree)
     return Draft(code, [{names.get(key, key): value for key, value in given.items()} for given in draft.arguments])
+
+
+def source_of(tree: ast.AST) -> str:
+    """Like `ast.unparse`, which writes `n: int=1`, but with that default spaced as people write it."""
+    lines = [line.encode() for line in ast.unparse(tree).split("\n")]  # columns count bytes
+    for function in (node for node in ast.parse(b"\n".join(lines)).body if isinstance(node, ast.FunctionDef)):
+        for default in filter(None, reversed([*function.args.defaults, *function.args.kw_defaults])):
+            line, column = lines[default.lineno - 1], default.col_offset
+            if line[column - 1 : column] == b"=":
+                lines[default.lineno - 1] = line[: column - 1] + b" = " + line[column:]
+    return b"\n".join(lines).decode() + "\n"
 
 
 def fingerprint(code: str) -> str:

@@ -14,3 +14,8 @@ def flow_graph(context: template.Context, version: FlowVersion, run: Run | None 
     user = context["user"]
     may_see_data = user.pk == version.flow.owner_id or user.has_perm("flows.view_flowexample")
     return {"picture": picture_of(version, run or None, may_see_data)}
+
+
+@register.simple_tag
+def replayed_versions(run: Run) -> list[FlowVersion]:
+    return list(FlowVersion.objects.filter(pk__in=run.details.get("paths", {})).select_related("flow"))

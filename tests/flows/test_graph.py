@@ -8,7 +8,7 @@ from agent.coverage import noting_lines
 from flows.graph.drawing import svg_of
 from flows.graph.nodes import graph_of
 from flows.graph.page import picture_of
-from tests.flows.conftest import flow_of
+from tests.support.teaching import flow_of
 
 CODE = """def f(limit: int, note: str):
     kept = []

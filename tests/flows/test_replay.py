@@ -4,8 +4,8 @@ from agent.refusals import Conflict, Refused
 from cuga_site.chat import runs
 from flows.models import Allowance
 from flows.versions import activate, delete_flow
-from tests.flows.conftest import LONGEST, flow_of
 from tests.support.loopback import Response
+from tests.support.teaching import LONGEST, flow_of
 
 
 def test_a_variation_replays_on_live_data_with_no_model_call(longest, ask, helpdesk, model):

@@ -4,8 +4,8 @@ from agent.models import Conversation
 from agent.refusals import Conflict
 from cuga_site.chat import runs
 from flows.models import SavedFlow
-from tests.flows.conftest import LONGEST, flow_of
 from tests.support.scripted_model import block
+from tests.support.teaching import LONGEST, flow_of
 
 BY_PRIORITY = "result = len(helpdesk_list_tickets(priority={!r}))"
 
@@ -14,7 +14,7 @@ def test_two_examples_become_a_verified_flow_with_no_further_model_call(longest,
     version = longest.version
     assert (longest.name, version.patterns[0]) == ("get_longest_tickets", "get the longest {n} tickets")
     assert version.parameters == [{"name": "n", "type": "int", "default": 1}]
-    assert version.code.startswith("def get_longest_tickets(n: int=1) -> list:")
+    assert version.code.startswith("def get_longest_tickets(n: int = 1) -> list:")
     assert "Reproduces the result and the writes of 2 examples from recorded replies" in version.checks
     assert len(model.prompts) == 2
 

@@ -37,7 +37,7 @@ def sending(first, second):
 def test_an_implied_one_becomes_a_default():
     program = "result = sorted(rows(), key=lambda row: row['size'], reverse=True)[:{}]"
     draft = draft_of({"get top row by size": program.format(1), "get top 2 rows by size": program.format(2)})
-    assert draft.code.startswith("def flow(n: int=1)")
+    assert draft.code.startswith("def flow(n: int = 1)")
     assert draft.arguments == [{"n": 1}, {"n": 2}]
     assert [row["size"] for row in function_of(draft)(3)] == [9, 7, 5]
 

@@ -1,3 +1,5 @@
+"""Fixtures that teach flows the way a user does."""
+
 import pytest
 
 from cuga_site.chat import runs

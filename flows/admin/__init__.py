@@ -1,0 +1,3 @@
+from flows.admin import flows
+
+__all__ = ["flows"]
