@@ -14,7 +14,6 @@ from flows.nearby import likeness, nearby
 
 CANDIDATES = 6
 LEAST_SHARE = 0.1
-MOST_DIFFERENT = 0.3
 LEAST_LIKENESS = 0.8
 
 
@@ -59,11 +58,13 @@ def reworded(user: User, task: Task, budget: Budget) -> Match | None:
 
 def _objection(candidate: _Candidate, task: Task) -> str:
     difference = candidate.alignment.difference
-    if candidate.alignment.objection or (difference.size == 0 and difference.shared):
+    if candidate.alignment.objection:
         return candidate.alignment.objection
-    if difference.size <= MOST_DIFFERENT and difference.shared > len(difference.added) + len(difference.dropped) + 1:
+    if difference.small:
+        if difference.size == 0 and difference.shared > 1:  # the same words in another order, or their synonyms
+            return ""
         cosines = likeness(task.text, [candidate.as_taught])
-        if cosines and cosines[0] >= LEAST_LIKENESS:
+        if cosines[0] >= LEAST_LIKENESS if cosines else difference.size == 0:
             return ""
     changes = [
         f"{verb} “{found[0]}”" for verb, found in [("adds", difference.added), ("lacks", difference.dropped)] if found

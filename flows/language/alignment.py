@@ -6,12 +6,13 @@ from itertools import pairwise
 
 from agent.values import Json, preview, shorten
 from flows.language.differences import Difference, among, carries_meaning, contradiction, difference, unexplained
-from flows.language.lexicon import PREPOSITIONS, synonyms
+from flows.language.doubts import Setting
+from flows.language.forms import form
+from flows.language.lexicon import COMMANDS, PREPOSITIONS, synonyms
 from flows.language.matching import Budget, Task
 from flows.language.patterns import Pattern, Patterns
 from flows.language.placing import occurrences
-from flows.language.shapes import Setting, form
-from flows.language.slots import Slot
+from flows.language.shapes import chunks_of, is_name
 from flows.language.templates import Gap, Template
 from flows.language.terms import Example
 from flows.language.words import Word
@@ -52,7 +53,7 @@ def align(patterns: Patterns, task: Task, budget: Budget) -> Alignment | None:
         if len(rough.dropped) > MAX_DROPPED * (rough.shared + len(rough.dropped)):
             continue
         names = dict.fromkeys(pattern.template.names)
-        values = _assigned([_values(patterns.slots[name], kin, task, budget) for name in names])
+        values = _assigned([_values(name, patterns, kin, task, budget) for name in names])
         if values is None or budget.spent:
             continue
         said = _apart_from(task, [(value.first, value.last) for value in values])
@@ -116,42 +117,55 @@ def _apart_from(task: Task, stretches: Sequence[tuple[int, int]]) -> list[Word]:
     return [word for at, word in enumerate(task.words) if at not in taken]
 
 
-def _values(slot: Slot, kin: Sequence[Template], task: Task, budget: Budget) -> list[_Value]:
-    """The stretches that could fill a slot, the likeliest first."""
-    name, found, values = slot.parameter.name, task.words, []
+def _values(name: str, patterns: Patterns, kin: Sequence[Template], task: Task, budget: Budget) -> list[_Value]:
+    """The stretches that could fill a slot, the likeliest first. Each needs some sign that it is the value."""
+    slot, found, values = patterns.slots[name], task.words, []
     known = frozenset().union(*(template.stems for template in kin))
-    taught = [among(word.stem, known) for word in found]
+    taught = [carries_meaning(word) and among(word.stem, known) for word in found]
+    new = [carries_meaning(word) and not is_taught for word, is_taught in zip(found, taught, strict=True)]
     before, after = _neighbours(name, kin)
-    setting = Setting(enclosed=slot.shape.prose, capitals_tell=task.capitals_tell)
-    longest = 40 if slot.parameter.type.startswith("list") else 2 * slot.shape.most + 6
-    for first, last in _stretches(task, longest):
-        inside = range(first, last + 1)
+    in_quotes = all(gap.quoted for one in kin for gap in one.pieces if isinstance(gap, Gap) and gap.name == name)
+    for first, last in _stretches(task, 40 if slot.parameter.type.startswith("list") else 2 * slot.shape.most + 6):
         (start, end), quoted = task.span(first, last)
-        text = task.text[start:end]
+        text, opener = task.text[start:end], found[first - 1].text if first else ""
         held = slot.has_held(text)
-        explained = sum(taught[at] and carries_meaning(found[at]) for at in inside)
-        if not (held or quoted) and (found[first].optional or found[last].optional or explained > 1):
+        if not (held or quoted) and (
+            found[first].optional or found[last].optional or sum(taught[first : last + 1]) > 1
+        ):
             continue
         if not budget.spend():
             break
-        if not (filling := slot.read(text, task.today, setting, quoted)) or (
-            filling.doubt and not filling.doubt.slight
+        filling = slot.read(text, task.today, Setting(slot.shape.prose, 3, task.capitals_tell, opener), quoted)
+        if not filling or (
+            filling.doubt and not (filling.doubt.slight and not slot.shape.codes and "" in slot.shape.forms)
         ):
             continue
-        new = sum(not taught[at] and carries_meaning(found[at]) for at in inside)
-        distinct = held or quoted or not slot.textual or bool(form(text))
-        score = 2 * held + 2 * distinct + new - (0 if distinct else 1.5 * (len(inside) - new)) - bool(filling.doubt)
-        score += _context(_next_to(found, first, -1), before) + _context(_next_to(found, last, 1), after)
-        if score > 0 and (distinct or new):
-            values.append(_Value(name, first, last, text, filling.value, score + len(inside) / 100))
+        familiar = any(other.has_held(text) for other in patterns.slots.values())
+        distinct = familiar or (quoted and (in_quotes or slot.shape.most > 1)) or not slot.textual or bool(form(text))
+        context = _context(found, first, -1, before) + _context(found, last, 1, after)
+        fresh = sum(new[first : last + 1])
+        if not distinct:
+            named = task.capitals_tell and slot.shape.names and is_name(chunks_of(text))
+            misplaced = opener in ("all", "any", "both") or (in_quotes and not found[first].quoted)
+            verb = found[first].text in COMMANDS and opener in ("", "you", "to", "please") and not context
+            cut_short = slot.shape.prose and not _ends_phrase(task, last, known)
+            if misplaced or verb or cut_short or not fresh or not (context or named or first == 0):
+                continue
+        padding = 0 if distinct or slot.shape.prose else last + 1 - first - fresh
+        score = 2 * distinct + held / 2 + fresh - 1.5 * padding - bool(filling.doubt) + context + (last - first) / 100
+        values.append(_Value(name, first, last, text, filling.value, score))
     return sorted(values, key=lambda value: -value.score)[:VALUES_KEPT]
 
 
+def _ends_phrase(task: Task, last: int, known: frozenset[str]) -> bool:
+    following = task.words[last + 1] if last + 1 < len(task.words) else None
+    return not following or following.stem in known or task.text[task.words[last].end : following.start] != " "
+
+
 def _stretches(task: Task, longest: int) -> Iterator[tuple[int, int]]:
-    """Those that cut through no compound and no quotation."""
+    """Those that cut through no compound, name or quotation."""
     found = task.words
-    glued = [task.text[a.end : b.start] in ("", "-", ".", ":") and b.text != "'s" for a, b in pairwise(found)]
-    glued = [is_glued and not _is_count(a, b) for is_glued, (a, b) in zip(glued, pairwise(found), strict=True)]
+    glued = [_is_glued(task, at) for at in range(len(found) - 1)]
     for first in range(len(found)):
         if first in task.quotations:
             yield first, task.quotations[first][0]
@@ -162,6 +176,15 @@ def _stretches(task: Task, longest: int) -> Iterator[tuple[int, int]]:
                 break
             if last == len(glued) or not glued[last]:
                 yield first, last
+
+
+def _is_glued(task: Task, at: int) -> bool:
+    one, other, text = task.words[at], task.words[at + 1], task.text
+    between = text[one.end : other.start]
+    if between == " " and task.capitals_tell and not one.quoted:
+        opens = at == 0 or text[: one.start].rstrip()[-1:] in tuple(".?!")
+        return not opens and one.text != "i" and text[one.start].isupper() and text[other.start].isupper()
+    return between in ("", "-", ".", ":") and other.text != "'s" and not _is_count(one, other)
 
 
 def _is_count(one: Word, other: Word) -> bool:
@@ -184,14 +207,10 @@ def _neighbours(name: str, kin: Sequence[Template]) -> tuple[set[str], set[str]]
     return before, after
 
 
-def _next_to(found: Sequence[Word], at: int, step: int) -> tuple[Word | None, int]:
-    beyond = found[at + 1 :] if step > 0 else reversed(found[:at])
-    return next((word for word in beyond if not word.optional), None), step
-
-
-def _context(beside: tuple[Word | None, int], taught: set[str]) -> float:
+def _context(found: Sequence[Word], at: int, step: int, taught: set[str]) -> float:
     """A preposition tells most about the value that follows it, and little about the one before."""
-    word, step = beside
+    beyond = found[at + 1 :] if step > 0 else reversed(found[:at])
+    word = next((word for word in beyond if not word.optional), None)
     if word is None or synonyms(word.stem).isdisjoint(taught):
         return 0
     return (3 if step < 0 else 0.5) if word.text in PREPOSITIONS else 1.5

@@ -1,5 +1,6 @@
 """How the words of a task, apart from its arguments, differ from a taught wording."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -11,10 +12,12 @@ from flows.language.patterns import Pattern
 from flows.language.templates import Template
 from flows.language.words import Word
 
-TELLING = ("a quantifier", "a time", "a ranking", "an adverb")
+TELLING = ("a quantifier", "a time", "a total", "a ranking", "an adverb")
+ADDED_WEIGHT, DROPPED_WEIGHT = 4, 2  # how many shared words make up for one
 SPELLED_ALIKE = 0.87
 VERB_OPENERS = frozenset({"and", "then", "also", "to", "you", "so", "not", "just", "we", "i"})
 ACTIONS = frozenset().union(*lexicon.ACTIONS)
+HOW_TO = re.compile(r"\W*(?:how (?:to|(?:do|can|would|should) (?:i|we|you))|why|should)\b", re.I)
 SWITCHES = {"on": "enable", "off": "disable"}
 
 
@@ -23,6 +26,13 @@ class Difference:
     shared: int  # words that carry meaning, as are the next two
     added: tuple[str, ...]
     dropped: tuple[str, ...]
+
+    @property
+    def small(self) -> bool:
+        """An added word may narrow the task, so it weighs more than one that is left to be understood."""
+        return self.shared >= max(
+            ADDED_WEIGHT * len(self.added) + bool(self.added), DROPPED_WEIGHT * len(self.dropped), 1
+        )
 
     @property
     def size(self) -> float:
@@ -60,6 +70,8 @@ def contradiction(said: Sequence[Word], text: str, pattern: Pattern, kin: Sequen
             return f"it lacks {kind} (“{taught_with[0]}”)"
     if _is_question(said) and not _first_of("a condition", said) and all(map(_only_acts, kin)):
         return "it asks a question, and that flow does something"
+    if HOW_TO.match(text) and not any(HOW_TO.match(one.text) for one in kin):
+        return "it asks how something is done"
     if pattern.strict:
         singulars = {word.stem for word in template.fixed} - {
             word.text for word in template.fixed if word.stem != word.text
@@ -85,8 +97,8 @@ def unexplained(said: Sequence[Word], text: str, kin: Sequence[Template]) -> str
 
 
 def carries_meaning(word: Word) -> bool:
-    if word.text in ("my", "our"):
-        return True
+    if word.text in ("my", "our") or not any(map(str.isalnum, word.text)):
+        return word.text.isalpha()
     return not (word.optional or word.text in FUNCTION_WORDS or word.text in ASKING or word.text in FILLERS)
 
 
@@ -124,7 +136,7 @@ def _vocabulary(kin: Iterable[Template]) -> frozenset[str]:
 
 
 def _is_telling(word: Word) -> bool:
-    if word.text in FILLERS or word.text in ("all", "any", "both", "total"):
+    if word.text in FILLERS or word.text in ("all", "any"):
         return False
     return marker(word.text) in TELLING or word.text == "per" or not word.text.replace("'", "").isalpha()
 

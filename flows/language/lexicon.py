@@ -1,5 +1,6 @@
 """Classes of English words that change what a task means."""
 
+import re
 from functools import lru_cache
 
 from flows.language.words import stem
@@ -13,12 +14,15 @@ def _groups(text: str) -> list[frozenset[str]]:
     return [frozenset(map(stem, group.split())) for group in text.split(",")]
 
 
-NEGATIONS = _set("not no never none nor neither without except excluding nobody nothing besides instead dont")
+NEGATIONS = _set(
+    "not no never none nor neither without except excluding nobody nothing nowhere besides instead dont "
+    "doesnt didnt isnt arent cant wont hasnt havent"
+)
 CONDITIONS = _set("if unless when whenever while until till only provided assuming once whether otherwise but because")
 QUANTIFIERS = _set(
     "all every each any some both either several many few everyone everybody everything everywhere anyone anybody "
-    "anything anywhere someone somebody something somewhere elsewhere other others another rest whole entire total "
-    "overall same various multiple whoever whatever whichever half else remaining"
+    "anything anywhere someone somebody something somewhere elsewhere other others another rest whole entire "
+    "same various multiple whoever whatever whichever half else remaining"
 )
 PRONOUNS = _set(
     "i me my mine myself we us our ours you your yours he him his she her hers it its they them their theirs this "
@@ -33,14 +37,22 @@ PREPOSITIONS = _set(
 )
 AUXILIARIES = _set("am is are was were be been being do does did has have had can could will would should must might")
 TIMES = _set(
-    "today tomorrow yesterday tonight now later soon earlier ago morning afternoon evening night noon midnight "
+    "today tomorrow yesterday tonight now early later soon earlier ago morning afternoon evening night noon midnight "
     "overnight weekend weekday minute hour day week month quarter year daily weekly monthly quarterly yearly hourly "
     "monday tuesday wednesday thursday friday saturday sunday january february march april june july august "
     "september october november december asap q1 q2 q3 q4"
 )
 RANKINGS = _set(
     "first second third last next previous latest earliest newest oldest recent current top bottom highest lowest "
-    "largest smallest biggest most least more less fewer average"
+    "largest smallest biggest most least more less fewer best worst"
+)
+TOTALS = _set("total overall average")
+FREQUENCIES = _set("hourly daily weekly monthly quarterly yearly")
+# These pick things out by how they are, where a name would say which is meant.
+STATES = _set(
+    "old new stale expired overdue late unread read failing failed broken missing duplicate empty idle unused active "
+    "inactive open closed pending paid unpaid abnormal usual wrong correct affected relevant faulty slow stuck "
+    "running stopped unhealthy existing following preceding mentioned selected random unassigned outstanding"
 )
 MANNERS = _set("again twice too back away forever anyway alone together aloud maybe perhaps just even still yet")
 
@@ -54,6 +66,8 @@ MARKERS = {
     "a clause": QUESTIONS | AUXILIARIES,
     "a qualifier": PREPOSITIONS,
     "a time": TIMES,
+    "a total": TOTALS,
+    "a state": STATES,
     "a ranking": RANKINGS,
     "an adverb": MANNERS,
 }
@@ -71,9 +85,10 @@ ASKING = _set("get show list display give tell find fetch see view look count ch
 ACTIONS = _groups(
     "delete remove cancel erase drop clear discard purge rid wipe, create add make schedule book reserve arrange, "
     "send email mail message text notify, forward, reply respond answer, move transfer reassign assign give hand, "
-    "copy duplicate clone, rename, update change edit modify set put adjust, plot chart graph draw, buy purchase order, sell, "
-    "enable activate, disable deactivate, start begin launch, stop halt end, restart reboot, pause suspend, resume, "
-    "close resolve, reopen, archive, restore, approve accept, reject decline deny, merge, split, export, import, "
+    "copy duplicate clone, rename, update change edit modify set put adjust, plot chart graph draw, "
+    "buy purchase order, sell, enable activate, disable deactivate, start begin launch, stop halt end, "
+    "restart reboot, pause suspend, resume, close resolve, reopen, archive, restore, approve accept, "
+    "reject decline deny, merge, split, export, import, "
     "upload, download, lock, unlock, block ban, unblock, subscribe follow, unsubscribe unfollow, invite, refund, pay, "
     "increase raise, decrease reduce, publish post, share, print, translate, summarize summarise, revoke, grant, "
     "install, uninstall, upgrade, downgrade, reschedule postpone, deploy, reset, mute, unmute, upvote, downvote"
@@ -81,7 +96,7 @@ ACTIONS = _groups(
 REMOVING = ACTIONS[0]
 FILLERS = _set(
     "please kindly just like think sure let know go ahead help able got ones one so out up now many much time "
-    "longer exist currently"
+    "longer exist currently both"
 )
 COMMANDS = (
     frozenset().union(*ACTIONS)
@@ -94,7 +109,8 @@ SYNONYMS = [
         "get show list display give tell find fetch see view retrieve pull, above over more greater exceeding, "
         "below under less fewer, top highest largest biggest best most greatest, bottom lowest smallest worst least, "
         "last latest recent newest past previous, first earliest, count many number, meeting event appointment, "
-        "called titled named title name, higher more, lower less, create new, give grant, to into onto, about regarding, "
+        "called titled named title name, higher more, lower less, create new, give grant, "
+        "to into onto, about regarding, send transfer, "
         "% percent, kg kilogram kilo, km kilometre kilometer, lb pound, min minute, hr hour, repo repository, "
         "customer client, photo picture image, folder directory, ticket issue, due deadline, saying say, & and"
     ),
@@ -108,14 +124,29 @@ _OPPOSED = (
 )
 OPPOSITES = [tuple(_groups(pair.replace("/", ","))) for pair in _OPPOSED.split(",")]
 REVERSING_PREFIXES = ("un", "dis", "de", "in", "non", "im", "ir")
-ADVERB_ENDINGS = ("ally", "ently", "antly", "ately", "ively", "ously", "fully", "edly", "arily", "ctly", "kly", "tly")
+ADVERB = re.compile(r"[a-z]{2,}(?:al|nt|te|ve|us|ul|ed|ari|ct|ng|[kthpwdrfcsm]|re|fe|ce|ne|si|bab|sib)ly")
+NOT_ADVERBS = _set("anomaly waverly beverly kimberly carly butterfly dragonfly firefly friendly elderly timely")
+SUPERLATIVE = re.compile(r"[a-z]{3,}est")
+NOT_SUPERLATIVES = _set(
+    "request interest forest harvest contest digest manifest protest invest suggest arrest conquest honest modest "
+    "earnest ernest everest budapest bucharest midwest northwest southwest pinterest pytest unittest backtest ingest "
+    "attest retest pentest forrest tempest priest"
+)
 
 
+@lru_cache(maxsize=16384)
 def marker(word: str) -> str:
     """The class of a lower-case word, or nothing for one that may be part of any name."""
-    if word.endswith(ADVERB_ENDINGS):
+    if known := _CLASSES.get(word) or ("a time" if stem(word) in TIMES else ""):
+        return known
+    if ADVERB.fullmatch(word) and word not in NOT_ADVERBS:
         return "an adverb"
-    return _CLASSES.get(word) or ("a time" if stem(word) in TIMES else "")
+    return "a ranking" if SUPERLATIVE.fullmatch(word) and word not in NOT_SUPERLATIVES else ""
+
+
+def is_plain(word: str) -> bool:
+    """Whether a word is in none of these classes, which leaves mostly nouns."""
+    return word.isalpha() and not marker(word) and word not in COMMANDS and not word.endswith(("ed", "ing"))
 
 
 @lru_cache(maxsize=4096)

@@ -7,7 +7,8 @@ from datetime import date
 from functools import cached_property
 
 from agent.values import Json, shorten
-from flows.language.shapes import Doubt, Setting
+from flows.language.doubts import Doubt, Setting
+from flows.language.lexicon import is_plain
 from flows.language.slots import Filling, Slot
 from flows.language.templates import Gap, Span, Template
 from flows.language.words import Word, fold, quotations, words
@@ -179,8 +180,7 @@ class _Search:
         start = next((at for at in range(first, last + 1) if not found[at].optional), None)
         if start is not None and found[last].optional:
             return None  # the same value was tried without these words
-        enclosed = any(isinstance(later, Word) for later in self.template.pieces[piece + 1 :])
-        setting = Setting(enclosed, self.template.subject_words, self.task.capitals_tell)
+        setting = self._setting(piece, first if start is None else start, last)
         for opening in self._openings(gap, slot, first, last, start):
             (left, right), quoted = self.task.span(opening, last)
             text = self.task.text[left : right if quoted else self._with_ending(gap, slot, left, right)]
@@ -192,6 +192,18 @@ class _Search:
                 said = doubt and Doubt(f"“{shorten(text, 60)}” as {gap.name} {doubt.why}", doubt.grave)
                 return Filling(filling.value, said)
         return None
+
+    def _setting(self, piece: int, first: int, last: int) -> Setting:
+        later, found = self.template.pieces[piece + 1 :], self.task.words
+        noun = found[last + 1] if later and isinstance(later[0], Word) else None
+        adjoins = noun and self.task.text[found[last].end : noun.start] == " " and not noun.optional
+        return Setting(
+            enclosed=any(isinstance(one, Word) for one in later),
+            subject_words=self.template.subject_words,
+            capitals_tell=self.task.capitals_tell,
+            after=found[first - 1].text if first else "",
+            qualifies=bool(adjoins and noun and noun.text == noun.stem and is_plain(noun.text)),
+        )
 
     def _openings(self, gap: Gap, slot: Slot, first: int, last: int, start: int | None) -> list[int]:
         """Where the value starts. An article before it is its own unless the template has one there."""
@@ -226,13 +238,14 @@ class _Search:
         joins = ("", ".", ":") if not slot.textual or "" not in slot.shape.forms else ("", ".", ":", "-")
         if before in joins and before != gap.before and found[first - 1].text != "#":
             return Doubt("is only part of a word", grave=True)
-        if after in joins and (after != gap.after or piece + 1 == len(pieces)):
+        with_unit = after == "" and slot.counts and piece + 1 < len(pieces) and found[last + 1].text.isalpha()
+        if after in joins and not with_unit and (after != gap.after or piece + 1 == len(pieces)):
             return Doubt("is only part of a word", grave=True)
         if slot.has_held(text):
             return None
         if not found[first].quoted and slot.shape.prose:
             neighbours = [*found[max(first - 1, 0) : first if piece else 0], *found[last + 1 : last + 2]]
-            if any(word.polite for word in neighbours):
+            if any(word.polite and word.text != "me" for word in neighbours):
                 return Doubt("may include the polite words beside it")
         if self.template.names.count(gap.name) > 1 and slot.counts and len(slot.taught) == 1:
             return Doubt("stands twice, and the examples do not show that both places mean it")

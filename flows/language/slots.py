@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from datetime import date
 
 from agent.values import Json
+from flows.language.doubts import Doubt, Setting, doubt_about
 from flows.language.numbers import CURRENCIES
 from flows.language.readers import CASES, Option, options, readers_for
 from flows.language.readings import items, unquoted
-from flows.language.shapes import Doubt, Setting, Shape, doubt_about, shape_of
+from flows.language.shapes import Shape, shape_of
 from flows.language.terms import Parameter
 from flows.language.words import fold
 
@@ -112,12 +113,14 @@ class Slot:
             return None
         if value < 0 and all(known >= 0 for known in taught):
             return Doubt("is negative, unlike the taught values", grave=True)
+        if text.startswith("+") and not any(known.startswith("+") for known in self.taught):
+            return Doubt("may mean a change by that much")
         if value not in YEARS and len(set(taught)) > 1 and all(known in YEARS for known in taught):
             return Doubt("is not a year, unlike the taught values")
         symbols, seen = set(text) & set(CURRENCIES), set("".join(self.taught)) & set(CURRENCIES)
         large = any(abs(known) >= 100 for known in taught)
         if symbols and not symbols <= (seen or ({"$"} if large or self.parameter.type == "float" else set())):
-            return Doubt("is an amount in a currency that was not taught")
+            return Doubt("is an amount in a currency that was not taught", grave=bool(seen))
         if "number" in self.readers and re.search(r"\d[mb]$", text, re.I) and not symbols:
             return None if any(abs(known) >= 1000 for known in taught) else Doubt("may end in a unit")
         return None

@@ -21,6 +21,7 @@ _ASKING = (
 _THANKS = r"please|pls|thanks(?: a lot| in advance)?|thank you(?: very much)?|thx"
 POLITE = re.compile(
     rf"(?:^|(?<=[.?!,] )|(?<=\bso )|(?<=\bthen ))(?:(?:{_ASKING})\b[\s,!]{{0,4}}){{1,5}}(?=\s|(?<=\s))"
+    r"|(?:(?<=\bshow )|(?<=\bfind )|(?<=\bfetch )|(?<=\bget ))me(?=\s)"
     rf"|\b(?:(?:{_THANKS})\b[\s,.!?]{{0,4}}){{1,3}}$",
     re.I,
 )
