@@ -152,7 +152,9 @@ def _values(name: str, patterns: Patterns, kin: Sequence[Template], task: Task, 
             if misplaced or verb or cut_short or not fresh or not (context or named or first == 0):
                 continue
         padding = 0 if distinct or slot.shape.prose else last + 1 - first - fresh
-        score = 2 * distinct + held / 2 + fresh - 1.5 * padding - bool(filling.doubt) + context + (last - first) / 100
+        score = (
+            2 * distinct + held / 2 + fresh - 1.5 * padding - 1.5 * bool(filling.doubt) + context + (last - first) / 100
+        )
         values.append(_Value(name, first, last, text, filling.value, score))
     return sorted(values, key=lambda value: -value.score)[:VALUES_KEPT]
 

@@ -7,7 +7,17 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 
 from flows.language import lexicon
-from flows.language.lexicon import ASKING, AUXILIARIES, FILLERS, FUNCTION_WORDS, QUESTIONS, marker, opposed, synonyms
+from flows.language.lexicon import (
+    ASKING,
+    AUXILIARIES,
+    FILLERS,
+    FUNCTION_WORDS,
+    PREPOSITIONS,
+    QUESTIONS,
+    marker,
+    opposed,
+    synonyms,
+)
 from flows.language.patterns import Pattern
 from flows.language.templates import Template
 from flows.language.words import Word
@@ -18,6 +28,8 @@ SPELLED_ALIKE = 0.87
 VERB_OPENERS = frozenset({"and", "then", "also", "to", "you", "so", "not", "just", "we", "i"})
 ACTIONS = frozenset().union(*lexicon.ACTIONS)
 HOW_TO = re.compile(r"\W*(?:how (?:to|(?:do|can|would|should) (?:i|we|you))|why|should)\b", re.I)
+LOOSE_PREPOSITIONS = frozenset("about as at for from in into like of off on onto out to up using via with".split())
+LIGHT_VERBS = frozenset({"put", "set", "give", "make"})  # what follows them says what is to be done
 SWITCHES = {"on": "enable", "off": "disable"}
 
 
@@ -48,7 +60,8 @@ def difference(said: Sequence[Word], template: Template, kin: Sequence[Template]
     dropped = {stem for stem in own if not among(stem, stems)}
     if _opens_with_wish(said):  # "I need a flight" leaves the verb to be understood
         dropped -= ACTIONS - lexicon.REMOVING
-    added = {word.stem for word in said if carries_meaning(word) and not among(_stem(word, said), known)}
+    telling = [word for word in said if carries_meaning(word) or word.text in PREPOSITIONS - LOOSE_PREPOSITIONS]
+    added = {word.stem for word in telling if not among(_stem(word, said), known)}
     return Difference(len(own - dropped), tuple(sorted(added)), tuple(sorted(dropped)))
 
 
@@ -60,7 +73,8 @@ def contradiction(said: Sequence[Word], text: str, pattern: Pattern, kin: Sequen
         for taught in template.fixed:
             if stem not in template.stems and opposed(stem, taught.stem) and not among(taught.stem, stems):
                 return f"it says “{word.text}” where “{taught.text}” was taught"
-        if stem in ACTIONS and _is_verb(said, at, text) and not among(stem, known):
+        light = stem in LIGHT_VERBS and not template.asks and lexicon.REMOVING.isdisjoint(known)
+        if stem in ACTIONS and not light and _is_verb(said, at, text) and not among(stem, known):
             return f"it asks to “{word.text}”, which that flow was not taught"
     for kind in ("a negation", "a condition"):
         found, taught_with = _first_of(kind, said), [_first_of(kind, one.fixed) for one in kin]
@@ -136,7 +150,7 @@ def _vocabulary(kin: Iterable[Template]) -> frozenset[str]:
 
 
 def _is_telling(word: Word) -> bool:
-    if word.text in FILLERS or word.text in ("all", "any"):
+    if word.text in FILLERS or word.text in ("all", "any", "#"):
         return False
     return marker(word.text) in TELLING or word.text == "per" or not word.text.replace("'", "").isalpha()
 

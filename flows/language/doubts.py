@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from flows.language.forms import code, form
 from flows.language.lexicon import AUXILIARIES, COMMANDS, FREQUENCIES, GRAVE, TOTALS
-from flows.language.shapes import EDGES, MARKS, Shape, chunks_of, is_name, kind_of, parts_of
+from flows.language.shapes import EDGES, Shape, chunks_of, is_name, kind_of, marks_of, parts_of
 from flows.language.words import ARTICLES, fold, stem
 
 CONFUSABLE_SCRIPTS = frozenset({"LATIN", "CYRILLIC", "GREEK"})
@@ -54,10 +54,10 @@ def doubt_about(text: str, shape: Shape, setting: Setting, quoted: bool = False)
         return None
     value = _Value(text, chunks, shape, setting)
     hidden = max(value.hidden_meanings(), key=lambda doubt: doubt.grave, default=None)
-    if hidden and hidden.grave:
-        return hidden
+    if hidden and (hidden.grave or (not shape.prose and value.extended())):
+        return Doubt(hidden.why, grave=True)
     if formal or shape.codes:
-        return _disguise(text) or value.unlike_form(found)
+        return value.unlike_form(found) or hidden or _disguise(text)
     if found and not (shape.prose and setting.enclosed) and found != "MONTH":
         return Doubt("is another kind of value than those taught", grave=not shape.prose and found != "9")
     return hidden or _disguise(text) or value.unlike_words()
@@ -84,7 +84,7 @@ class _Value:
                 if kind and not self._expected(word, kind, at, seen[kind]):
                     yield Doubt(f"holds {kind} (“{chunk}”)", grave=self._is_grave(word, kind, at))
         allowed = {",", "&"} if setting.anchored and shape.most > 1 else set()
-        if marks := set(MARKS.findall(self.text)) - shape.marks - allowed:
+        if marks := marks_of(self.text) - shape.marks - allowed:
             shown = " ".join(sorted(marks)).strip()
             yield Doubt(f"holds punctuation that no taught value has ({shown})", grave=";" in marks and not shape.prose)
 
@@ -102,20 +102,33 @@ class _Value:
         if chunks[0] in ARTICLES and not shape.articles and not shape.prose:
             return Doubt("describes something, where the taught values name it")
         named = setting.capitals_tell and is_name(chunks)
-        if taught := self._extended(named):
-            return Doubt(f"says more than the taught value “{taught}”", grave=shape.names and not setting.enclosed)
+        taught = self.extended()
+        if taught and not (named and len(chunks) == len(taught.split()) + 1):  # Acme Labs is not Acme
+            grave = shape.names and not named and not setting.enclosed
+            return Doubt(f"says more than the taught value “{taught}”", grave)
         if len(chunks) > self._longest(named):
             return Doubt("is longer than the taught values", grave=len(chunks) > 3 * shape.most + 4)
         if shape.names and not named:
             opens_as_name = setting.capitals_tell and not chunks[0].islower() and setting.anchored
             unremarkable = not setting.capitals_tell and len(chunks) <= shape.fewest and is_name(chunks)
-            if not (opens_as_name or unremarkable or all(fold(chunk) in shape.vocabulary for chunk in chunks)):
+            if not (opens_as_name or unremarkable):
                 return Doubt("is not written as a name, as the taught values are", slight=True)
         if shape.prose and shape.fewest > 2 and len(chunks) == 1 and not named:
             return Doubt("is one word, where the taught values are phrases")
         if setting.subject_words == 0 and not named:
             return Doubt("could be any request, as the pattern has no word of its own")
         return None
+
+    def extended(self) -> str:
+        """A taught value with more words to it is likely to be that value and a wish about it."""
+        own = tuple(word for chunk in self.chunks for part in re.split("[/+&]", chunk) for word in parts_of(part))
+        values = self.shape.values
+        if own in values or "/" in "".join(self.shape.vocabulary):
+            return ""
+        for value in sorted(values):
+            if _extends(own, value) and not any(_extends(other, value) for other in values):
+                return " ".join(value)
+        return ""
 
     def _capital(self, at: int) -> bool:
         return self.setting.capitals_tell and self.chunks[at][0].isupper() and self.chunks[at] != "I"
@@ -124,7 +137,7 @@ class _Value:
         inner = 0 < at < len(self.chunks) - 1
         if word == "that" and inner and not kind_of(fold(self.chunks[at - 1])):
             return "a clause"  # "the city that has a port"
-        if at == 0 and len(self.chunks) > 1 and self.shape.most > 1 and word in TOTALS | FREQUENCIES:
+        if at == 0 and len(self.chunks) > 1 and self.shape.most > 1 and word in TOTALS | FREQUENCIES | {"back"}:
             return ""  # the first half of a term, such as "total cost" or "weekly review"
         return kind_of(word)
 
@@ -151,8 +164,10 @@ class _Value:
             return bool(taught) or (shape.prose and (setting.anchored or (setting.enclosed and 0 < at < last)))
         if kind in ("a time", "a possessive"):
             return bool(taught)
-        if self._capital(at) or (word == "of" and 0 < at < last and shape.most > 1):
+        if word == "of" and 0 < at < last and (shape.most > 1 or self._capital(0)):
             return True
+        if self._capital(at):
+            return kind != "a qualifier" or at == 0 or setting.enclosed or bool(taught) or not shape.names
         if kind == "a state":
             return bool(taught) or shape.prose or at > 0 or (last > 0 and shape.most > 1)
         if word in BRINGING_SOMEONE_IN and 0 < at < last and (self._capital(at + 1) or form(self.chunks[at + 1])):
@@ -169,6 +184,8 @@ class _Value:
             return False
         if kind == "a possessive":
             return shape.names and not setting.enclosed and self.chunks[-1].islower()
+        if kind == "a quantifier" and len(self.chunks) == 1:
+            return True
         if self._capital(at):
             return kind in GRAVE and not setting.enclosed and (at == len(self.chunks) - 1 > 0 or word == "all")
         if kind in ("a negation", "a condition"):
@@ -180,17 +197,6 @@ class _Value:
         if len(self.chunks) == 1 and kind in ("a total", "a ranking"):
             return kind == "a total" or setting.after == "the"
         return kind in AFTERTHOUGHTS and at > 0 and not setting.enclosed and self.chunks[0] != "the"
-
-    def _extended(self, named: bool) -> str:
-        """A taught value with more words to it is likely to be that value and a wish about it."""
-        own = tuple(word for chunk in self.chunks for part in re.split("[/+&]", chunk) for word in parts_of(part))
-        values = self.shape.values
-        if own in values or (named and len(own) == len(self.chunks)) or "/" in "".join(self.shape.vocabulary):
-            return ""
-        for value in sorted(values):
-            if _extends(own, value) and not any(_extends(other, value) for other in values):
-                return " ".join(value)
-        return ""
 
     def _longest(self, named: bool) -> int:
         if self.shape.prose:

@@ -30,7 +30,7 @@ WORDS = re.compile(
     rf"\b(?:(?:minus|negative) )?(?:{_SCALED}(?: {_SCALED}){{0,3}}(?: (?:and )?{_BELOW_1000})?|{_BELOW_1000})", re.I
 )
 DIGITS = re.compile(
-    rf"(?:(?<![\w.])(?P<sign>[-−+]|minus |negative ))?(?:(?P<currency>[{CURRENCIES}])(?P<inner>-)?)?"
+    rf"(?:(?<![\w.])(?P<sign>[-−–+]|minus |negative ))?(?:(?P<currency>[{CURRENCIES}])(?P<inner>-)?)?"
     r"(?<![\w.])(?P<digits>[1-9]\d{0,2}(?:,\d{3}){1,6}(?!\d)(?:\.\d{1,20})?|\d{1,30}(?:\.\d{1,20})?|\.\d{1,20})"
     rf"(?:(?P<scale>bn|[kmb]| (?:{_SCALE}|hundred|dozen))\b)?(?!\.?\d)",
     re.I,

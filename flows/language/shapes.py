@@ -12,7 +12,7 @@ from flows.language.words import ARTICLES, fold, words
 
 MARKS = re.compile(
     r"[,;:!?](?=\s)|(?<!\b\w)(?<!\b[A-Z][a-z])(?<!\b[A-Z][a-z]{2})\.(?=\s)|[;()\[\]{}\"“”<>=*%|\n–—]"
-    r"|(?<=\s)[-/+&'‘](?=\s)|(?<=\s)['‘]|(?<=\D),|,(?=\D)|[，；、。]"
+    r"|(?<=\s)[-/+&'‘](?=\s)|(?<=\s)['‘]|(?<=\D),|,(?=\D)|[，；、。^`]|(?<!\S)[-!~+](?=[^\W\d])"
 )
 EDGES = ",;:.!?()[]\"“”'‘’"
 NAME_PARTICLES = frozenset({"of", "the", "de", "del", "della", "da", "di", "du", "la", "le", "van", "von", "der", "al"})
@@ -51,7 +51,7 @@ def shape_of(texts: Sequence[str]) -> Shape:
         values=frozenset(values),
         vocabulary=frozenset().union(*values),
         markers=markers,
-        marks=frozenset(mark for text in texts for mark in MARKS.findall(text)),
+        marks=frozenset().union(*map(marks_of, texts)),
         fewest=min(map(len, chunked), default=1),
         most=max((len(chunks) + _is_compound(chunks) for chunks in chunked), default=1),
         names=bool(texts) and all(map(is_name, chunked)),
@@ -71,6 +71,12 @@ def parts_of(chunk: str) -> list[str]:
     if re.fullmatch(r"\w+['’]\w+", chunk):
         return [word.text for word in words(chunk)]
     return ["non"] if chunk.casefold().startswith("non-") else [fold(chunk)]
+
+
+def marks_of(text: str) -> set[str]:
+    """The punctuation and symbols that could give a value a structure or a meaning of its own."""
+    symbols = (mark for mark in text if not mark.isascii() and unicodedata.category(mark) in ("So", "Sm"))
+    return {*MARKS.findall(text), *symbols} - set("®™°")
 
 
 def kind_of(word: str) -> str:
