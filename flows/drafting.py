@@ -22,6 +22,7 @@ from flows.programs.transplant import transplanted, unwrapping_single
 from flows.verify import Unverified, Verified, author_of, verify
 
 CORRECTIONS = 3
+SHAPES_DIFFER = "The programs differ in shape."
 
 
 def draft_flow(
@@ -38,9 +39,9 @@ def draft_flow(
     outcome = attempt(execution, "comparison", lambda: _by_comparison(evidence, author_of(execution.toolbox), check))
     if isinstance(outcome, Verified):
         return outcome, FlowVersion.Origin.COMPARED
-    _refuse_different_tasks(execution, evidence)
+    _refuse_different_tasks(execution, evidence, same_shape=outcome != [SHAPES_DIFFER])
     execution.journal.note(f"{outcome[0]} Asking the model to write the function")
-    return _by_model(execution, evidence, flow, check), FlowVersion.Origin.WRITTEN
+    return _by_model(execution, evidence, flow, check, outcome[0]), FlowVersion.Origin.WRITTEN
 
 
 def attempt(execution: Execution, name: str, verified: Callable[[], Verified]) -> Verified | list[str]:
@@ -60,7 +61,7 @@ def _by_comparison(
     evidence: Sequence[Evidence], author: dict[str, str], check: Callable[[Draft], Verified]
 ) -> Verified:
     examples = [Solved(given.task, given.moment.today, given.program, given.result) for given in evidence]
-    problems = ["The programs differ in shape."]
+    problems = [SHAPES_DIFFER]
     if all(example.program for example in examples):
         try:
             return check(generalize(examples, author))
@@ -81,7 +82,7 @@ def _transplants(examples: list[Solved], author: dict[str, str]) -> Iterator[Dra
             yield unwrapping_single(generalize(transplanted(model, examples), author), results)
 
 
-def _refuse_different_tasks(execution: Execution, evidence: Sequence[Evidence]) -> None:
+def _refuse_different_tasks(execution: Execution, evidence: Sequence[Evidence], same_shape: bool) -> None:
     tools = {name: tool for name, tool in execution.toolbox.tools.items() if name not in NOT_WORK}
 
     def used(given: Evidence) -> set[str]:
@@ -95,7 +96,11 @@ def _refuse_different_tasks(execution: Execution, evidence: Sequence[Evidence]) 
         writes = [{name for name in used(given) if tools[name].writes} for given in (first, other)]
         other_writes = writes[0] != writes[1] and not CONDITION.search(first.task)
         other_words = len(words(first) & words(other)) * 3 <= min(len(words(first)), len(words(other)))
-        if other_writes or (other_words and words(first) and words(other)) or not used(first) & used(other):
+        if (
+            other_writes
+            or (other_words and not same_shape and words(first) and words(other))
+            or not used(first) & used(other)
+        ):
             raise RunError(
                 f'"{shorten(first.task, 80)}" and "{shorten(other.task, 80)}" are different tasks, not variations of '
                 "one. Save them as separate flows, each with examples that change only its values."
@@ -103,7 +108,11 @@ def _refuse_different_tasks(execution: Execution, evidence: Sequence[Evidence]) 
 
 
 def _by_model(
-    execution: Execution, evidence: Sequence[Evidence], flow: SavedFlow | None, check: Callable[[Draft], Verified]
+    execution: Execution,
+    evidence: Sequence[Evidence],
+    flow: SavedFlow | None,
+    check: Callable[[Draft], Verified],
+    why: str,
 ) -> Verified:
     request = render("flows", "write_function", examples=evidence, function=UNNAMED, version=flow and flow.version)
     first = messages = [{"role": "user", "content": request}]
@@ -117,7 +126,8 @@ def _by_model(
         correction = render("flows", "correct_function", problems=problems)
         messages = [*first, {"role": "assistant", "content": reply}, {"role": "user", "content": correction}]
     raise RunError(
-        f"No function passed verification, so nothing was saved. {' '.join(problems[:2])} "
+        f"No function passed verification, so nothing was saved. {why} "
+        f"The model's function failed too: {' '.join(problems[:2])} "
         "Try examples that are worded like the first task and change only its values."
     )
 

@@ -11,12 +11,13 @@ import ast
 import statistics
 import tempfile
 from collections import Counter, defaultdict
+from functools import partial
 from pathlib import Path
 
 from benchmarks.workbench.office import Office, read_rows
 from benchmarks.workbench.programs import blocks_for
 from tests.support.product import Product
-from tests.support.scripted_model import ScriptedModel
+from tests.support.scripted_model import ScriptedModel, block
 
 DOMAINS = ("calendar", "email", "customer_relationship_manager", "project_management")
 TAUGHT = 3
@@ -34,7 +35,7 @@ def main():
             families[row["base_template"]].append(row)
 
     office, model = Office(options.folder), ScriptedModel()
-    clock = {"CUGA_CLOCK__FIXED_AT": "2023-11-30T23:59:00Z", "CUGA_CLOCK__TIME_ZONE": "UTC"}
+    clock = {"CUGA_CLOCK__FIXED_AT": "2023-11-30T00:00:00Z", "CUGA_CLOCK__TIME_ZONE": "UTC"}
     with tempfile.TemporaryDirectory() as home:
         environment = model.environment | clock | {"CUGA_EVOLVE__ENABLED": "false"}
         product = Product(Path(home), environment, {"office": f"{office.url}/openapi.json"})
@@ -52,7 +53,7 @@ def main():
 def teach(api, model, office, rows, verbose):
     model.script.clear()
     for row in rows:
-        model.codes(row["query"], *blocks_for(row, office))
+        model.says(row["query"], partial(next_block, blocks_for(row, office)))
     first = post(api, "runs/", task=rows[0]["query"], approve_writes=True)
     if first["status"] == "waiting":  # an earlier family's flow was offered
         first = post(api, f"runs/{first['id']}/answer/", approve=False)
@@ -64,6 +65,13 @@ def teach(api, model, office, rows, verbose):
     elif verbose:
         print(*saving["result"]["patterns"], saving["result"]["code"], sep="\n")
     return saving
+
+
+def next_block(blocks, request):
+    """Only the agent's prompt gets code, and not the one that asks which saved flow is meant."""
+    if "```python" not in str(request.json["messages"]):
+        return "none"
+    return block(blocks.pop(0) if len(blocks) > 1 else blocks[0])
 
 
 def outcome(api, office, row, flow, verbose):
@@ -78,9 +86,8 @@ def outcome(api, office, row, flow, verbose):
     verdict = "right" if run["status"] == "succeeded" and normal(office.writes) == published(row) else "wrong"
     kind = f"{verdict}, {how}" if replayed else "wrong offer, declined" if how == "offered" else "left to the agent"
     if verbose and not kind.startswith("right"):
-        print(
-            f"{kind}: {row['query']}\n  {run['arguments'] or run['details']}\n  {normal(office.writes)}\n  {published(row)}"
-        )
+        seen = run["arguments"] or run["details"].get("match"), normal(office.writes), published(row)
+        print(f"{kind}: {row['query']}", *seen, sep="\n  ")
     return kind
 
 

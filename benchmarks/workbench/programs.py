@@ -4,6 +4,7 @@ Each family is found by how its template starts. `{x!r}` is a value of the task,
 A line of dashes ends a block, after which the agent types in what it saw printed.
 """
 
+# ruff: noqa: E501  (the lines of the programs stay whole)
 import re
 from datetime import date, datetime, timedelta
 
@@ -14,11 +15,11 @@ LOOK_UP = "people = office_find_people(name={NAME!r})\nprint(people)\n---\n"
 DAY_EVENTS = "events = [e for e in office_list_events() if e['event_start'].startswith({date!r})]\n"
 NAMED_EVENTS = (
     "events = [e for e in office_list_events()"
-    " if e['event_name'].lower() == {event_lower!r} and e['event_start'] > '2023-11-30 23:59:00']\n"
+    " if e['event_name'].lower() == {event_lower!r} and e['event_start'] >= '2023-11-30 00:00:00']\n"
 )
 EVENTS_WITH = (
     "email = office_find_people(name={name!r})[0]['email']\n"
-    "events = [e for e in office_list_events(participant_email=email) if e['event_start'] >= '2023-12-01']\n"
+    "events = [e for e in office_list_events(participant_email=email) if e['event_start'] >= '2023-11-30']\n"
 )
 EARLIEST = "event = min(events, key=lambda e: e['event_start'])\n"
 DELETE_EVENT = "result = office_delete_event(event_id=event['event_id'])"
@@ -45,7 +46,8 @@ def look_up(variable):
 
 
 def update_tasks(field, value):
-    return f"for t in tasks:\n    office_update_task(task_id=t['task_id'], field={field!r}, new_value={value})\nresult = len(tasks)"
+    update = f"office_update_task(task_id=t['task_id'], field={field!r}, new_value={value})"
+    return f"for t in tasks:\n    {update}\nresult = len(tasks)"
 
 
 FAMILIES = {
@@ -64,7 +66,7 @@ FAMILIES = {
     "If I haven't met with": "from datetime import datetime, timedelta\n"
     "email = office_find_people(name={name!r})[0]['email']\n"
     "events = office_list_events()\n"
-    "met = [e for e in events if e['participant_email'] == email and {since!r} < e['event_start'][:10] <= '2023-11-30']\n"
+    "met = [e for e in events if e['participant_email'] == email and {since!r} <= e['event_start'] < '2023-11-30']\n"
     "result = 'You have met'\n"
     "if not met:\n"
     "    slot = datetime(2023, 12, 1, 9, 0)\n"
@@ -156,7 +158,7 @@ FAMILIES = {
     + "tasks = office_list_tasks(assigned_to_email=old, list_name='In Progress')\n"
     + update_tasks("assigned_to_email", "new"),
     "{name_1} is on vacation": "email = office_find_people(name={name_1!r})[0]['email']\n"
-    "tasks = [t for t in office_list_tasks(assigned_to_email=email) if t['list_name'] in ['In Progress', 'In Review']]\n"
+    "tasks = [t for t in office_list_tasks(assigned_to_email=email) if t['list_name'] == 'In Progress']\n"
     + update_tasks("list_name", "'Backlog'"),
     "Give all the overdue tasks": TWO_PEOPLE + "tasks = office_list_tasks(assigned_to_email=old, list_name='Backlog')\n"
     "tasks = [t for t in tasks if t['due_date'] < '2023-11-30']\n" + update_tasks("assigned_to_email", "new"),

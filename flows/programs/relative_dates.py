@@ -7,6 +7,11 @@ from datetime import date, timedelta
 from flows.programs.conversions import TODAY, Words, shifted
 
 ISO_DATE = re.compile(r"(?<!\d)\d{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12]\d|3[01])(?!\d)")
+# Words for which an agent writes tomorrow or yesterday as a bound.
+BEYOND_TODAY = {
+    1: re.compile(r"\b(?:future|upcoming|from now|next(?! (?:\d+ )?(?:day|week|month|year)))\b", re.IGNORECASE),
+    -1: re.compile(r"\b(?:overdue|expired|past(?! (?:\d+ )?(?:day|week|month|year)))\b", re.IGNORECASE),
+}
 THIS_MONTH = f"{TODAY}.replace(day=1)"
 
 
@@ -50,6 +55,8 @@ def _counts_days(day: date, words: Words) -> bool:
         return True
     if day.isoformat() in near.values() or (near and offset):
         return False
+    if offset in BEYOND_TODAY and not near and BEYOND_TODAY[offset].search(words.task):
+        return True
     counts = [value for _, value in words.read("number")] + [1]
     lengths = {"day": 1, "week": 7, "fortnight": 14, "month": 30}
     spans = [count * length for unit, length in lengths.items() if _mentions(unit, words) for count in counts]

@@ -130,6 +130,8 @@ def test_text_compared_in_lower_case_is_lowered():
     ("task", "frozen"),
     [
         ("list what is overdue", day(0)),
+        ("list all future ones", day(1)),
+        ("list what has expired", day(-1)),
         ("list what is due tomorrow", day(1)),
         ("list the last 30 days", day(-30)),
         ("list last week", day(-TODAY.weekday() - 7)),
