@@ -51,7 +51,7 @@ def about_error(block: Block, outcome: Outcome, calls: Sequence[Call], tools: Se
         parts += [f"{shorten(str(call), 120)} returned {shape_of(call.reply)}." for call in _latest(calls)]
         parts += _where_key_is(error, tools)
     elif error.startswith("NameError") and (name := re.search(r"'(\w+)'", error)):
-        alike = [tool.name for tool in tools if stems(name[1]) & stems(tool.name)]
+        alike = [tool.name for tool in tools if stems(name[1]) & stems(tool.name)] or _holders(block.code, tools)
         parts.append(f"These functions exist: {', '.join(alike[:6])}." if alike else "")
     return "\n".join(filter(None, parts))
 
@@ -76,6 +76,12 @@ def _printed(block: Block) -> str:
 
 def _latest(calls: Sequence[Call]) -> list[Call]:
     return list({call.tool: call for call in calls if not call.error}.values())[-3:]
+
+
+def _holders(code: str, tools: Sequence[Tool]) -> list[str]:
+    """The lists whose records have every key that the code reads."""
+    keys = set(re.findall(r"""\[['"](\w+)['"]\]""", code))
+    return [tool.name for tool in tools if keys and keys <= tool.returns.get("items", {}).get("properties", {}).keys()]
 
 
 def _where_key_is(error: str, tools: Sequence[Tool]) -> list[str]:

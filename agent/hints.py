@@ -18,7 +18,8 @@ def hints(task: str, tools: Sequence[Tool]) -> list[str]:
     # The lists whose subject the task names, such as shop_list_orders for "orders".
     lists = [tool for tool in tools if tool.server and not tool.writes and _fields(tool)]
     named = [tool for tool in lists if _subject(tool) & stems(task)]
-    found = [*_files(task, tools), *_look_up(task, named), *_links(named), *_groups(task, lists)]
+    found = [*_files(task, tools), *_look_up(task, named), *_links(named)]
+    found += [*(() if named else _holders(task, lists)), *_groups(task, lists)]
     bounded = any(BOUND.search(parameter.name) for tool in named for parameter in tool.parameters)
     if named and COMPARES.search(task) and not bounded:
         found.append("Arguments cannot compare. Get the list, then filter it with `if`.")
@@ -53,13 +54,21 @@ def _links(named: Sequence[Tool]) -> Iterator[str]:
                 yield f'"{keys[0]}" in {child.name}() is an "id" of {parent.name}(). Match the two by it.'
 
 
+def _holders(task: str, lists: Sequence[Tool]) -> Iterator[str]:
+    """A task may name fields, and not the list that has them."""
+    words = stems(task)
+    held = {tool.name: [f'"{field}"' for field in _fields(tool) if field in words] for tool in lists}
+    if len(holders := [name for name, fields in held.items() if len(fields) > 1]) == 1:
+        yield f"{holders[0]}() has {' and '.join(held[holders[0]])}."
+
+
 def _groups(task: str, lists: Sequence[Tool]) -> Iterator[str]:
     found = RANKS_GROUPS.search(task)
     if not found or not any((field := found[1].lower()) in _fields(tool) for tool in lists):
         return
     pick = "min" if found[2].lower() in ("fewest", "least", "lowest", "smallest") else "max"
     if ADDS_UP.search(task):
-        yield f'Add up `totals` per "{field}" in a loop, then take `{pick}(totals, key=totals.get)`.'
+        yield f'Make `totals = {{}}`, add up per "{field}" in a loop, then take `{pick}(totals, key=totals.get)`.'
     elif found[2].lower() in ("most", "fewest", "least"):
         yield f'Make `counts = Counter(...)` of each "{field}", then take `{pick}(counts, key=counts.get)`.'
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from agent import doubts, feedback, wording
+from agent import doubts, feedback, grounding, wording
 from agent.brief import Solution
 from agent.briefing import Briefing, listed, without_examples
 from agent.config import config
@@ -77,7 +77,10 @@ class CodeLoop:
         block, outcome = self.execution.run_block("agent", program)
         self.blocks.append(block)
         self._state = outcome.state or self._state
-        if block.error:
+        if better := self._better_call(block):
+            self.notes.append(f"Start with `{better}`, with exactly those arguments.")
+            self._exchanges = []
+        elif block.error:
             self._take_error(block, outcome)
         elif not outcome.finished:
             self._problem = "The code never set `result`."
@@ -143,6 +146,15 @@ class CodeLoop:
         invented = doubts.invented_argument(code, "\n".join(known))
         self._setbacks["invented"] += bool(invented)
         return invented
+
+    def _better_call(self, block: Block) -> str:
+        """Looked for once, since it costs a read of the whole list."""
+        suspect = next((call for call in block.calls if grounding.is_suspect(call, self.task)), None)
+        if suspect is None or self._setbacks["filter"] or writes_made(self.calls):
+            return ""
+        self._setbacks["filter"] += 1
+        tool = self.execution.toolbox.tools[suspect.tool]
+        return self.execution.journal.decide("filters", lambda: grounding.better_call(tool, suspect, self.task))
 
     def _is_futile(self, code: str) -> bool:
         """Whether the block has just been run, and would only do the same again."""

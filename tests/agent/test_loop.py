@@ -54,6 +54,20 @@ def test_a_slip_is_sent_back_with_what_to_write(ask, model, helpdesk, slip, advi
     assert advice in model.prompts[1].rpartition("```")[2]
 
 
+def test_a_made_up_filter_is_replaced_by_the_one_that_the_data_shows(ask, model, helpdesk):
+    task, count = "count the urgent tickets", "result = len(helpdesk_list_tickets({}))"
+    model.codes(task, count.format("assignee='urgent', priority='URG'"), count.format("priority='urgent'"))
+    assert ask(task).result == 40
+    assert "Start with `helpdesk_list_tickets(priority='urgent')`" in model.prompts[1]
+
+
+def test_a_filter_that_rightly_finds_nothing_costs_nothing(ask, model, helpdesk):
+    model.codes(task := "count the tickets of x@y.org", "result = len(helpdesk_list_tickets(assignee='x@y.org'))")
+    run = ask(task)
+    assert (run.result, run.model_calls) == (0, 1)
+    assert [request.path for request in helpdesk.requests].count("/tickets") == 1
+
+
 def test_slips_with_one_reading_are_mended_without_the_model(ask, model, helpdesk):
     model.codes(TASK, 'n = Counter(t["hours"] > 9 for t in helpdesk_list_tickets())\nresult = max(n, key=n.get)')
     run = ask(TASK)
