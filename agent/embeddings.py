@@ -1,5 +1,6 @@
 """Sentence embeddings from a small ONNX model, which loads in the background so that no task waits for it."""
 
+import atexit
 import logging
 import threading
 import time
@@ -35,6 +36,9 @@ class _Loading:
 
 _loadings: dict[str, _Loading] = {}
 _lock = threading.Lock()
+# A process that exits while a thread is inside onnxruntime aborts, so the exit waits for that.
+_opening = threading.Lock()
+atexit.register(_opening.acquire)
 
 
 def model_name() -> str:
@@ -65,21 +69,26 @@ def preload() -> Future[tuple[Any, Any]]:
 
 def _load(name: str, encoder: Future[tuple[Any, Any]]) -> None:
     try:
-        import onnxruntime
-        from tokenizers import Tokenizer
-
-        onnxruntime.disable_telemetry_events()
         weights, vocabulary = (_fetch(name, file) for file in FILES)
-        tokenizer = Tokenizer.from_file(vocabulary)
-        tokenizer.enable_truncation(MAX_TOKENS)
-        tokenizer.enable_padding()  # to the batch's longest text, in place of the file's fixed length
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.enable_cpu_mem_arena = False
-        encoder.set_result((tokenizer, onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])))
+        with _opening:
+            encoder.set_result(_open(weights, vocabulary))
     except Exception as error:
         log.warning("The embedding model %s is unavailable, so similarity search is off: %s", name, error)
         encoder.set_exception(EmbeddingsUnavailable(f"the embedding model {name} could not be loaded: {error}"))
+
+
+def _open(weights: str, vocabulary: str) -> tuple[Any, Any]:
+    import onnxruntime
+    from tokenizers import Tokenizer
+
+    onnxruntime.disable_telemetry_events()
+    tokenizer = Tokenizer.from_file(vocabulary)
+    tokenizer.enable_truncation(MAX_TOKENS)
+    tokenizer.enable_padding()  # to the batch's longest text, in place of the file's fixed length
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.enable_cpu_mem_arena = False
+    return tokenizer, onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
 
 
 def _fetch(name: str, file: str) -> str:
