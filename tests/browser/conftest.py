@@ -53,10 +53,10 @@ def accessible(page):
     """accessible() fails if axe-core finds anything serious on the page, in light or in dark."""
 
     def check():
-        options = {"resultTypes": ["violations"]}
+        options = {"resultTypes": ["violations"], "preload": False}  # preloading adds an inline style
         found = Axe().run(page, options=options).response["violations"]
         page.emulate_media(color_scheme="dark")
-        found += Axe().run(page, options=options | {"runOnly": ["color-contrast"]}).response["violations"]
+        found += page.evaluate("axe.run({runOnly: ['color-contrast']}).then(report => report.violations)")
         page.emulate_media(color_scheme="light")
         serious = (each for each in found if each["impact"] in ("serious", "critical"))
         assert not [(each["id"], node["html"], node["failureSummary"]) for each in serious for node in each["nodes"]]
