@@ -48,14 +48,17 @@ def chore(seconds: float) -> Callable[[Job], Job]:
     return register
 
 
-def start_chores() -> None:
+def start_chores(package: str = "") -> None:
+    """Those of one package, or all."""
+
     def repeat(name: str, seconds: float) -> None:
         while True:
             perform(name, [])
             time.sleep(seconds)
 
     for name, seconds in CHORES.items():
-        threading.Thread(target=repeat, args=(name, seconds), name=name, daemon=True).start()
+        if name.startswith(package):
+            threading.Thread(target=repeat, args=(name, seconds), name=name, daemon=True).start()
 
 
 def submit(queue: Queue, function: Job, *arguments: object) -> None:

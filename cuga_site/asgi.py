@@ -1,4 +1,4 @@
-"""The ASGI application: pages and REST, and the chat's websocket."""
+"""The ASGI application: pages and REST, the chat's websocket, and MCP."""
 
 import asyncio
 import os
@@ -14,10 +14,13 @@ from channels.routing import ProtocolTypeRouter  # noqa: E402
 from agent import wakeups  # noqa: E402
 from cuga_site.chat.websocket import sockets  # noqa: E402
 from cuga_site.handler import PooledHandler  # noqa: E402
+from cuga_site.memory_service import ENDPOINTS  # noqa: E402
 
+_mcp = {**ENDPOINTS}  # path → application
 _router = ProtocolTypeRouter({"http": PooledHandler(), "websocket": sockets})
 
 
 async def application(scope: Any, receive: Any, send: Any) -> None:
     wakeups.send_from(asyncio.get_running_loop())
-    await _router(scope, receive, send)
+    endpoint = _mcp.get(scope["path"].rstrip("/")) if scope["type"] == "http" else None
+    await (endpoint or _router)(scope, receive, send)

@@ -19,6 +19,7 @@ def health(request: HttpRequest) -> JsonResponse:
 urlpatterns = [
     path("api/v1/", include("cuga_site.chat.api")),
     path("api/v1/", include("flows.api")),
+    path("api/v1/", include("memory.api")),
     path("healthz", health),
     path("sign-in/", LoginView.as_view(), name="login"),
     path("sign-in/<str:secret>/", sign_in_with_link, name="sign_in_link"),

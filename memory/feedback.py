@@ -22,6 +22,6 @@ def rate(run: Run, rating: str) -> None:
             raise Conflict("A run can be rated once it has ended.")
         run.details = {**stored.details, "rating": rating}
         Run.objects.filter(pk=run.pk).update(details=run.details)
-        uses.rate(run, rating)
+        uses.rate(rating, run=run)
         if trajectory := Trajectory.objects.filter(run=run).first():
             trajectories.rate(trajectory, rating)

@@ -23,6 +23,12 @@ def may_change(user: User, namespace: Namespace) -> bool:
     return is_operator(user) if namespace.shared else namespace.owner_id == user.pk
 
 
+def check_may_change(user: User, namespace: Namespace) -> Namespace:
+    if not may_change(user, namespace):
+        raise Refused("Only an operator, who has the permission to change guidelines, can change a shared namespace.")
+    return namespace
+
+
 def personal(user: User) -> Namespace:
     return Namespace.objects.get_or_create(owner=user, name=PERSONAL)[0]
 

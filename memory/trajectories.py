@@ -12,7 +12,7 @@ from agent.values import Json, storable
 from memory import uses
 from memory.learning.events import task_in
 from memory.learning.keeping import withdraw
-from memory.models import Guideline, Namespace, Outcome, Trajectory
+from memory.models import Namespace, Outcome, Trajectory
 
 State = Trajectory.State
 MAX_MESSAGES, MAX_MB = 10_000, 20
@@ -56,8 +56,7 @@ def end(trajectory: Trajectory, outcome: str, delay: timedelta = timedelta()) ->
         if trajectory.run:
             trajectory.rating = trajectory.run.details.get("rating", "")
         trajectory.save()
-        used = Guideline.objects.filter(pk__in=[each for each in trajectory.recalled if isinstance(each, int)])
-        uses.record(used.values_list("pk", flat=True), outcome, trajectory.run)
+        uses.record(trajectory)
     return trajectory
 
 
@@ -70,6 +69,7 @@ def rate(trajectory: Trajectory, rating: str) -> None:
             withdraw(trajectory)
             trajectory.state, trajectory.attempts, trajectory.due_at = State.QUEUED, 0, timezone.now() + SETTLING
         trajectory.save(update_fields=["rating", "state", "attempts", "due_at"])
+        uses.rate(rating, trajectory=trajectory)
 
 
 def is_wanted(outcome: str) -> bool:

@@ -12,6 +12,7 @@ from cuga_site.home import HomeError
 COMMANDS = {
     "start": "Migrate and serve.",
     "flows": "List, move and delete saved flows.",
+    "memory": "Import, export, search and reindex memory.",
     "token": "Print a new API token.",
     "tools": "List the tools that the agent has.",
 }

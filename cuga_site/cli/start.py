@@ -18,7 +18,7 @@ from agent.solve import warm_up
 from agent.tools.registry import toolbox_for
 from cuga_site.cli.preparation import migrate
 from cuga_site.demo.resources import PROFILES
-from cuga_site.demo.samples import write_sample_files
+from cuga_site.demo.samples import add_sample_guidelines, write_sample_files
 from cuga_site.demo.service import serving_demo
 from cuga_site.sign_in import first_admin, issue_link
 
@@ -46,14 +46,16 @@ def start(profile: str | None, host: str, port: int | None, sample_memory_data: 
             started.enter_context(serving_demo(profile))
         if sample_memory_data:
             write_sample_files()
+            add_sample_guidelines()
         greeting = _greeting(host, port)
         if uses_local_model():
             log.info(NO_MODEL, config().model.local)
             started.enter_context(serving_local_model(on_ready=partial(_warm_model, profile)))
-        sandbox.warm_up()
+        if profile != "memory":
+            sandbox.warm_up()
         embeddings.preload()
-        background.start_chores()
-        _serve(listener, greeting)
+        background.start_chores("memory." if profile == "memory" else "")
+        _serve(listener, greeting, profile)
     # Threads may be waiting on a model or a tool. Their runs are journaled, and resume at the next start.
     logging.shutdown()
     sys.stdout.flush()
@@ -103,21 +105,32 @@ def _greeting(host: str, port: int) -> str:
     return f"cuga-flows is ready. This link signs in {admin.username}, once:\n\n    {address}{issue_link(admin)}\n"
 
 
-def _serve(listener: socket.socket, greeting: str) -> None:
+def _serve(listener: socket.socket, greeting: str, profile: str | None) -> None:
     """Serve until Ctrl-C or SIGTERM."""
+    from daphne.http_protocol import HTTPFactory, WebRequest
     from daphne.server import Server
     from twisted.internet import reactor
 
     from cuga_site.asgi import application
+    from cuga_site.memory_service import memory_only
+
+    class LeavingFormsAlone(HTTPFactory):
+        """Django reads forms. Twisted would too, and hold up every connection for seconds on a large upload."""
+
+        def buildProtocol(self, address: object) -> object:
+            protocol = super().buildProtocol(address)
+            protocol.requestFactory = partial(WebRequest, parsePOSTFormSubmission=False)
+            return protocol
 
     class ServerOnSocket(Server):
         """Daphne binds its endpoints late and only logs a failure. This one takes a socket that is bound already."""
 
         def adopt(self) -> None:
             listener.setblocking(False)
-            reactor.adoptStreamPort(listener.fileno(), listener.family, self.http_factory)
+            reactor.adoptStreamPort(listener.fileno(), listener.family, LeavingFormsAlone(self))
             click.echo(greeting)
 
-    server = ServerOnSocket(application, endpoints=["adopted"], verbosity=0)
+    served = memory_only(application) if profile == "memory" else application
+    server = ServerOnSocket(served, endpoints=["adopted"], verbosity=0)
     server.endpoints, server.ready_callable = [], server.adopt
     server.run()

@@ -1,4 +1,4 @@
-"""Things to try: suggested tasks, and the files of --sample-memory-data."""
+"""Things to try: suggested tasks, and the files and guidelines of --sample-memory-data."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -7,6 +7,7 @@ from django.conf import settings
 
 from agent.refusals import Refused
 from cuga_site.demo.service import running_demo
+from memory.models import Guideline, Namespace
 
 FILES = {
     "cities.txt": "Austin\nBoston\nChicago\nDenver\nMiami\nPortland\nSan Diego\nSeattle\n",
@@ -22,6 +23,23 @@ TASKS = {
         "Set the status of lead 12 to qualified",
     ],
 }
+GUIDELINES = [  # content, trigger, tool
+    (
+        "Read each file with workspace_read_file(path).splitlines(), and keep the lines that are in both lists.",
+        "find what two text files in the workspace have in common, such as cities or names",
+        "workspace_read_file",
+    ),
+    (
+        'Accounts spell their state in full, such as "Ohio", and never as a two-letter code.',
+        "count or list the accounts in a state",
+        "crm_list_accounts",
+    ),
+    (
+        'An opportunity is still open unless its stage is "won" or "lost".',
+        "count or add up the open opportunities",
+        "crm_list_opportunities",
+    ),
+]
 
 
 def suggested_tasks() -> list[str]:
@@ -39,6 +57,13 @@ def write_sample_files() -> None:
                 file.write(text)
     except OSError as error:
         raise Refused(f"The sample files cannot be written ({error.strerror}). Make {_workspace()} writable.") from None
+
+
+def add_sample_guidelines() -> None:
+    """Only once, so that an operator's changes last."""
+    namespace, new = Namespace.objects.get_or_create(owner=None, name="samples")
+    for content, trigger, tool in GUIDELINES if new else ():
+        Guideline.objects.create(namespace=namespace, content=content, trigger=trigger, tools=[tool])
 
 
 def _workspace() -> Path:

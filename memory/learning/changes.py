@@ -88,13 +88,17 @@ def _affixed(wrong: Json, right: Json) -> Rule:
     if old.isdigit() and (padded := re.fullmatch(rf"(\D*)(0+{old})", new)) and AFFIX.fullmatch(padded[1]):
         width, prefix = len(padded[2]), padded[1] and f" after {literal(padded[1])}"
         return f"as {width} digits{prefix}", 7, padded[1] + "7".zfill(width)
-    if new.endswith(old) and AFFIX.fullmatch(prefix := new.removesuffix(old)):
+    if new.endswith(old) and _is_prefix(prefix := new.removesuffix(old), old):
         return f"with the prefix {literal(prefix)}", shown, prefix + sample
     if new.startswith(old) and AFFIX.fullmatch(suffix := new.removeprefix(old)) and not suffix[0].isalpha():
         return f"with the ending {literal(suffix)}", shown, sample + suffix
-    if new and old.endswith(new) and AFFIX.fullmatch(prefix := old.removesuffix(new)):
+    if new and old.endswith(new) and _is_prefix(prefix := old.removesuffix(new), new):
         return f"without {literal(prefix)}", f"{prefix}123", "123"
     return None
+
+
+def _is_prefix(prefix: str, rest: str) -> bool:
+    return bool(AFFIX.fullmatch(prefix)) and not (prefix[-1:].isalpha() and rest[0].isalpha())
 
 
 def _retyped(wrong: Json, right: Json) -> Rule:

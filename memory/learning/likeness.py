@@ -7,6 +7,8 @@ from agent.wording import stems
 NEGATION = re.compile(r"\b(?:not|never|no|don'?t|doesn'?t|cannot|can'?t|avoid|without)\b", re.I)
 NAMES = re.compile(r"\b\w+_\w+\b")
 VALUES = re.compile(r"\"[^\"]*\"|\d+(?:\.\d+)?|\b[DMY]{2,4}(?:[-/.][DMY]{2,4})+")
+# "50 rows" or `is "x"` prescribes a value, so another one contradicts it. "Order 50" only says what is meant.
+PRESCRIBED = re.compile(rf"(?:\b(?:is|are|be|as|most|least|use) |=)(?:{VALUES.pattern})|\d+ \w{{3,}}s\b", re.I)
 OPPOSITES = [
     set(words.split())
     for words in (
@@ -27,7 +29,10 @@ def relation(kept: str, new: str, similarity: float) -> str:
     swapped = {word for words in OPPOSITES if len(words & apart) > 1 for word in words}
     negated = len(NEGATION.findall(kept)) % 2 != len(NEGATION.findall(new)) % 2
     values = VALUES.findall(kept), VALUES.findall(new)
+    about = [VALUES.findall(PRESCRIBED.sub(" ", text)) for text in (kept, new)]
     clashes = [negated, bool(swapped), all(values) and values[0] != values[1]]
+    if about[0] != about[1] and all(about):
+        return "different"
     if not apart - swapped and sum(clashes) == 1:
         return "opposite"
     if similarity < ALIKE:

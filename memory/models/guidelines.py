@@ -1,6 +1,8 @@
 import re
 from typing import Any
 
+from django.conf import settings
+from django.core.exceptions import ValidationError
 from django.db import models
 from django.utils import timezone
 
@@ -50,6 +52,7 @@ class Guideline(models.Model):
     sources = models.ManyToManyField(Trajectory, blank=True, related_name="guidelines")
     support = models.PositiveIntegerField(default=1, help_text="How often it was found independently.")
     superseded_by = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="supersedes")
+    metadata = models.JSONField(default=dict, blank=True, help_text="Whatever else an Evolve client gave.")
 
     revision = models.PositiveIntegerField(default=0)
     fingerprint = models.CharField(max_length=16)
@@ -73,12 +76,23 @@ class Guideline(models.Model):
         self.fingerprint, self.indexed_with, self.revision = fingerprint(self.content), "", self.revision + 1
         super().save(*args, **kwargs)
 
+    def clean(self) -> None:
+        if long := [name for name in ("content", "trigger", "rationale") if len(getattr(self, name)) > LONGEST_TEXT]:
+            raise ValidationError({long[0]: f"It has more than {LONGEST_TEXT:,} characters."})
+        names = isinstance(self.tools, list) and all(isinstance(tool, str) for tool in self.tools)
+        if not names or len(self.tools) > MAX_TOOLS:
+            raise ValidationError({"tools": f"Give a list of at most {MAX_TOOLS} names."})
+        if not isinstance(self.metadata, dict):
+            raise ValidationError({"metadata": "It should be an object."})
+
 
 class Use(models.Model):
     """A guideline stood in a run's prompt, and this is how the run ended."""
 
     guideline = models.ForeignKey(Guideline, models.CASCADE, related_name="uses")
     run = models.ForeignKey(Run, models.SET_NULL, null=True, blank=True, related_name="guideline_uses")
+    trajectory = models.ForeignKey(Trajectory, models.SET_NULL, null=True, blank=True, related_name="uses")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="+")
     outcome = models.CharField(max_length=10, choices=Outcome)
     rating = models.CharField(max_length=4, choices=Trajectory.Rating, blank=True)
     created_at = models.DateTimeField(default=timezone.now)

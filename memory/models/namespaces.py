@@ -7,9 +7,8 @@ from django.db import models
 from django.utils import timezone
 
 PERSONAL = "personal"
-NAME = RegexValidator(
-    r"^[A-Za-z0-9][A-Za-z0-9_.@-]*$(?!\n)", "Use letters, digits and . _ - @, and start with a letter or digit."
-)
+NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.@:-]*$"
+NAME = RegexValidator(rf"{NAME_PATTERN}(?!\n)", "Use letters, digits and . _ - : @, and start with a letter or digit.")
 
 
 class Namespace(models.Model):

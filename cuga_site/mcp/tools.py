@@ -1,0 +1,48 @@
+"""A tool that this product serves over MCP."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from pydantic import BaseModel, ValidationError, create_model
+
+from agent.refusals import Refused
+from agent.values import Json
+
+
+@dataclass(frozen=True)
+class ServedTool:
+    name: str
+    description: str
+    schema: dict[str, Json]  # of the arguments
+    # Runs in a web thread, and may raise Refused. An awaitable that it returns is awaited, holding no thread.
+    call: Callable[[dict[str, Json]], Json]
+    read_only: bool = False
+
+
+def tool_of(method: Any, read_only: bool = False) -> ServedTool:
+    """A typed method as a tool, with its docstring as the description."""
+    model = _arguments_of(method.__func__)
+
+    def call(arguments: dict[str, Json]) -> Json:
+        try:
+            checked = model.model_validate(arguments)
+        except ValidationError as error:
+            raise Refused(" ".join(f"{wrong['loc'][0]}: {wrong['msg']}." for wrong in error.errors())) from None
+        return method(**dict(checked))
+
+    return ServedTool(method.__name__, inspect.getdoc(method) or "", _schema_of(model), call, read_only)
+
+
+@cache
+def _arguments_of(function: Callable[..., Json]) -> type[BaseModel]:
+    _, *parameters = inspect.signature(function).parameters.values()
+    fields: dict[str, Any] = {p.name: (p.annotation, ... if p.default is p.empty else p.default) for p in parameters}
+    return create_model(function.__name__, **fields)
+
+
+@cache
+def _schema_of(model: type[BaseModel]) -> dict[str, Json]:
+    return model.model_json_schema()

@@ -1,0 +1,90 @@
+"""Guidelines as mem0 memories in Milvus.
+
+This uses mem0's store and record format, and not its `Memory` class, which would rewrite guidelines with a model of
+its own, keep deleted ones in a history, and rank by a score that no relevance floor fits.
+"""
+
+import os
+import threading
+import uuid
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any
+
+from django.conf import settings
+
+from agent import embeddings
+from agent.config import config
+from agent.refusals import Refused
+from agent.tools.secrets import resolve_url
+from agent.values import digest
+from memory.backends.protocol import CANDIDATES, Hit, hits_of, vectors_of
+from memory.learning.analysis import analyse
+from memory.models import Guideline, Namespace, Trajectory
+
+PREFIX = "cuga_guidelines_"
+NOT_INSTALLED = 'features.memory_provider is "mem0", which needs an extra. In the project, run: pip install ".[mem0]"'
+
+_opening = threading.Lock()
+
+
+class Mem0:
+    name = "mem0"
+
+    def search(self, task: str, namespaces: Sequence[Namespace], seconds: float) -> list[Hit]:
+        if not (filled := [namespace for namespace in namespaces if self.name in namespace.kept_in]):
+            return []
+        vector, store = embeddings.embed([task], seconds)[0].tolist(), open_store()
+        found = [row for each in filled for row in store.search(task, vector, CANDIDATES, {"user_id": each.key.hex})]
+        return hits_of({int(row.id): row.score for row in found}, filled)
+
+    def index(self, guidelines: Sequence[Guideline]) -> None:
+        store = open_store()
+        active = [guideline for guideline in guidelines if guideline.status == Guideline.Status.ACTIVE]
+        vectors = vectors_of([(each.trigger, each.content) for each in active]).tolist() if active else []
+        for namespace in {each.namespace for each in active}:
+            namespace.note_store(self.name)
+        store.client.delete(store.collection_name, ids=[str(each.pk) for each in guidelines])
+        if active:
+            store.insert([str(each.pk) for each in active], vectors, [_payload(each) for each in active])
+
+    def learn(self, trajectory: Trajectory, keep_going: Callable[[], None]) -> str:
+        return analyse(trajectory, self, keep_going)
+
+    def erase(self, namespace_key: uuid.UUID | None, guideline_id: int | None) -> None:
+        client = open_store().client
+        which = f'metadata["user_id"] == "{namespace_key.hex}"' if namespace_key else f'id == "{guideline_id}"'
+        for collection in client.list_collections():
+            if collection.startswith(PREFIX):  # those of earlier embedding models too
+                client.load_collection(collection)
+                client.delete(collection, filter=which)
+
+
+def open_store() -> Any:
+    """Each embedding model has its own collection."""
+    url = resolve_url(config().memory.milvus_url) or str(settings.CUGA_STATE / "milvus.db")
+    with _opening:
+        return _store(url, embeddings.model_name())
+
+
+@cache
+def _store(url: str, model: str) -> Any:
+    os.environ["MEM0_TELEMETRY"] = "False"
+    os.environ.setdefault("MEM0_DIR", str(settings.CUGA_STATE / "mem0"))
+    try:
+        from mem0.vector_stores.milvus import MilvusDB
+    except ImportError:
+        raise Refused(NOT_INSTALLED) from None
+    dimensions = len(embeddings.embed([model])[0])
+    store = MilvusDB(url, os.environ.get("MILVUS_TOKEN", ""), PREFIX + digest(model), dimensions, "COSINE", "")
+    store.client.load_collection(store.collection_name)
+    return store
+
+
+def _payload(guideline: Guideline) -> dict[str, str]:
+    return {
+        "data": guideline.content,
+        "user_id": guideline.namespace.key.hex,
+        "hash": guideline.fingerprint,
+        "created_at": guideline.created_at.isoformat(),
+    }

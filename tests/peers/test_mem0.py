@@ -1,0 +1,39 @@
+"""The mem0 backend, on Milvus Lite."""
+
+import os
+
+import pytest
+
+from memory import indexing, namespaces
+from memory.backends.mem0 import open_store
+from tests.memory.backend_suite import ADVICE, TRIGGER, BackendSuite, told
+from tests.memory.conftest import catch_up, embedding_model, teach  # noqa: F401
+
+pytestmark = pytest.mark.peers
+
+
+class TestMem0(BackendSuite):
+    @pytest.fixture(autouse=True)
+    def chosen(self, configure):
+        if not os.environ.get("CI"):
+            pytest.importorskip("milvus_lite", reason="the mem0 extra is not installed")
+        configure(features={"memory_provider": "mem0"})
+
+    def test_what_is_deleted_leaves_milvus(self, owner, teach, catch_up):  # noqa: F811
+        def held():
+            catch_up()
+            return sorted(row.payload["data"] for row in open_store().list({"user_id": key}, 100)[0])
+
+        key, ferns = namespaces.personal(owner).key.hex, teach("Water ferns.")
+        teach(ADVICE, TRIGGER)
+        assert held() == ["Water ferns.", ADVICE]
+        ferns.delete()
+        assert held() == [ADVICE]
+        owner.delete()
+        assert held() == []
+
+    def test_a_change_of_provider_is_noticed(self, owner, teach, configure):  # noqa: F811
+        configure(features={"memory_provider": "builtin"})
+        teach(ADVICE, TRIGGER)
+        configure(features={"memory_provider": "mem0"})
+        assert (told(owner), indexing.index(indexing.stale()), told(owner)) == ([], 1, [ADVICE])
