@@ -41,7 +41,7 @@ ABOUT_DATA = re.compile(r"KeyError|IndexError|AttributeError|indices|subscriptab
 def about_error(block: Block, outcome: Outcome, calls: Sequence[Call], tools: Sequence[Tool]) -> str:
     """`calls` are those of the whole run."""
     error, lines = block.error, block.code.splitlines()
-    line = lines[outcome.inner_line - 1].strip() if 0 < (outcome.inner_line or 0) <= len(lines) else ""
+    line = lines[at - 1].strip() if (at := outcome.inner_line) and at <= len(lines) else ""
     parts = [_printed(block), f"`{shorten(line, 160)}` failed." if line else "", shorten(error, 600)]
     parts.append(next((remedy for pattern, remedy in REMEDIES.items() if re.search(pattern, error)), ""))
     if error.startswith(("PermissionError", "FileNotFoundError")):

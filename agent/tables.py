@@ -121,7 +121,7 @@ def _sheet_cells(path: Path, name: str | None) -> Cells:
             if not sheets:
                 raise ValueError(f"it has no sheet {name!r}. It has: {', '.join(book.sheetnames)}")
             for sheet in sheets:
-                sheet.reset_dimensions()  # type: ignore[attr-defined]  # some writers state a wrong size
+                sheet.reset_dimensions()  # some writers state a wrong size
             # A cover sheet or an empty one may stand in front of the table.
             sheet = next((s for s in sheets if _holds_table(s.iter_rows(values_only=True))), sheets[0])
             for line, row in enumerate(sheet.iter_rows(values_only=True), 1):

@@ -102,8 +102,9 @@ def _bar(on_share: Callable[[float], None], shown: bool) -> Any:
 
         def __init__(self, *arguments: Any, **options: Any) -> None:
             options.pop("name", None)
-            pace = {} if sys.stderr.isatty() else {"mininterval": 10, "maxinterval": 60}
-            super().__init__(*arguments, **options | pace | {"disable": not shown})
+            options |= {} if sys.stderr.isatty() else {"mininterval": 10, "maxinterval": 60}
+            options["disable"] = not shown
+            super().__init__(*arguments, **options)
 
         def update(self, n: float | None = 1) -> None:
             super().update(n)

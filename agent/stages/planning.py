@@ -25,7 +25,7 @@ def decompose(asker: Asker) -> list[str]:
 
 
 def choose_functions(asker: Asker, notes: Sequence[str]) -> list[str]:
-    names = [each.name for each in (*asker.briefing.tools, *asker.briefing.brief.functions)]
+    names = [tool.name for tool in asker.briefing.tools] + [flow.name for flow in asker.briefing.brief.functions]
     reply = asker.ask("api_shortlist", {"functions": list_of({"type": "string", "enum": names}, MAX_FUNCTIONS)}, notes)
     return [name for name in lines(reply.get("functions"), MAX_FUNCTIONS) if name in names]
 

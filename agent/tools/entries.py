@@ -36,12 +36,12 @@ class Keys(BaseModel):
 
 class Auth(Keys):
     type: Literal["bearer", "basic", "header", "api-key", "query", "oauth2"]
-    value: str = Field("", repr=False)
+    value: str = Field(default="", repr=False)
     key: str = ""
     token_url: str = ""
     client_id: str = ""
-    client_secret: str = Field("", repr=False)
-    refresh_token: str = Field("", repr=False)
+    client_secret: str = Field(default="", repr=False)
+    refresh_token: str = Field(default="", repr=False)
     scope: str = ""
 
     @model_validator(mode="after")
@@ -63,19 +63,19 @@ class Override(Keys):
 
 class Entry(Keys):
     type: Literal["openapi", "mcp"] = "openapi"
-    url: str = Field("", repr=False)
+    url: str = Field(default="", repr=False)
     command: str = ""
-    args: list[str] = Field([], repr=False)
-    env: dict[str, str] = Field({}, repr=False)
+    args: list[str] = Field(default=[], repr=False)
+    env: dict[str, str] = Field(default={}, repr=False)
     cwd: str = ""
     transport: Literal["stdio", "sse", "http"] | None = None
     description: str = ""
     include: list[str] = []
     api_overrides: list[Override] = []
     auth: Auth | None = None
-    base_url: str = Field("", repr=False)
+    base_url: str = Field(default="", repr=False)
     ca_file: str = ""
-    calls_per_second: float | None = Field(None, gt=0)
+    calls_per_second: float | None = Field(default=None, gt=0)
 
     @field_validator("env", mode="before")
     @classmethod

@@ -96,7 +96,7 @@ def _defined(name: str, definition: str) -> Entry | str:
 
 def _rules() -> dict[str, Rules]:
     rows = ToolServer.objects.values_list("name", "definition", "enabled", "restricted", "marks")
-    return {name: Rules(*rest) for name, *rest in rows}
+    return {row[0]: Rules(*row[1:]) for row in rows}
 
 
 def _configured(rules: Mapping[str, Rules]) -> tuple[dict[str, Server], dict[str, str]]:

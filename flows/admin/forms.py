@@ -39,7 +39,7 @@ class FlowForm(forms.ModelForm):
         super().__init__(*args, **kwargs)
         self.edit: VerifiedEdit | None = None
         version = self.instance.version
-        self.initial |= {"code": version.code, "patterns": "\n".join(version.patterns), "base": version.pk}
+        self.initial.update(code=version.code, patterns="\n".join(version.patterns), base=version.pk)
         if isinstance(dropped := self.fields.get("dropped"), forms.MultipleChoiceField):
             dropped.choices = list(enumerate(example.task for example in version.examples))
 

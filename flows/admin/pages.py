@@ -2,7 +2,7 @@
 
 import io
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 from django.contrib import messages
@@ -28,7 +28,7 @@ CHANGE_PAGE = "admin:flows_savedflow_change"
 
 
 def urls(admin: ModelAdmin) -> list[URLPattern]:
-    routes = {
+    routes: dict[str, Callable[..., HttpResponse]] = {
         "match/": match,
         "<int:pk>/versions/": versions,
         "<int:pk>/duplicate/": duplicate,

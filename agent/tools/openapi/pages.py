@@ -21,6 +21,7 @@ TOTAL = re.compile("total(count|items|results|records|elements|size|entries|hits
 NEXT = re.compile("(odata)?next(page)?(url|uri|link|cursor|token|marker|offset)?|(end)?cursor|continuationtoken|after")
 MORE = re.compile("(has)?more(results|items)?|hasnext(page)?")
 WRAPPER = re.compile("meta(data)?|pag(ing|ination|e|einfo|eable)|links|responsemetadata|cursors|next")
+CONTAINERS: dict[type, str] = {list: "array", dict: "object"}
 ABOUT_THE_PAGE = re.compile(r"ok|success|status|object|kind|sort|errors?|warnings?|(prev|total|page|is|has).*|self")
 
 
@@ -69,7 +70,7 @@ def page_of(value: Json, reply: Reply, paging: Paging) -> Page | None:
     """None if the reply is not a list, nor a wrapper around one."""
     facts: dict[str, Json] = {}
     if isinstance(value, dict):
-        kinds = {name: {list: "array", dict: "object"}.get(type(item), "") for name, item in value.items()}
+        kinds = {name: CONTAINERS.get(type(item), "") for name, item in value.items()}
         key = paging.key if paging.key in value else _list_key(kinds)
         if key is None and paging.key and all(map(_is_about_the_page, value)):
             key = paging.key  # services leave an empty list out
@@ -113,7 +114,15 @@ def _leads_on(name: str) -> bool:
 
 
 def _is_about_the_page(name: str) -> bool:
-    patterns = (SIZE, TOTAL, NEXT, MORE, WRAPPER, ABOUT_THE_PAGE, *POSITIONS.values())
+    patterns: tuple[str | re.Pattern[str], ...] = (
+        SIZE,
+        TOTAL,
+        NEXT,
+        MORE,
+        WRAPPER,
+        ABOUT_THE_PAGE,
+        *POSITIONS.values(),
+    )
     return any(re.fullmatch(pattern, bare(name)) for pattern in patterns)
 
 
