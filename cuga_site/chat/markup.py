@@ -29,10 +29,11 @@ def code_block(code: str, language: str = "python") -> SafeString:
         inner = mark_safe(highlight(code, LEXERS[language](), HtmlFormatter(nowrap=True)).rstrip("\n"))
     else:
         inner = escape(code.rstrip("\n"))
+    fit = "unwrapped" if LEXERS.get(language) is PythonLexer else "wrapped"  # there, indentation has a meaning
     button = format_html(
         '<button type="button" class="quiet square" data-copy aria-label="Copy">{}</button>', icon("copy")
     )
-    return format_html('<div class="code"><pre><code>{}</code></pre>{}</div>', inner, button)
+    return format_html('<div class="code {}"><pre tabindex="0"><code>{}</code></pre>{}</div>', fit, inner, button)
 
 
 def markdown(text: str) -> SafeString:

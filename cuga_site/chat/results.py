@@ -10,6 +10,7 @@ from agent.values import Json, shorten
 SHOWN_ROWS, SHOWN_COLUMNS, SHOWN_CHARACTERS = 100, 30, 500
 ONE_LINE = 40  # characters
 GROUPED_FROM = 10_000
+REORDERING = re.compile(r"[\u202a-\u202e\u2066-\u2069]")  # these would make an argument read as another
 LABEL = re.compile(r"(?:^|[\W_])(?:ids?|no|number|code|zip|phone|year|value)$|[a-z]Id$|postal", re.IGNORECASE)
 
 
@@ -82,6 +83,16 @@ def table_of(result: Json) -> Table | None:
     return Table(list(dict.fromkeys(key for item in items for key in item)), items)
 
 
+def previewed_table(preview: str) -> Table | None:
+    """The records in a preview, if it holds them whole."""
+    try:
+        result = json.loads(preview)
+    except ValueError:
+        return None
+    records = result if isinstance(result, list) else [result]
+    return table_of(records) if all(isinstance(record, dict) for record in records) else None
+
+
 def parts_of(result: Json, chained: bool) -> list[tuple[str, Json]]:
     """A result in the pieces that are shown apart, each with its title: a chain's results, or a record's lists."""
     if chained and isinstance(result, list):
@@ -97,8 +108,11 @@ def calls_table(calls: Sequence[dict[str, Json]]) -> dict[str, Json]:
     """Writes for approval. Nothing is shortened or left out, since exactly these go through."""
     columns = list(dict.fromkeys(name for call in calls for name in call["arguments"]))
 
-    def cells(arguments: dict[str, Json]) -> list[str]:
-        return [(as_text(arguments[name]) or '""') if name in arguments else "" for name in columns]
+    def cells(arguments: dict[str, Json]) -> list[Cell]:
+        texts = ((as_text(arguments[name]) or '""') if name in arguments else "" for name in columns)
+        return [Cell(REORDERING.sub(lambda found: ascii(found[0])[1:-1], text)) for text in texts]
 
     rows = [(call["tool"], cells(call["arguments"])) for call in calls]
-    return {"columns": columns, "rows": rows, "first_call": list(zip(columns, rows[0][1], strict=True))}
+    only_tool = rows[0][0] if len(rows) == 1 or (columns and len({tool for tool, _ in rows}) == 1) else ""
+    first_call = list(zip(columns, rows[0][1], strict=True))
+    return {"columns": columns, "rows": rows, "only_tool": only_tool, "first_call": first_call}

@@ -30,10 +30,11 @@ export async function submit(form, button) {
   form.ariaBusy = "true";
   showProblem(form, "");
   try {
-    const { go } = await post(form.getAttribute("action"), new FormData(form, button));
+    const { go } = await post(form.getAttribute("action"), new URLSearchParams(new FormData(form, button)));
     forget(form);
     if (go) return location.assign(go); // the form stays busy, so that it cannot be sent twice
     form.dispatchEvent(new Event("posted", { bubbles: true }));
+    if ("once" in form.dataset) return; // it stays busy until its card is replaced
   } catch (error) {
     showProblem(form, error.message);
   }

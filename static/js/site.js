@@ -12,6 +12,8 @@ on("submit", "form[data-post]", (form, event) => {
   submit(form, event.submitter);
 });
 
+on("submit", "#sign-out", () => sessionStorage.clear());
+
 on("input", "[data-keep]", keep);
 
 on("keydown", "[data-enter-sends]", (field, event) => {

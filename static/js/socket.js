@@ -18,7 +18,7 @@ export function listen(receive) {
 
   function connect() {
     socket = new WebSocket(location.origin.replace(/^http/, "ws") + location.pathname);
-    socket.onclose = ({ code }) => (code === NOT_ALLOWED ? location.reload() : retry());
+    socket.onclose = ({ code }) => (code === NOT_ALLOWED ? leave() : retry());
     socket.onmessage = ({ data }) => {
       failures = 0;
       byId("offline").hidden = true;
@@ -32,7 +32,7 @@ export function listen(receive) {
     socket.onclose = socket.onmessage = null;
     socket.close();
     byId("offline").hidden = failures < 1;
-    if (failures % 4 === 3) reloadIfGone();
+    if (failures % 4 === 3) leaveIfGone();
     schedule(connect, Math.min(FIRST_RETRY_MS * 2 ** failures++, LAST_RETRY_MS));
   }
 
@@ -47,8 +47,10 @@ export function listen(receive) {
   return look;
 }
 
+const leave = () => location.assign("/");
+
 /** A refused websocket does not say why. The page's own address does: signed out, or deleted. */
-async function reloadIfGone() {
+async function leaveIfGone() {
   const response = await fetch(location.pathname, { method: "HEAD" }).catch(() => null);
-  if (response?.redirected || response?.status === 404) location.reload();
+  if (response?.redirected || response?.status === 404) leave();
 }

@@ -15,7 +15,7 @@ export const busyTurns = () => [...document.querySelectorAll(".turn:is([data-sta
 /** The field of the latest card's question, if that asks for words. */
 export const awaitedField = () => document.querySelector("article:last-child [data-awaited]");
 
-export function follow() {
+function follow() {
   following = true;
   scroller.scrollTop = scroller.scrollHeight;
 }
@@ -90,5 +90,7 @@ if (thread) {
   resized.observe(thread);
   resized.observe(scroller);
   toLatest.addEventListener("click", follow);
-  document.addEventListener("posted", ({ target }) => target.querySelector("[name=rating]") || follow());
+  on("submit", "#composer, article form", (form) => form.querySelector("[name=rating]") || follow());
+  // The next question may appear under the pointer between the two halves of a double click.
+  on("click", ".question button", (button, event) => event.detail > 1 && event.preventDefault());
 }

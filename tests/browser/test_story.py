@@ -3,10 +3,12 @@
 import csv
 import re
 import threading
+from datetime import date
 
 import pytest
 from playwright.sync_api import expect
 
+from cuga_site.demo.seed import seed_records
 from tests.browser.chatting import latest, press, send
 from tests.support.product import Product, own_database
 from tests.support.scripted_model import block
@@ -19,12 +21,13 @@ result = ranked[:{}]"""
 def save_and_reuse(page, product, accessible, patience):
     """From the first answer on."""
     expect(page.get_by_text("Save this workflow for reuse?")).to_be_visible(timeout=patience)
-    first = latest(page).locator(".answer").inner_text()
+    accounts = sorted(seed_records(date(2030, 1, 1))["accounts"], key=lambda account: -account["revenue"])
+    expect(latest(page).locator(".answer")).to_contain_text(accounts[0]["name"])
     expect(latest(page).locator(".code").first).to_be_hidden()  # the steps have folded away
     accessible()
 
     press(page, "Save Workflow")
-    expect(page.get_by_label("Another example")).to_be_focused()
+    expect(page.get_by_label("Another example", exact=True)).to_be_focused()
     accessible()
     page.keyboard.type("get top 2 accounts by revenue\n")
     expect(saved := page.locator(".saved")).to_be_visible(timeout=patience)
@@ -39,10 +42,9 @@ def save_and_reuse(page, product, accessible, patience):
     accessible()
 
     replay = send(page, "get top 4 accounts by revenue")
-    expect(replay.locator("tbody tr")).to_have_count(4)
+    expect(replay.locator("tbody tr")).to_have_text([re.compile(account["name"]) for account in accounts[:4]])
     said = r"Replayed get_top_accounts\w* with n=4\s+[\d.]+ m?s, no model call.\s+The first run took [\d.]+ "
     expect(replay.locator(".replayed")).to_contain_text(re.compile(said))
-    assert any(cell in first for cell in replay.locator("tbody tr").first.locator("td").all_inner_texts())
     accessible()
     return replay
 

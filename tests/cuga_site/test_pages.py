@@ -149,6 +149,11 @@ def test_a_second_click_neither_answers_the_next_question_nor_saves_twice(client
     assert run.sequels.count() == 1
 
 
+def test_an_approval_shows_each_argument_whole_and_in_its_true_order(client, model):
+    model.codes("comment on 1001", COMMENT.format(1001, "x" * 3000 + "\u202e001"))
+    assert "x" * 3000 + r"\u202e001</dd>" in client.get(chat(client, "comment on 1001")[0]).text
+
+
 def test_a_plan_is_amended_and_then_approved(client, model, configure):
     configure(advanced_features={"api_planner_hitl": True})
     plan = json.dumps({"steps": ["Read the tickets", "Count them"]})

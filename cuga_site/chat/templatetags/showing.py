@@ -27,6 +27,7 @@ OUTCOMES: dict[str, str] = {
 register.filter("markdown", markup.markdown)
 register.filter("code", markup.code_block)
 register.filter("duration", duration)
+register.filter("previewed_table", results.previewed_table)
 register.filter("as_text", results.as_text)
 register.inclusion_tag("parts/calls.html", name="calls_table")(results.calls_table)
 register.simple_tag(markup.icon)
