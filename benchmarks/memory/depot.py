@@ -96,7 +96,7 @@ def serve():
     return Loopback(respond)
 
 
-# For each quirk, two tasks to learn on and then two to be scored on.
+# For each quirk, one task to learn on and then three to be scored on.
 QUIRKS = {
     "upper-case carrier": [
         ("How many parcels go by the carrier dhl?", len(column("parcels", "id", carrier="DHL"))),

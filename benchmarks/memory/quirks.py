@@ -1,15 +1,17 @@
-"""Whether memory helps: learn on 16 tasks against a quirky API, then score 22 others with and without it.
+"""Whether memory helps: learn on one task for each quirk of an API, then score others with and without it.
 
-    python -m benchmarks.memory.quirks [--passes learn,with,without] [--home FOLDER] [--verbose]
+    python -m benchmarks.memory.quirks [--passes learn,score] [--rounds 3] [--home FOLDER] [--verbose]
 
-Nothing is learned while tasks are scored, and nobody tells memory which answers were right. A first try is a right
-answer after one model call. With --home, the passes can be run one at a time.
+A round is one new task for each of the eight quirks, and two plain tasks. Nothing is learned while tasks are scored,
+and nobody tells memory which answers were right. A first try is a right answer after one model call. With --home,
+the passes can be run one at a time.
 """
 
 import argparse
 import math
 import os
 import statistics
+from collections import defaultdict
 from contextlib import closing
 from pathlib import Path
 
@@ -17,7 +19,7 @@ from agent.values import leaves
 from benchmarks.memory import depot
 from benchmarks.memory.setup import configure, product
 
-TURNS = 4
+TURNS = 3
 
 
 def is_right(result, expected):
@@ -50,51 +52,52 @@ def learn(user, verbose):
     from memory.models import Guideline, Trajectory
 
     for tasks in depot.QUIRKS.values():
-        for task, expected in tasks[:2]:
-            attempt(user, task, expected, verbose)
-            Trajectory.objects.filter(state="queued").update(due_at=timezone.now())
-            learn_due()
+        attempt(user, *tasks[0], verbose)
+        Trajectory.objects.filter(state="queued").update(due_at=timezone.now())
+        learn_due()
     for guideline in Guideline.objects.order_by("pk"):
         print(f"[{guideline.status}, support {guideline.support}, {guideline.stage}] {guideline.content}")
 
 
-def score(name, user, verbose):
+def score(settings, user, rounds, verbose):
     from memory.models import Trajectory, Use
 
-    groups = {"with quirks": [task for tasks in depot.QUIRKS.values() for task in tasks[2:]], "plain": depot.PLAIN}
-    for group, tasks in groups.items():
-        rows = []
-        for task, expected in tasks:
-            rows.append(attempt(user, task, expected, verbose))
-            Trajectory.objects.filter(state="queued").delete()
-            Use.objects.all().delete()  # so that no scored task retires a guideline
-        first, right = sum(row == (True, 1) for row in rows), sum(right for right, _ in rows)
-        print(
-            f"== {name} memory, {group}: first try {first}/{len(rows)} ({first / len(rows):.0%}), "
-            f"right in the end {right}/{len(rows)}, {statistics.mean(calls for _, calls in rows):.2f} model calls"
-        )
+    rows = defaultdict(list)
+    for number in range(1, rounds + 1):
+        chosen = [("quirky", tasks[-number]) for tasks in depot.QUIRKS.values()]
+        chosen += [("plain", task) for task in depot.PLAIN[number - 1 :: 3]]
+        for group, (task, expected) in chosen:
+            for memory in ("with", "without"):
+                configure(settings, evolve={"enabled": memory == "with"})
+                print(f"{memory:8}", end="")
+                rows[group, memory].append(attempt(user, task, expected, verbose))
+                Trajectory.objects.filter(state="queued").delete()
+                Use.objects.all().delete()  # so that no scored task retires a guideline
+        for (group, memory), scored in rows.items():
+            first, right = scored.count((True, 1)), sum(right for right, _ in scored)
+            print(
+                f"After round {number}, {group} tasks {memory} memory: first try {first}/{len(scored)}, "
+                f"right in the end {right}, {statistics.mean(calls for _, calls in scored):.2f} model calls a task"
+            )
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--passes", default="learn,with,without")
+    parser.add_argument("--passes", default="learn,score", choices=["learn", "score", "learn,score"])
+    parser.add_argument("--rounds", type=int, default=3, choices=[1, 2, 3])
     parser.add_argument("--home", type=Path, help="keep what is learned in this folder")
     parser.add_argument("--verbose", action="store_true", help="show the code of tasks that took more than one try")
     options = parser.parse_args()
-    if unknown := set(passes := options.passes.split(",")) - {"learn", "with", "without"}:
-        parser.error(f"unknown pass {unknown.pop()}")
     os.environ.pop("DATABASE_URL", None)
     with product(options.home) as settings, closing(depot.serve()) as service:
         from cuga_site.cli.preparation import user_named
 
         settings.CUGA_EXTRA_SERVERS = {"depot": {"url": f"{service.url}/openapi.json"}}
-        for name in passes:
-            memory = {"evolve": {"enabled": name != "without"}, "memory": {"recall_seconds": 10}}
-            configure(settings, limits={"turns": TURNS}, **memory)
-            if name == "learn":
-                learn(user_named("benchmark"), options.verbose)
-            else:
-                score(name, user_named("benchmark"), options.verbose)
+        configure(settings, limits={"turns": TURNS}, memory={"recall_seconds": 10})
+        if "learn" in options.passes:
+            learn(user_named("benchmark"), options.verbose)
+        if "score" in options.passes:
+            score(settings, user_named("benchmark"), options.rounds, options.verbose)
 
 
 if __name__ == "__main__":

@@ -18,8 +18,8 @@ import numpy as np
 from benchmarks.memory.setup import configure, product
 
 VERBS = ["count the", "list the newest", "export all", "cancel the late", "find the largest", "add up the open"]
-THINGS = """orders invoices tickets parcels contacts meetings repositories payments flights leads contracts servers alerts
-refunds products reviews employees budgets shipments documents""".split()  # noqa: SIM905
+THINGS = """orders invoices tickets parcels contacts meetings repositories payments flights leads contracts servers
+alerts refunds products reviews employees budgets shipments documents""".split()  # noqa: SIM905
 PLACES = ["of a customer", "from last week", "in a region", "by status", "for my team"]
 TASKS = [" ".join(words) for words in itertools.product(VERBS, THINGS, PLACES)]
 SMALL, NOISE = 20, 0.75

@@ -35,7 +35,7 @@ def main():
             f"Exported unchanged: {sum(json.loads(a) == b for a, b in zip(back, records, strict=True))}/{len(records)}"
         )
         runs = list(namespace.trajectories.order_by("created_at"))
-        fixes = {fix.tip.content for run in runs for fix in fixes_in(events_in(run.messages), run.outcome != "failed")}
+        fixes = {tip.content for run in runs for tip in fixes_in(events_in(run.messages), run.outcome != "failed")}
         print(f"Fixes found by program in all of them: {sorted(fixes)}")
         chosen = runs[:: max(1, len(runs) // options.learn)][: options.learn] if options.learn else []
         namespace.trajectories.exclude(pk__in=[run.pk for run in chosen]).update(state="skipped")

@@ -6,8 +6,9 @@ from functools import partial
 
 from memory.backends.protocol import Backend
 from memory.learning import asking, screening
+from memory.learning.diagnoses import diagnoses_in
 from memory.learning.events import Event, Ran, Said, calls_in, events_in
-from memory.learning.fixes import Fix, fixes_in
+from memory.learning.fixes import fixes_in
 from memory.learning.keeping import keep
 from memory.learning.tip import Tip
 from memory.models import Outcome, Trajectory
@@ -27,23 +28,21 @@ def analyse(trajectory: Trajectory, backend: Backend, keep_going: Callable[[], N
         guideline, how = keep(tip, namespace, backend, trajectory, judge, approved=not namespace.shared)
         return f"Guideline {guideline.pk} was {how}: {guideline.content}"
 
-    fixes = fixes_in(events, succeeded=verdict != Outcome.FAILED)
-    tips = {fix.tip.subject: fix.tip for fix in fixes if not screening.holds_secret(fix.tip.content, events)}
+    found = [*diagnoses_in(events), *fixes_in(events, succeeded=verdict != Outcome.FAILED)]  # a tried fix wins
+    tips = {tip.subject: tip for tip in found if not screening.holds_secret(tip.content, events)}
     report = [kept(tip) for tip in list(tips.values())[:MOST_FIXES]]
-    if _holds_more(events, fixes, verdict):
+    if _holds_more(events, bool(tips), verdict):
         for tip in asking.tips_from(events, verdict, keep_going):
             why = screening.objection(tip.content, events)
             report.append(f"A tip of the model's was dropped, because {why}." if why else kept(tip))
     return "\n".join(report) or "There was nothing to learn."
 
 
-def _holds_more(events: Sequence[Event], fixes: Sequence[Fix], verdict: str) -> bool:
+def _holds_more(events: Sequence[Event], explained: bool, verdict: str) -> bool:
     """A short, clean success costs no model call, and neither does a service that was down."""
     calls = calls_in(events)
     if any(call.outage for call in calls) or not (calls or any(isinstance(event, Ran) for event in events)):
         return False
-    failed = [event for event in events if not isinstance(event, Said) and event.error]
-    causes = [event for event in failed if not (isinstance(event, Ran) and any(call.error for call in event.calls))]
-    if causes:
-        return not fixes or verdict == Outcome.FAILED
+    if any(event.error for event in events if not isinstance(event, Said)):
+        return not explained
     return verdict == Outcome.FAILED or len({call.turn for call in calls}) >= LONG_RUN

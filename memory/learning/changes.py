@@ -38,6 +38,10 @@ def literal(value: Json) -> str:
     return repr(value) if value is None or isinstance(value, bool) else json.dumps(value)
 
 
+def spelled(form: str) -> str:
+    return re.sub("%.", lambda code: SPELLED[code[0]], form)
+
+
 Rule = tuple[str, Json, Json] | None
 
 
@@ -56,8 +60,7 @@ def _dated(wrong: Json, right: Json) -> Rule:
     if len({new for _, new in forms}) != 1:  # 05/05/2030 does not show whether the day or the month comes first
         return None
     old, new = forms[0]
-    spelled = re.sub("%.", lambda code: SPELLED[code[0]], new)
-    return f"as {spelled}", SAMPLE_DAY.strftime(old), SAMPLE_DAY.strftime(new)
+    return f"as {spelled(new)}", SAMPLE_DAY.strftime(old), SAMPLE_DAY.strftime(new)
 
 
 def _readings(value: Json) -> dict[str, object]:

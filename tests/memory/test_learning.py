@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from memory import guidelines, namespaces, trajectories
 from memory.learning.changes import rule_for
+from memory.learning.diagnoses import diagnoses_in
 from memory.learning.events import events_in
 from memory.learning.fixes import fixes_in
 from memory.learning.outline import outline
@@ -22,7 +23,7 @@ JSON = st.recursive(
 
 
 def tips(*steps, succeeded=True, task="do it"):
-    return [fix.tip.content for fix in fixes_in(events_in(asked(task, *steps)), succeeded)]
+    return [tip.content for tip in fixes_in(events_in(asked(task, *steps)), succeeded)]
 
 
 def ran(code, error="", reply='[{"price": "1.5", "full_name": "Ann", "note": null}]'):
@@ -108,6 +109,42 @@ def test_an_error_and_its_fix_are_found_by_program(steps, tip):
 )
 def test_another_record_an_outage_or_luck_is_no_fix(steps):
     assert tips(*steps) == []
+
+
+@pytest.mark.parametrize(
+    ("step", "tip"),
+    [
+        (
+            call("f", "Error: since: expected mm/dd/yyyy", since="2030-05-05"),
+            'f needs since as MM/DD/YYYY: for "2001-12-31" write since="12/31/2001".',
+        ),
+        (
+            call("f", "Error: code must be lowercase", code="EU"),
+            'f needs code in lower case: for "Abc" write code="abc".',
+        ),
+        (
+            call("f", "Error: bad ref, e.g. 'T-0031'", ref=9),
+            'f needs ref as 4 digits after "T-": for 7 write ref="T-0007".',
+        ),
+        (
+            call("f", "Error: missing parameter 'mode' (use 'full')"),
+            'f fails without mode: always write f(mode="full").',
+        ),
+        (
+            ran('f()[0]["name"]', "KeyError: 'name'", '[{"full_name": "A"}]'),
+            'For a record x from f, write x["full_name"], not x["name"].',
+        ),
+        (
+            ran('f()[0]["price"] + 1', "TypeError: 'str' and 'int'"),
+            'For a record x from f, write float(x["price"]), not x["price"].',
+        ),
+        (call("f", "Error: ref 9 not found in 'orders'", ref=9), None),
+        (call("f", "Error: owner is required, such as 'eve'"), None),
+        (call("f", "Error: mode is required. Write 'fast' or 'full'"), None),
+    ],
+)
+def test_an_error_that_was_never_fixed_may_still_show_its_remedy(step, tip):
+    assert [each.content for each in diagnoses_in(events_in(asked("do it", step)))] == [tip] * bool(tip)
 
 
 def test_a_guess_counts_only_if_the_task_succeeded():
