@@ -1,5 +1,6 @@
 """What the chat shows of a run. The page and the websocket both send these cards, rendered here."""
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -221,4 +222,12 @@ def _rendered(card: Card) -> Rendered:
 
 
 def _words(reply: Step) -> str:
-    return FENCED.sub("", vars(reply)["said"]["text"]).strip()
+    text = vars(reply)["said"]["text"].strip()
+    try:
+        fields = json.loads(text) if text.startswith("{") else None
+    except (ValueError, RecursionError):
+        fields = None
+    if fields is None:
+        return FENCED.sub("", text).strip()
+    listed = {name: value if isinstance(value, list) else [value] for name, value in fields.items()}  # a stage's reply
+    return "\n".join(f"{name}: {'; '.join(map(as_text, items))}" for name, items in listed.items())

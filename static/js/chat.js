@@ -2,13 +2,16 @@
 import { refreshComposer } from "./composer.js";
 import { byId, on } from "./page.js";
 import { listen } from "./socket.js";
-import { showCard, showDraft } from "./thread.js";
+import { busyTurns, showCard, showDraft } from "./thread.js";
 
 const MODEL_POLL_MS = 1000;
+const title = document.title;
 
 function receive({ cards, draft }) {
   if (draft) return showDraft(draft);
+  const wasBusy = busyTurns().length > 0;
   cards.forEach(showCard);
+  if (document.hidden && wasBusy && !busyTurns().length) document.title = `● ${title}`;
   refreshComposer();
   const dot = document.querySelector(".recent [aria-current] .dot");
   if (dot) dot.hidden = !document.querySelector(".question");
@@ -24,4 +27,5 @@ async function followModel(place) {
 }
 
 if (byId("thread")) on("posted", "form", listen(receive));
+document.addEventListener("visibilitychange", () => (document.title = title));
 followModel(byId("model"));

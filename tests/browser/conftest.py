@@ -56,7 +56,7 @@ def accessible(page):
         options = {"resultTypes": ["violations"], "preload": False}  # preloading adds an inline style
         found = Axe().run(page, options=options).response["violations"]
         page.emulate_media(color_scheme="dark")
-        found += page.evaluate("axe.run({runOnly: ['color-contrast']}).then(report => report.violations)")
+        found += page.evaluate("options => axe.run(options)", options | {"runOnly": ["color-contrast"]})["violations"]
         page.emulate_media(color_scheme="light")
         serious = (each for each in found if each["impact"] in ("serious", "critical"))
         assert not [(each["id"], node["html"], node["failureSummary"]) for each in serious for node in each["nodes"]]

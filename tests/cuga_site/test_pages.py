@@ -8,7 +8,10 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.template.loader import render_to_string
 from filelock import FileLock
+from hypothesis import given
+from hypothesis import strategies as st
 
+from agent.answers import answer_from
 from agent.local_model import status
 from agent.models import Conversation, Run
 from agent.spreadsheets import safe_cell
@@ -20,6 +23,12 @@ from flows.models import SavedFlow
 from tests.cuga_site.browsing import chat, look_up_flow, post, visit
 
 MARKUP = "\"'><x-mark onclick=alert(1)>"
+TEXTS = st.text(max_size=5) | st.sampled_from([MARKUP, "items", "text", ""])
+JSON = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | TEXTS,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(TEXTS, inner, max_size=3),
+    max_leaves=10,
+)
 COMMENT = "result = helpdesk_add_comment(ticket_id={}, text={!r})['text']"
 
 
@@ -88,6 +97,13 @@ def test_data_is_never_read_as_markdown(client, model, helpdesk):
 )
 def test_any_list_becomes_a_table(result, rows):
     assert [[cell.text for cell in row] for row in table_of(result).rows] == rows
+
+
+@given(JSON)
+def test_any_result_is_shown(result):
+    run = Run(status="succeeded", result=result, answer=answer_from(result))
+    page = render_to_string("chat/card.html", {"card": cards.Card(run, [], 1, []), "run": run})
+    assert "<x-mark" not in page and ('class="sheet"' in page or 'class="exact value"' in page)
 
 
 def test_a_long_result_is_abridged_on_the_page_and_whole_in_its_download(client, model, helpdesk):
@@ -164,7 +180,7 @@ def test_a_plan_is_amended_and_then_approved(client, model, configure):
     answer(client, run, text="Only once")
     answer(client, run, reply="approve", text="")
     page = client.get(address).text
-    assert "Only once</strong>" in page and ">120</p>" in page
+    assert "steps: Read the tickets; Count them" in page and "Only once</strong>" in page and ">120</p>" in page
 
 
 def test_a_duplicate_save_offers_to_extend_the_flow(client, owner, model):
