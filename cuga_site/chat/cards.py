@@ -14,9 +14,9 @@ from django.template.loader import render_to_string
 from agent.answers import answer_from
 from agent.config import config
 from agent.models import Run, Step
-from agent.values import Json, digest, duration
+from agent.values import Json, digest, duration, storable
 from cuga_site.chat.fields import Field, fields_of
-from cuga_site.chat.results import Table, parts_of, table_of
+from cuga_site.chat.results import Table, as_text, parts_of, table_of
 from flows.evidence import why_not_savable
 from memory.feedback import rating_of
 
@@ -45,7 +45,7 @@ class Part:
 @dataclass(frozen=True)
 class Card:
     run: Run
-    steps: list[Step]  # without decisions; each has its output as `said`, unless it is a tool's reply
+    steps: Sequence[Step]  # without decisions; each has its output as `said`, unless it is a tool's reply
     call_count: int
     sequels: list[Run]
 
@@ -230,4 +230,4 @@ def _words(reply: Step) -> str:
     if fields is None:
         return FENCED.sub("", text).strip()
     listed = {name: value if isinstance(value, list) else [value] for name, value in fields.items()}  # a stage's reply
-    return "\n".join(f"{name}: {'; '.join(map(as_text, items))}" for name, items in listed.items())
+    return storable("\n".join(f"{name}: {'; '.join(map(as_text, items))}" for name, items in listed.items()))

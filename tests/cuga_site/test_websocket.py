@@ -4,9 +4,11 @@ import json
 import pytest
 from channels.testing import WebsocketCommunicator
 
+from agent import wakeups
 from cuga_site.asgi import application
 from cuga_site.chat.websocket import NOT_ALLOWED
 from tests.cuga_site.browsing import chat, post, visit
+from tests.support.product import eventually
 
 HERE = "http://testserver"
 
@@ -26,9 +28,7 @@ class Socket:
         return json.loads(message["text"]) if "text" in message else message["code"]
 
     def until(self, text):
-        while not (found := [card for card in self.next().get("cards", ()) if text in card["html"]]):
-            pass
-        return found[0]
+        return eventually(lambda: [card for card in self.next().get("cards", ()) if text in card["html"]])[0]
 
     def look(self):
         self.run(self.line.send_to("look"))
@@ -36,7 +36,8 @@ class Socket:
 
 
 @pytest.fixture
-def connect():
+def connect(monkeypatch):
+    monkeypatch.setattr(wakeups, "_server_loop", None)  # so that later tests do not inherit a closed loop
     with asyncio.Runner() as runner:
         yield lambda client, address, origin=HERE: Socket(runner, client, address, origin)
 
