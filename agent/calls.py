@@ -26,7 +26,7 @@ def invoke(tool: Tool, arguments: dict[str, Json]) -> Call:
             raise
         outage = isinstance(error, ToolUnavailable | OutcomeUnknown)
         message = storable(str(error)) or type(error).__name__
-        return Call(tool.name, arguments, None, tool.writes, message, error.status, outage)
+        return Call(tool.name, arguments, None, tool.writes, message, error.status, outage, error.retry_after)
 
 
 def run_program(program: Program, toolbox: Toolbox, caller: Caller, calls: list[Call]) -> Outcome:

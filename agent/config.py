@@ -77,6 +77,7 @@ class Limits(Section):
     document_mb: int = setting(30, "The largest OpenAPI document.", ge=1)
     paged_items: int = setting(50_000, "Items of a paged list that one call may read.", ge=1)
     upload_mb: int = setting(50, "The largest uploaded or written file.", ge=1)
+    batch_rows: int = setting(100_000, "The most rows in one batch.", ge=1)
     question_hours: float = setting(72.0, "How long a question waits for its answer.", gt=0)
     always_allow_writes: int = setting(25, 'Writes in one run that "Always allow" covers.', ge=1)
 

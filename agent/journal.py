@@ -41,7 +41,7 @@ class Journal:
         self._stored = len(self.steps)
         self._started = time.perf_counter()
         # A replay stores its steps in one go, at its first write or wait or at its end.
-        self._eager = self.run.queue != Queue.REPLAY
+        self._eager = self.run.queue not in (Queue.REPLAY, Queue.BATCH)
 
     def recorded(self, kind: Step.Kind, name: str, input: Json = None) -> Step | None:
         """The next step, if the run has been here before."""

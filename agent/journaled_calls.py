@@ -96,7 +96,8 @@ class JournaledCalls:
 def _outcome(call: Call, started: float) -> dict[str, Json]:
     fields = {"seconds": time.perf_counter() - started, "error": call.error}
     if call.error:
-        return {**fields, "state": Step.State.FAILED, "output": {"status": call.status, "outage": call.outage}}
+        output = {"status": call.status, "outage": call.outage, "retry_after": call.retry_after}
+        return {**fields, "state": Step.State.FAILED, "output": output}
     state = Step.State.REPEATED if call.repeated else Step.State.DRY if call.stand_in else Step.State.DONE
     return {**fields, "state": state, "output": call.reply, "preview": preview(call.reply)}
 

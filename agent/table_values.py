@@ -1,6 +1,7 @@
 """Numbers in a table's text. A column is converted as a whole or not at all, and never by a guess."""
 
 import re
+from collections import Counter
 
 from agent.values import Json
 
@@ -25,6 +26,20 @@ def typed_column(cells: list[Json], decimal_comma: bool) -> list[Json]:
     if all(text.lower() in ("true", "false") for text in texts):
         return [cell.lower() == "true" if isinstance(cell, str) else cell for cell in cells]
     return cells
+
+
+class NumberColumn:
+    """Reads a column that is meant to hold numbers, and too long to hold, in the spelling that most of it has."""
+
+    def __init__(self, decimal_comma: bool) -> None:
+        self._fits = Counter(dict.fromkeys((COMMA, POINT) if decimal_comma else (POINT, COMMA), 0))
+
+    def see(self, cell: Json) -> None:
+        self._fits.update(each for each in (POINT, COMMA) if isinstance(cell, str) and each.fullmatch(cell))
+
+    def read(self, cell: Json) -> Json:
+        spelling = self._fits.most_common(1)[0][0]
+        return _number(cell, spelling is COMMA) if isinstance(cell, str) and spelling.fullmatch(cell) else cell
 
 
 def _number(text: str, decimal_comma: bool) -> float:

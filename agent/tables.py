@@ -54,13 +54,18 @@ def read_rows(path: Path, sheet: str | None = None) -> Iterator[Row]:
 def read_records(path: Path, sheet: str | None = None) -> list[dict[str, Json]]:
     """All rows. A CSV column that holds only numbers gives numbers, and an empty cell is None."""
     records = [row.values for row in read_rows(path, sheet)]
-    if records and (kind := _format(path)) != "json":
-        decimal_comma = kind == "csv" and _dialect(path)[0] == ";"
+    if records and _format(path) != "json":
+        decimal_comma = has_decimal_commas(path)
         for name in records[0]:
             column = typed_column([record[name] for record in records], decimal_comma)
             for record, value in zip(records, column, strict=True):
                 record[name] = value
     return records
+
+
+def has_decimal_commas(path: Path) -> bool:
+    """Where the comma is the decimal mark, spreadsheets separate cells with semicolons."""
+    return _format(path) == "csv" and _dialect(path)[0] == ";"
 
 
 def _format(path: Path) -> str:

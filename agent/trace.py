@@ -16,6 +16,7 @@ class Call:
     error: str = ""
     status: int | None = None  # of a failed HTTP call
     outage: bool = False  # the error lay with the service, not with the call
+    retry_after: float | None = None  # the seconds that a busy service asked for
     stand_in: bool = False  # the reply is made up, in a dry run, or missing
     repeated: bool = False  # the reply is that of an earlier, equal write
 

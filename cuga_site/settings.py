@@ -34,6 +34,7 @@ if _public.scheme == "https":
 INSTALLED_APPS = [
     "cuga_site",
     "cuga_site.chat",
+    "cuga_site.batches",
     "flows",
     "memory",
     "agent",

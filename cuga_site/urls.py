@@ -18,6 +18,7 @@ def health(request: HttpRequest) -> JsonResponse:
 
 urlpatterns = [
     path("api/v1/", include("cuga_site.chat.api")),
+    path("api/v1/", include("cuga_site.batches.api")),
     path("api/v1/", include("flows.api")),
     path("api/v1/", include("memory.api")),
     path("healthz", health),
@@ -27,5 +28,6 @@ urlpatterns = [
     path("account/", include("cuga_site.account")),
     path("flows/", include("cuga_site.library.urls")),
     path("", include("cuga_site.chat.urls")),
+    path("", include("cuga_site.batches.pages")),
     path("admin/", admin.site.urls),
 ]

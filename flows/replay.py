@@ -49,8 +49,10 @@ def replay(execution: Execution, uses: Sequence[Use]) -> None:
 
 def replay_by_name(execution: Execution) -> None:
     """Whoever names a flow wants that flow, so no agent takes over."""
+    request = execution.run.request
+    execution.calls.repeatable = [Call(**write) for write in request.get("writes_done", ())]  # of an earlier attempt
     try:
-        replay(execution, [Use(**execution.run.request["use"])])
+        replay(execution, [Use(**request["use"])])
     except Derailed as derailed:
         raise RunError(str(derailed)) from None
 

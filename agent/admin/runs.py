@@ -138,5 +138,5 @@ def _content(step: Step, output: Any) -> tuple[str, str]:
         case Step.Kind.QUESTION:
             return preview(step.input, SHOWN_CHARACTERS), preview(output) if output else "No answer"
         case Step.Kind.NOTE:
-            return "", ""
+            return "", output
     return "", preview(output, 600) if output else ""

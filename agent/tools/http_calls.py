@@ -18,6 +18,7 @@ from agent.tools.tool import OutcomeUnknown, ToolError, ToolUnavailable
 from agent.values import Json, shorten
 
 PAUSES = (0.1, 0.4)  # before each retry of a read, unless the service names a time
+LONGEST_WAIT = 3600
 REDIRECTS = 5
 TRANSIENT = (408, 429, 500, 502, 503, 504)
 NEVER_LEFT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.UnsupportedProtocol)
@@ -178,7 +179,9 @@ class Service:
         except (ValueError, RecursionError):
             said = redact(reply.data.decode(errors="replace"))
         text = " ".join((said if isinstance(said, str) else json.dumps(said, ensure_ascii=False)).split())
-        raise error_for(status, f"{self.name} answered {status}: {shorten(text, 600)}", writes)
+        error = error_for(status, f"{self.name} answered {status}: {shorten(text, 600)}", writes)
+        error.retry_after = min(_retry_after(reply.response.headers.get("retry-after", ""), 0), LONGEST_WAIT) or None
+        raise error
 
 
 class _HungUp(ToolUnavailable):

@@ -16,6 +16,7 @@ class ToolError(Exception):
     def __init__(self, message: str, status: int | None = None) -> None:
         super().__init__(message)
         self.status = status
+        self.retry_after: float | None = None
 
 
 class ToolUnavailable(ToolError):

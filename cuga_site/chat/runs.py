@@ -18,7 +18,7 @@ from cuga_site.chat.tasks import dispatch, enqueue, enqueue_save
 from flows.arguments import checked_arguments
 from flows.choose import edited_arguments, uses_of
 from flows.evidence import why_not_savable
-from flows.models import SavedFlow
+from flows.models import FlowVersion, SavedFlow
 from flows.programs.function import call_of
 from flows.recognise import Use, decline
 from flows.save import MAX_NEW_EXAMPLES
@@ -32,15 +32,23 @@ def start_task(
 
 def start_flow(user: User, flow: SavedFlow, arguments: dict[str, Json], **options: Any) -> Run:
     """Run a flow by name, with no recognition and no agent. Options: conversation, approve_writes, dry."""
+    check_runnable(flow)
+    arguments = checked_arguments(flow.version, arguments, current_day())
+    return enqueue(user, **replay_fields(flow.version, arguments), **options)
+
+
+def check_runnable(flow: SavedFlow) -> None:
     if not flow.enabled:
         raise Conflict(f"The flow {flow.name} is disabled.")
     if flow.drift:
         raise Conflict(f"The flow {flow.name} is set aside until it is repaired: {flow.drift}")
-    arguments = checked_arguments(flow.version, arguments, current_day())
-    task = shorten(call_of(flow.name, arguments), config().limits.task_characters)
-    use = asdict(Use(flow.pk, flow.name, flow.version.pk, task, arguments))
-    fields = {"route": Run.Route.REPLAY, "flow": flow.name, "arguments": arguments, "request": {"use": use}}
-    return enqueue(user, task=task, **fields, **options)
+
+
+def replay_fields(version: FlowVersion, arguments: dict[str, Json]) -> dict[str, Any]:
+    name = version.flow.name
+    task = shorten(call_of(name, arguments), config().limits.task_characters)
+    use = asdict(Use(version.flow_id, name, version.pk, task, arguments))
+    return {"task": task, "route": Run.Route.REPLAY, "flow": name, "arguments": arguments, "request": {"use": use}}
 
 
 def start_save(source: Run, examples: list[str] | None = None) -> Run:

@@ -1,6 +1,7 @@
 """Work on a run, and sweep up the runs that were dropped."""
 
 import logging
+from collections.abc import Collection
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -90,9 +91,9 @@ def _succeed(journal: Journal) -> None:
 
 
 @chore(seconds=1)
-def sweep() -> None:
+def sweep(queues: Collection[Queue] = tuple(Queue)) -> None:
     """Resume runs whose worker or wake-up was lost, and end those whose question has expired."""
-    for run in Run.objects.filter(due_at__lt=timezone.now()).order_by("due_at").defer("result")[:200]:
+    for run in Run.objects.filter(due_at__lt=timezone.now(), queue__in=queues).order_by("due_at").defer("result")[:200]:
         unchanged = Run.objects.filter(pk=run.pk, status=run.status, due_at=run.due_at)
         ending = {"lease": None, "due_at": None, "question": None, "ended_at": timezone.now()}
         if run.status == Run.Status.WAITING:

@@ -30,7 +30,8 @@ export async function submit(form, button) {
   form.ariaBusy = "true";
   showProblem(form, "");
   try {
-    const { go } = await post(form.getAttribute("action"), new URLSearchParams(new FormData(form, button)));
+    const [fields, holdsFiles] = [new FormData(form, button), form.enctype === "multipart/form-data"];
+    const { go } = await post(form.getAttribute("action"), holdsFiles ? fields : new URLSearchParams(fields));
     forget(form);
     if (go) return location.assign(go); // the form stays busy, so that it cannot be sent twice
     form.dispatchEvent(new Event("posted", { bubbles: true }));

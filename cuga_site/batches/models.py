@@ -1,0 +1,81 @@
+"""A flow run over the rows of a table. Each row gets a run of its own, and so the journal's guarantees."""
+
+import uuid
+
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+
+from agent.models import Run
+from agent.models.fields import ExactJSONField
+from flows.models import FlowVersion
+
+
+class Batch(models.Model):
+    class Status(models.TextChoices):
+        READING = "reading"
+        PREVIEW = "preview"  # it waits for its approval
+        RUNNING = "running"
+        PAUSED = "paused"  # a service asked us to slow down
+        STOPPED = "stopped"
+        FINISHED = "finished"
+
+    ACTIVE = (Status.RUNNING, Status.PAUSED)
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="batches")
+    flow = models.CharField(max_length=80)
+    version = models.ForeignKey(FlowVersion, models.SET_NULL, null=True, related_name="+", help_text="As previewed.")
+    file_name = models.CharField(max_length=255)
+    columns = ExactJSONField(default=list)
+    parameters = ExactJSONField(default=dict, help_text="The column of each parameter, or null for its default.")
+    preview = ExactJSONField(default=list, help_text="[{line, arguments, result, writes, error}] from dry runs.")
+
+    status = models.CharField(max_length=10, choices=Status, default=Status.READING)
+    reason = models.TextField(blank=True, help_text="Why it is paused or stopped.")
+    failures_in_a_row = models.PositiveSmallIntegerField(default=0)
+    pauses_in_a_row = models.PositiveSmallIntegerField(default=0)
+    lease = models.UUIDField(null=True, blank=True)
+    due_at = models.DateTimeField(null=True, blank=True, db_index=True, help_text="When the lease or the pause ends.")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["-created_at"]
+        verbose_name_plural = "batches"
+
+    def __str__(self) -> str:
+        return f"{self.flow} over {self.file_name}"
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """The number of rows in each state."""
+        found = self.rows.order_by().values_list("state").annotate(models.Count("pk"))
+        return dict.fromkeys(Row.State.values, 0) | dict(found)
+
+
+class Row(models.Model):
+    class State(models.TextChoices):
+        PENDING = "pending"
+        STARTED = "started"  # its run is under way, or waits for a person
+        SUCCEEDED = "succeeded"
+        FAILED = "failed"
+        INVALID = "invalid"  # its cells are no arguments of the flow
+        UNKNOWN = "unknown"  # a write may have taken effect, so it is never retried
+
+    batch = models.ForeignKey(Batch, models.CASCADE, related_name="rows", db_index=False)
+    line = models.PositiveIntegerField()
+    cells = ExactJSONField(help_text="In the order of the batch's columns.")
+    arguments = ExactJSONField(null=True, blank=True)
+    state = models.CharField(max_length=10, choices=State, default=State.PENDING)
+    run = models.ForeignKey(Run, models.SET_NULL, null=True, blank=True, related_name="+")
+    result = ExactJSONField(null=True, blank=True)
+    error = models.TextField(blank=True)
+    writes_done = ExactJSONField(default=list, blank=True, help_text="By attempts that failed. A retry skips them.")
+
+    class Meta:
+        ordering = ["line"]
+        constraints = [models.UniqueConstraint(fields=["batch", "line"], name="one_row_per_line")]
+        indexes = [models.Index(fields=["batch", "state", "line"])]
+
+    def __str__(self) -> str:
+        return f"line {self.line}"

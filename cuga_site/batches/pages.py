@@ -1,0 +1,86 @@
+from uuid import UUID
+
+from django.contrib.auth.decorators import login_required
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.urls import path, reverse
+from django.utils.http import content_disposition_header
+
+from agent.refusals import Refused
+from agent.rest import signed_in
+from agent.values import preview
+from cuga_site.batches import control
+from cuga_site.batches.models import Batch, Row
+from cuga_site.batches.reading import batch_from_upload
+from cuga_site.chat.posting import posted
+from cuga_site.library.pages import visible_flow
+
+ACTIONS = {"start": control.start, "retry": control.retry_failed, "stop": control.stop, "delete": control.delete}
+ROWS_A_PAGE = 50
+
+
+@login_required
+def listing(request: HttpRequest) -> HttpResponse:
+    page = Paginator(control.batches_of(signed_in(request)), 30).get_page(request.GET.get("page"))
+    return render(request, "batches/list.html", {"page": page})
+
+
+@login_required
+def detail(request: HttpRequest, id: UUID) -> HttpResponse:
+    batch, state = _batch(request, id), request.GET.get("state")
+    counts = batch.counts
+    rows = batch.rows.filter(state=state) if state in counts else batch.rows.all()
+    page = Paginator(rows, ROWS_A_PAGE).get_page(request.GET.get("page"))
+    runnable = sum(counts.values()) - counts[Row.State.INVALID]
+    context = {
+        "batch": batch,
+        "active": batch.status in Batch.ACTIVE,
+        "counts": counts,
+        "runnable": runnable,
+        "done": runnable - counts[Row.State.PENDING] - counts[Row.State.STARTED],
+        "unused": [column for column in batch.columns if column not in batch.parameters.values()],
+        "state": state if state in counts else "",
+        "page": page,
+        "rows": [(row, preview(row.result) if row.state == Row.State.SUCCEEDED else row.error) for row in page],
+    }
+    return render(request, "batches/batch.html", context)
+
+
+@login_required
+def download(request: HttpRequest, id: UUID) -> StreamingHttpResponse:
+    return results_response(_batch(request, id))
+
+
+def results_response(batch: Batch) -> StreamingHttpResponse:
+    headers = {"Content-Disposition": content_disposition_header(True, f"{batch.flow}-results.csv")}
+    return StreamingHttpResponse(control.results_csv(batch), content_type="text/csv; charset=utf-8", headers=headers)
+
+
+@posted
+def upload(request: HttpRequest, name: str) -> str:
+    flow = visible_flow(request, name)
+    if not (file := request.FILES.get("file")):
+        raise Refused("Choose a CSV or xlsx file first.")
+    return reverse("batch", args=[batch_from_upload(signed_in(request), flow, str(file.name), file.chunks()).pk])
+
+
+@posted
+def act(request: HttpRequest, id: UUID, action: str) -> str:
+    if action not in ACTIONS:
+        raise Http404
+    ACTIONS[action](_batch(request, id))
+    return reverse("batches") if action == "delete" else reverse("batch", args=[id])
+
+
+def _batch(request: HttpRequest, id: UUID) -> Batch:
+    return get_object_or_404(control.batches_of(signed_in(request)), pk=id)
+
+
+urlpatterns = [
+    path("batches/", listing, name="batches"),
+    path("batches/<uuid:id>/", detail, name="batch"),
+    path("batches/<uuid:id>/results.csv", download, name="batch_results"),
+    path("batches/<uuid:id>/<slug:action>/", act, name="batch_action"),
+    path("flows/<str:name>/batch/", upload, name="upload_batch"),
+]

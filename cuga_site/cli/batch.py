@@ -1,0 +1,88 @@
+import sys
+import time
+from pathlib import Path
+from typing import BinaryIO
+from uuid import UUID
+
+import click
+from tqdm import tqdm
+
+from agent.background import Queue, drain
+from agent.models import Run
+from cuga_site.batches import control
+from cuga_site.batches.models import Batch, Row
+from cuga_site.batches.reading import batch_from_file
+from cuga_site.batches.tasks import sweep as sweep_batches
+from cuga_site.chat.tasks import sweep as sweep_runs
+from cuga_site.cli.preparation import user_named, user_option
+from cuga_site.cli.terminal import echo
+from flows.models import SavedFlow
+
+SHOWN_PROBLEMS = 10
+
+
+@click.command()
+@click.argument("flow_name", metavar="FLOW", required=False)
+@click.argument("table", required=False, type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@user_option
+@click.option("--yes", "-y", is_flag=True, help="Approve all writes without asking.")
+@click.option("--output", "-o", type=click.File("wb"), default="-", help="Where the results go, as CSV.")
+@click.option("--retry", "batch_id", type=click.UUID, help="Go on with an earlier batch, and retry its failed rows.")
+def batch(
+    flow_name: str | None, table: Path | None, username: str, yes: bool, output: BinaryIO, batch_id: UUID | None
+) -> None:
+    """Run a flow once for each row of a CSV or xlsx file. Exits with 1 unless every row succeeded."""
+    user = user_named(username)
+    if batch_id:
+        if not (work := control.batches_of(user).filter(pk=batch_id).first()):
+            raise click.ClickException(f"{username} has no batch {batch_id}.")
+        if work.status not in Batch.ACTIVE:
+            control.retry_failed(work) if work.counts[Row.State.FAILED] else control.start(work)
+    elif flow_name and table:
+        if not (flow := SavedFlow.objects.named(user, flow_name)):
+            raise click.ClickException(f"{username} has no flow {flow_name!r}. See `cuga flows list`, and --user.")
+        _preview(work := batch_from_file(user, flow, table))
+        if not yes:
+            click.confirm(f"Run {work.counts[Row.State.PENDING]:,} rows, with all their writes?", abort=True, err=True)
+        control.start(work)
+    else:
+        raise click.UsageError("Give a flow and a table, or --retry.")
+    _follow(work)
+    output.writelines(control.results_csv(work))
+    counts = {state: count for state, count in work.counts.items() if count}
+    echo(f"{work.reason} {', '.join(f'{count:,} {state}' for state, count in counts.items())}.".strip(), err=True)
+    if counts.keys() & {Row.State.FAILED, Row.State.PENDING}:
+        echo(f"To go on: cuga batch --user {username} --retry {work.pk}", err=True)
+    sys.exit(counts.keys() != {Row.State.SUCCEEDED})
+
+
+def _preview(work: Batch) -> None:
+    for row in work.rows.filter(state=Row.State.INVALID)[:SHOWN_PROBLEMS]:
+        echo(f"line {row.line} is skipped: {row.error}", err=True)
+    for tried in work.preview:
+        outcome = [*tried["writes"], tried["error"] or tried["result"]]
+        echo(
+            "\n  ".join([f"line {tried['line']}, in a dry run: {tried['arguments']}", *filter(None, outcome)]), err=True
+        )
+
+
+def _follow(work: Batch) -> None:
+    """Until it ends, or only rows that wait for a person are left. Ctrl-C stops it."""
+    with tqdm(total=sum(work.counts.values()), unit="row", disable=None) as bar:
+        try:
+            while True:
+                sweep_runs([Queue.BATCH])  # no server may be running to do this
+                sweep_batches()
+                work.refresh_from_db()
+                counts = work.counts
+                bar.update(bar.total - counts[Row.State.PENDING] - counts[Row.State.STARTED] - bar.n)
+                waiting = work.rows.filter(state=Row.State.STARTED, run__status=Run.Status.WAITING).count()
+                if work.status not in Batch.ACTIVE or (waiting and bar.n + waiting == bar.total):
+                    break
+                time.sleep(0.3)
+        except KeyboardInterrupt:
+            control.stop(work)
+            drain()
+            work.refresh_from_db()
+    if waiting := work.rows.filter(state=Row.State.STARTED, run__status=Run.Status.WAITING).count():
+        echo(f"{waiting:,} rows ask whether a write took effect. Answer them at /batches/{work.pk}/.", err=True)
