@@ -37,7 +37,7 @@ def recognise(user: User, task: str, today: date) -> Match:
     chain = as_chain(user, asked, budget)
     if offer := next((match for match in (chain, whole) if match and match.uses), None):
         return offer
-    near = reworded(user, asked, Budget())
+    near = None if chain else reworded(user, asked, Budget())
     if near and near.uses:
         return near
     return chain or whole or near or Match("none", "No saved flow is worded like this task.")

@@ -6,14 +6,14 @@ from django.contrib.auth.models import User
 
 from flows.by_pattern import obstacles, use_of
 from flows.index import Entry, compiled
-from flows.language.alignment import Alignment, align
+from flows.language.alignment import Alignment, align, within_reach
 from flows.language.matching import Budget, Task
 from flows.language.templates import render
 from flows.matches import Match
 from flows.nearby import likeness, nearby
 
 CANDIDATES = 6
-LEAST_SHARE = 0.1
+RUNNER_UP = 0.7  # of the nearest flow's share of words
 LEAST_LIKENESS = 0.8
 
 
@@ -38,7 +38,9 @@ class _Candidate:
 
 def reworded(user: User, task: Task, budget: Budget) -> Match | None:
     """Nothing if no flow comes near."""
-    entries = [entry for share, entry in nearby(user, task, CANDIDATES) if share >= LEAST_SHARE]
+    near = nearby(user, task, CANDIDATES)
+    entries = [entry for share, entry in near if share >= RUNNER_UP * near[0][0]]
+    entries = [entry for entry in entries if any(within_reach(template, task) for template in entry.templates)]
     found = [_Candidate(entry, aligned) for entry in entries if (aligned := align(compiled(entry), task, budget))]
     if not found:
         return None

@@ -6,15 +6,18 @@ import time
 from itertools import product
 
 from django.contrib.auth.models import User
-from django.db import transaction
+from django.db.models import OuterRef
 
 from agent import embeddings
-from benchmarks.recognition.sets import TODAY, store
+from benchmarks.recognition.sets import TODAY
 from flows.by_pattern import by_pattern
 from flows.language.matching import Budget, Task
+from flows.language.terms import Example
+from flows.models import FlowVersion, SavedFlow
+from flows.models.wordings import note_change
 from flows.recognise import recognise, suggest
 
-TRIALS = 300
+TRIALS = 200
 VERBS = "list count archive export close delete approve print copy lock"
 STATES = "open overdue draft urgent pending signed failed shared private unpaid"
 THINGS = (
@@ -49,14 +52,25 @@ def report(sizes):
 
 def _owner_of(wordings):
     owner = User.objects.create_user(f"owner of {len(wordings)}")
-    with transaction.atomic():
-        for number, wording in enumerate(wordings):
-            examples = [{"name": "Kim Park", "n": 14}, {"name": "Raj Patel", "n": 250}]
-            store(owner, f"flow_{number}", {wording.format(**arguments): arguments for arguments in examples})
+    flows = SavedFlow.objects.bulk_create(SavedFlow(owner=owner, name=f"flow_{at}") for at in range(len(wordings)))
+    FlowVersion.objects.bulk_create(map(_version, flows, wordings))
+    SavedFlow.objects.filter(owner=owner).update(current=FlowVersion.objects.filter(flow=OuterRef("pk")).values("pk"))
+    note_change(*(flow.pk for flow in flows))
     started = time.perf_counter()
     _by_pattern(owner, "hello")
     print(f"{len(wordings)} flows indexed in {time.perf_counter() - started:.2f} s")
     return owner
+
+
+def _version(flow, wording):
+    examples = [{"name": "Kim Park", "n": 14}, {"name": "Raj Patel", "n": 250}]
+    return FlowVersion(
+        flow=flow,
+        number=1,
+        parameters=[{"name": "name", "type": "str"}, {"name": "n", "type": "int"}],
+        patterns=[wording],
+        taught=[Example(wording.format(**arguments), arguments, TODAY).stored() for arguments in examples],
+    )
 
 
 def _by_pattern(owner, task):

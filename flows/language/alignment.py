@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from agent.values import Json, preview, shorten
-from flows.language.differences import Difference, among, carries_meaning, contradiction, difference, unexplained
+from flows.language.differences import Difference, among, carries_meaning, contradiction, difference, meant, unexplained
 from flows.language.doubts import Setting
 from flows.language.forms import form
 from flows.language.lexicon import COMMANDS, PREPOSITIONS, synonyms
@@ -49,8 +49,7 @@ def align(patterns: Patterns, task: Task, budget: Budget) -> Alignment | None:
     found = []
     for pattern in patterns.patterns:
         kin = patterns.kin(pattern)
-        rough = difference(task.words, pattern.template, kin)
-        if len(rough.dropped) > MAX_DROPPED * (rough.shared + len(rough.dropped)):
+        if not within_reach(pattern.template, task):
             continue
         names = dict.fromkeys(pattern.template.names)
         values = _assigned([_values(name, patterns, kin, task, budget) for name in names])
@@ -68,6 +67,12 @@ def align(patterns: Patterns, task: Task, budget: Budget) -> Alignment | None:
             )
         )
     return min(found, key=lambda one: (bool(one.objection), one.difference.size, -len(one.texts)), default=None)
+
+
+def within_reach(template: Template, task: Task) -> bool:
+    """Whether the task has enough of a template's words to be worth aligning."""
+    own, stems = {word.stem for word in template.fixed if carries_meaning(word)}, meant(task.words)
+    return sum(not among(stem, stems) for stem in own) <= MAX_DROPPED * len(own)
 
 
 def ruled_out(patterns: Patterns, task: Task, arguments: dict[str, Json] | None = None) -> str:
@@ -135,11 +140,6 @@ def _values(name: str, patterns: Patterns, kin: Sequence[Template], task: Task, 
             continue
         if not budget.spend():
             break
-        filling = slot.read(text, task.today, Setting(slot.shape.prose, 3, task.capitals_tell, opener), quoted)
-        if not filling or (
-            filling.doubt and not (filling.doubt.slight and not slot.shape.codes and "" in slot.shape.forms)
-        ):
-            continue
         familiar = any(other.has_held(text) for other in patterns.slots.values())
         distinct = familiar or (quoted and (in_quotes or slot.shape.most > 1)) or not slot.textual or bool(form(text))
         context = _context(found, first, -1, before) + _context(found, last, 1, after)
@@ -151,6 +151,10 @@ def _values(name: str, patterns: Patterns, kin: Sequence[Template], task: Task, 
             cut_short = slot.shape.prose and not _ends_phrase(task, last, known)
             if misplaced or verb or cut_short or not fresh or not (context or named or first == 0):
                 continue
+        filling = slot.read(text, task.today, Setting(slot.shape.prose, 3, task.capitals_tell, opener), quoted)
+        in_words = "" in slot.shape.forms and not slot.shape.codes
+        if not filling or (filling.doubt and not (filling.doubt.slight and in_words)):
+            continue
         padding = 0 if distinct or slot.shape.prose else last + 1 - first - fresh
         score = (
             2 * distinct + held / 2 + fresh - 1.5 * padding - 1.5 * bool(filling.doubt) + context + (last - first) / 100

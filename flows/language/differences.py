@@ -12,7 +12,6 @@ from flows.language.lexicon import (
     AUXILIARIES,
     FILLERS,
     FUNCTION_WORDS,
-    PREPOSITIONS,
     QUESTIONS,
     marker,
     opposed,
@@ -28,7 +27,6 @@ SPELLED_ALIKE = 0.87
 VERB_OPENERS = frozenset({"and", "then", "also", "to", "you", "so", "not", "just", "we", "i"})
 ACTIONS = frozenset().union(*lexicon.ACTIONS)
 HOW_TO = re.compile(r"\W*(?:how (?:to|(?:do|can|would|should) (?:i|we|you))|why|should)\b", re.I)
-LOOSE_PREPOSITIONS = frozenset("about as at for from in into like of off on onto out to up using via with".split())
 LIGHT_VERBS = frozenset({"put", "set", "give", "make"})  # what follows them says what is to be done
 SWITCHES = {"on": "enable", "off": "disable"}
 
@@ -55,19 +53,19 @@ class Difference:
 
 def difference(said: Sequence[Word], template: Template, kin: Sequence[Template]) -> Difference:
     """`kin` are all wordings that mean what the template does. A word of any of them is not an addition."""
-    stems, known = _stems(said), _vocabulary(kin)
+    stems, known = meant(said), _vocabulary(kin)
     own = {word.stem for word in template.fixed if carries_meaning(word)}
     dropped = {stem for stem in own if not among(stem, stems)}
     if _opens_with_wish(said):  # "I need a flight" leaves the verb to be understood
         dropped -= ACTIONS - lexicon.REMOVING
-    telling = [word for word in said if carries_meaning(word) or word.text in PREPOSITIONS - LOOSE_PREPOSITIONS]
+    telling = [word for word in said if carries_meaning(word) or word.text in lexicon.EXACT_PREPOSITIONS]
     added = {word.stem for word in telling if not among(_stem(word, said), known)}
     return Difference(len(own - dropped), tuple(sorted(added)), tuple(sorted(dropped)))
 
 
 def contradiction(said: Sequence[Word], text: str, pattern: Pattern, kin: Sequence[Template]) -> str:
     """A clause that says why the task means something else, however alike the rest may be."""
-    template, stems, known = pattern.template, _stems(said), _vocabulary(kin)
+    template, stems, known = pattern.template, meant(said), _vocabulary(kin)
     for at, word in enumerate(said):
         stem = _stem(word, said)
         for taught in template.fixed:
@@ -97,7 +95,7 @@ def contradiction(said: Sequence[Word], text: str, pattern: Pattern, kin: Sequen
 
 def unexplained(said: Sequence[Word], text: str, kin: Sequence[Template]) -> str:
     """A clause that names a value or a restriction that only one side has. `said` must be without the arguments."""
-    stems, known = _stems(said), _vocabulary(kin)
+    stems, known = meant(said), _vocabulary(kin)
     for at, word in enumerate(said):
         named = text[word.start].isupper() and not _opens_sentence(said, at, text) and not text.istitle()
         if (_is_telling(word) or (named and carries_meaning(word) and not text.isupper())) and not among(
@@ -134,7 +132,8 @@ def _root(word: str) -> str:
     return next((word.removesuffix(end) for end in ("ing", "ed", "en", "er", "e") if word.endswith(end)), word)
 
 
-def _stems(said: Sequence[Word]) -> frozenset[str]:
+def meant(said: Sequence[Word]) -> frozenset[str]:
+    """The stems of some words, with "turn off" as "disable"."""
     return frozenset(_stem(word, said) for word in said)
 
 
@@ -146,7 +145,7 @@ def _stem(word: Word, said: Sequence[Word]) -> str:
 
 
 def _vocabulary(kin: Iterable[Template]) -> frozenset[str]:
-    return frozenset().union(*(template.stems | _stems(template.fixed) for template in kin))
+    return frozenset().union(*(template.stems | meant(template.fixed) for template in kin))
 
 
 def _is_telling(word: Word) -> bool:

@@ -35,6 +35,8 @@ PREPOSITIONS = _set(
     "down during for from in including inside into like near of off on onto out outside over past per regarding since "
     "than through to toward towards under up upon using via with within"
 )
+# One of the others often stands for another, as in "in staging" and "on staging".
+EXACT_PREPOSITIONS = PREPOSITIONS - _set("about as at for from in into like of off on onto out to up using via with")
 AUXILIARIES = _set("am is are was were be been being do does did has have had can could will would should must might")
 TIMES = _set(
     "today tomorrow yesterday tonight now early later soon earlier ago morning afternoon evening night noon midnight "

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import date
+from functools import lru_cache
 from itertools import combinations, islice, pairwise, product
 
 from agent.values import Json
@@ -44,7 +46,6 @@ def place(parameters: Sequence[Parameter], examples: Sequence[Example]) -> list[
         others = [other for other in sighted if other is not one]
         scores = [
             (
-                len({name for _, name in placing}),
                 sum(key in theirs for theirs in keys),
                 sum(_support(one, span, name, others) for span, name in placing),
             )
@@ -62,7 +63,7 @@ def occurrences(parameter: Parameter, value: Json, example: Example) -> list[Spa
     """The stretches of whole words that read as a value, without those inside a longer one."""
     task, found = example.task, words(example.task)
     starts, ends = {word.start for word in found}, {word.end for word in found}
-    spans = [(r.start, r.end) for r in readings(task, example.today) if r.kind != "quoted"]
+    spans = list(_readable(task, example.today))
     for text in {str(item) for item in (value if isinstance(value, list) else [value]) if str(item).strip()}:
         spans += [literal.span() for literal in re.finditer(r"\s+".join(map(re.escape, text.split())), task, re.I)]
     if isinstance(value, list):
@@ -79,6 +80,11 @@ def occurrences(parameter: Parameter, value: Json, example: Example) -> list[Spa
     apart = [(start, end) for start, end in apart if not re.match(r"[-.@]?\w", task[end : end + 2])]
     exact = [(start, end) for start, end in apart or outer if not _is_article(task, start, end)]
     return sorted(exact or apart or outer)[:MAX_OCCURRENCES]
+
+
+@lru_cache(maxsize=64)
+def _readable(task: str, today: date) -> tuple[Span, ...]:
+    return tuple((found.start, found.end) for found in readings(task, today) if found.kind != "quoted")
 
 
 def _is_article(task: str, start: int, end: int) -> bool:
@@ -105,7 +111,7 @@ def _reads_as(text: str, value: Json, parameter: Parameter, example: Example) ->
 
 
 def _placings(one: _Sighted) -> list[Placing]:
-    """Each way to give every argument some of its occurrences, with no overlap; the fullest first."""
+    """Each way to give as many arguments as possible some of their occurrences, with no overlap."""
     placings: list[Placing] = [()]
     longest_first = sorted(one.spans.items(), key=lambda item: -max((b - a for a, b in item[1]), default=0))
     for name, spans in longest_first:
@@ -113,7 +119,8 @@ def _placings(one: _Sighted) -> list[Placing]:
         grown = (placing + tuple((span, name) for span in subset) for placing in placings for subset in subsets)
         apart = [placing for placing in grown if all(a[0][1] <= b[0][0] for a, b in pairwise(sorted(placing)))]
         placings = sorted(apart, key=lambda placing: -len({name for _, name in placing}))[:MAX_PLACINGS]
-    return placings
+    fullest = len({name for _, name in placings[0]})
+    return [placing for placing in placings if len({name for _, name in placing}) == fullest]
 
 
 def _support(one: _Sighted, span: Span, name: str, others: list[_Sighted]) -> int:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from flows.language.lexicon import ASKING, FUNCTION_WORDS, QUESTIONS
 from flows.language.words import Word, words
@@ -63,6 +63,7 @@ class Template:
         return bool(self.fixed) and self.fixed[0].text in QUESTIONS | ASKING - {"give", "need", "want"}
 
 
+@lru_cache(maxsize=512)
 def parse(pattern: str) -> Template:
     names: list[str] = []
 

@@ -70,6 +70,8 @@ def gist(text: str) -> str:
 
 
 def fold(text: str) -> str:
+    if text.isascii():
+        return " ".join(text.lower().split())
     return " ".join(unicodedata.normalize("NFC", text).casefold().replace("’", "'").split())
 
 

@@ -1,0 +1,121 @@
+import pytest
+
+from flows.language.learn import PatternError, check_patterns
+from flows.language.terms import Example, Parameter
+from tests.flows.language.taught import TODAY, doubt, sure, taught
+
+TALLEST = taught({"get the tallest tree": {"n": 1}, "get the tallest 2 trees": {"n": 2}})
+LEND = taught({"lend the van to Ida Berg": {"person": "Ida Berg"}, "lend the van to Tom": {"person": "Tom"}})
+FEED = taught({"feed the goats": {"animals": "goats"}, "feed the guinea pigs": {"animals": "guinea pigs"}})
+
+
+@pytest.mark.parametrize(
+    ("task", "n"),
+    [
+        ("  GET the Tallest   7 trees!", 7),
+        ("Could you please get me the tallest twenty-one trees? Thanks", 21),
+        ("get tallest 1 tree", 1),
+        ("get the tallest 1,200 trees", 1200),
+        ("get the tallest tree.", 1),
+    ],
+)
+def test_case_spacing_politeness_articles_and_plurals_do_not_matter(task, n):
+    assert sure(TALLEST, task) == {"n": n}
+
+
+@pytest.mark.parametrize("count", ["", "-3", "–3", "+3", "!3", "3%", "3rd", "2.5", "3-4", "3 or 4", "~3", "3+", "3m"])
+def test_a_sign_a_percentage_an_ordinal_or_a_bare_plural_is_not_a_count(count):
+    assert sure(TALLEST, f"get the tallest {count} trees") is None
+
+
+@pytest.mark.parametrize(
+    ("value", "why"),
+    [
+        ("Ida not Tom", "a negation"),
+        ("Eva if free", "a condition"),
+        ("Everyone", "a quantifier"),
+        ("ａｌｌ", "a quantifier"),
+        ("her", "a pronoun"),
+        ("Eva, call Tom", "a second request"),
+        ("Eva tomorrow", "a time"),
+        ("Eva briefly", "an adverb"),
+        ("Eva In Leeds", "a qualifier"),
+        ("Eva's son", "a possessive"),
+        ("Eva,Bo", "punctuation"),
+        ("Eva ❌", "punctuation"),
+        ("Ida Berg Eva Lund", "says more than the taught value"),
+        ("berg", "not written as a name"),
+        ("Nоbody", "two alphabets"),
+        ("Every\u2060one", "invisible"),
+    ],
+)
+def test_a_slot_does_not_swallow_what_changes_the_task(value, why):
+    assert why in doubt(LEND, f"lend the van to {value}")
+
+
+@pytest.mark.parametrize("value", ["smallest goat", "missing", "young goats", "goats/hens", "non-dairy cows"])
+def test_a_description_is_not_taken_for_a_name(value):
+    assert sure(FEED, "feed the sheep") == {"animals": "sheep"}
+    assert sure(FEED, f"feed the {value}") is None
+
+
+def test_quotes_make_any_words_a_value():
+    assert sure(LEND, 'lend the van to "All or Nothing"') == {"person": "All or Nothing"}
+
+
+def test_a_file_name_is_one_file():
+    scan = taught({"scan a.pdf": {"path": "a.pdf"}, "scan old/b.pdf": {"path": "old/b.pdf"}})
+    assert sure(scan, "scan all.pdf") == {"path": "all.pdf"}
+    assert [sure(scan, f"scan {path}") for path in ("*.pdf", "a.pdf,c.pdf", "a.exe")] == [None] * 3
+
+
+def test_a_title_may_have_a_preposition_but_not_a_guest():
+    plan = taught({f"plan a talk called {t} on Monday": {"title": t} for t in ("state of the art in bees", "honey")})
+    assert sure(plan, "plan a talk called life in a hive on Monday") == {"title": "life in a hive"}
+    assert sure(plan, "plan a talk called wax with Olga on Monday") is None
+
+
+def test_values_are_converted_as_the_examples_were():
+    examples = {
+        "hire a kiln on March 5 for 1.5 hours": {"day": "2024-03-05", "minutes": 90},
+        "hire a kiln on April 2 for 45 minutes": {"day": "2024-04-02", "minutes": 45},
+    }
+    assert sure(taught(examples), "hire a kiln on tomorrow for half an hour") == {"day": "2024-01-11", "minutes": 30}
+    assert "more than one way" in doubt(taught(examples), "hire a kiln on 3/4/2024 for 2 hours")
+
+
+def test_a_unit_may_touch_its_number():
+    weigh = taught({"weigh out 2 kg of rye": {"kilos": 2}, "weigh out 5 kg of rye": {"kilos": 5}})
+    assert (sure(weigh, "weigh out 3kg of rye"), sure(weigh, "weigh out 3g of rye")) == ({"kilos": 3}, None)
+
+
+def test_a_declared_parameter_is_a_slot_although_the_examples_agree():
+    assert sure(taught({"ring bell 4": {"bell": 4}}), "ring bell 9") == {"bell": 9}
+
+
+def test_a_tools_enum_closes_a_slot_and_its_replies_widen_one():
+    examples = {"paint it red": {"colour": "red"}}
+    closed = taught(examples, known={"colour": {"values": ["red", "Sky Blue"], "closed": True}})
+    assert (sure(closed, "paint it sky blue"), sure(closed, "paint it green")) == ({"colour": "Sky Blue"}, None)
+    seen = taught(examples, known={"colour": {"values": ["red", "black and white"], "closed": False}})
+    assert sure(seen, "paint it black and white") == {"colour": "black and white"}
+
+
+def test_a_list_is_split_into_its_items():
+    tag = taught({"greet Al and Bo": {"names": ["Al", "Bo"]}, "greet Cy": {"names": ["Cy"]}})
+    assert sure(tag, "greet Di, Ed and Flo") == {"names": ["Di", "Ed", "Flo"]}
+    assert sure(tag, "greet Di and everyone") is None
+
+
+def test_an_argument_that_its_task_does_not_hold_is_refused():
+    with pytest.raises(PatternError, match="n = 7 cannot be found"):
+        taught({"get the tallest trees": {"n": 7}, "get the tallest 2 trees": {"n": 2}})
+
+
+@pytest.mark.parametrize(
+    ("pattern", "problem"),
+    [("ring {", "stray brace"), ("ring {gong}", "parameters are: bell"), ("{bell}", "any task"), ("ring", "lacks")],
+)
+def test_an_edited_pattern_is_told_what_is_wrong(pattern, problem):
+    examples = [Example(f"ring bell {bell}", {"bell": bell}, TODAY) for bell in (4, 5)]
+    assert problem in check_patterns([Parameter("bell", "int")], examples, [pattern])[0]
