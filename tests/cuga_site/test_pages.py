@@ -69,6 +69,8 @@ def test_markup_from_anywhere_shows_as_text(client, owner, model, helpdesk):
     SavedFlow.objects.filter(pk=flow.pk).update(drift=MARKUP)
     for page in (replayed, "/chat/", f"/chat/?q={MARKUP}", "/flows/", "/flows/look_up/", "/files/"):
         assert shows_text(page), page
+    SavedFlow.objects.filter(pk=flow.pk).update(name=MARKUP, drift="", description="")  # no form accepts such a name
+    assert shows_text("/flows/")
 
 
 @pytest.mark.parametrize(
