@@ -7,7 +7,9 @@ from flows.models import SavedFlow
 from flows.versions import define_flow
 from tests.cuga_site.browsing import chat, look_up_flow, post, visit
 
-RAISE = """def set_priority(ids: list[int], priority: Literal["low", "urgent"]):
+RAISE = """from typing import Literal
+
+def set_priority(ids: list[int], priority: Literal["low", "urgent"]):
     return [helpdesk_update_ticket(id, priority=priority)["id"] for id in ids]"""
 
 
