@@ -29,7 +29,7 @@ def evolve_tools(user: User) -> list[ServedTool]:
     return [tool if tool.name in NATIVE else replace(tool, call=_failing_as_text(tool.call)) for tool in tools]
 
 
-ENDPOINTS = {"/sse": Sse(NAME, evolve_tools, "/sse"), "/memory/mcp": StreamableHttp(NAME, evolve_tools)}
+ENDPOINTS: dict[str, Any] = {"/sse": Sse(NAME, evolve_tools, "/sse"), "/memory/mcp": StreamableHttp(NAME, evolve_tools)}
 
 
 def memory_only(application: Any) -> Any:

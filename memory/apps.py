@@ -2,7 +2,7 @@ from typing import Any
 
 from django.apps import AppConfig
 from django.db import connections
-from django.db.models.signals import post_delete, post_migrate, pre_migrate
+from django.db.models.signals import post_delete, post_migrate, pre_delete, pre_migrate
 
 
 class MemoryConfig(AppConfig):
@@ -15,7 +15,7 @@ class MemoryConfig(AppConfig):
         pre_migrate.connect(_enable_vectors, self)
         post_migrate.connect(_index_vectors, self)
         post_delete.connect(indexing.guideline_deleted, Guideline)
-        post_delete.connect(indexing.namespace_deleted, Namespace)
+        pre_delete.connect(indexing.namespace_deleted, Namespace)
 
 
 def _enable_vectors(using: str, **_: Any) -> None:

@@ -102,6 +102,7 @@ def _import_guideline(record: dict[str, Json], namespace: Namespace) -> str:
 def _import_trajectory(record: dict[str, Json], namespace: Namespace) -> str:
     if namespace.trajectories.filter(digest=(key := digest(canonical(record)))).exists():
         return "known"
+    to_json(record)  # refuses what is nested too deeply to be shown
     trajectories.begin(
         namespace,
         record["task"] if isinstance(record.get("task"), str) else "",

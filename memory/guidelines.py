@@ -72,7 +72,7 @@ def merge(guidelines: Sequence[Guideline]) -> Guideline:
         kept.save()
         Use.objects.filter(guideline__in=others).update(guideline=kept)
         for other in others:
-            kept.sources.add(*other.sources.values_list("pk", flat=True))
+            kept.sources.add(*other.sources.only("pk"))
             supersede(other, kept)
     transaction.on_commit(lambda: indexing.index_soon(live))
     return kept

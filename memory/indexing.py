@@ -67,12 +67,13 @@ def erase_outside() -> None:
 
 def guideline_deleted(instance: Guideline, origin: object, **_: Any) -> None:
     alone = getattr(origin, "model", type(origin)) is Guideline  # otherwise its whole namespace is erased
-    if alone and "mem0" in instance.namespace.kept_in:
+    if alone and "mem0" in Namespace.stores_of(instance.namespace_id):
         Erasure.objects.create(store="mem0", guideline_id=instance.pk)
 
 
 def namespace_deleted(instance: Namespace, **_: Any) -> None:
-    Erasure.objects.bulk_create(Erasure(store=store, namespace_key=instance.key) for store in instance.kept_in)
+    stores = Namespace.stores_of(instance.pk)
+    Erasure.objects.bulk_create(Erasure(store=store, namespace_key=instance.key) for store in stores)
 
 
 def _stamp() -> str:

@@ -5,9 +5,11 @@ import time
 
 from django.utils import timezone
 
+from agent import embeddings
 from agent.background import Job, Queue, chore, job, submit
 from agent.config import config
 from memory import indexing, runs, trajectories
+from memory.backends.choice import backend
 from memory.learning import worker
 from memory.models import Erasure
 
@@ -40,7 +42,8 @@ def look_for_work() -> None:
     _wake(Queue.BATCH, erase, Erasure.objects.values_list("pk").last())
     if config().memory_enabled:
         runs.close_abandoned(timezone.now() - trajectories.SETTLING)
-        _wake(Queue.BATCH, index, indexing.unindexed().values_list("pk", "revision").first())
+        if (loading := embeddings.preload()).done() and not loading.exception():
+            _wake(Queue.BATCH, index, indexing.unindexed().values_list("pk", "revision").first())
         _wake(Queue.LEARNING, learn, worker.due().values_list("pk", "due_at").first())
 
 
@@ -49,6 +52,15 @@ def tidy() -> None:
     trajectories.prune()
     if config().memory_enabled and (warning := indexing.staleness()):
         log.warning("%s", warning)
+
+
+@chore(seconds=3600)
+def prepare() -> None:
+    try:
+        if config().memory_enabled:
+            backend().prepare()
+    except Exception as error:
+        log.warning("Memory's backend is not ready, so tasks go on without it: %s", error)
 
 
 def _wake(queue: Queue, function: Job, work: object) -> None:

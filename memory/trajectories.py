@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from agent.config import config
 from agent.refusals import Conflict, Refused
-from agent.values import Json, storable
+from agent.values import Json, storable, to_json
 from memory import uses
 from memory.learning.events import task_in
 from memory.learning.keeping import withdraw
@@ -26,6 +26,7 @@ def checked_messages(messages: Json) -> list[Json]:
         if not (isinstance(message, dict) and isinstance(message.get("role"), str)):
             raise Refused(f"Message {number} should be an object with a `role`.")
     try:
+        to_json(messages)
         size = len(json.dumps(messages, allow_nan=False))
     except (ValueError, RecursionError):
         raise Refused("The messages hold NaN or Infinity, or are nested too deeply.") from None

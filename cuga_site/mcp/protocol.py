@@ -11,7 +11,7 @@ import mcp_types as types
 from mcp.server.lowlevel import Server
 
 from agent.refusals import Refused
-from agent.values import Json, shorten, to_json
+from agent.values import Json, shorten, storable, to_json
 from cuga_site.handler import in_web_thread
 from cuga_site.mcp.endpoints import ToolsFor
 from cuga_site.mcp.tools import ServedTool
@@ -40,22 +40,33 @@ def server_for(name: str, tools_for: ToolsFor, token: str) -> Server:
             reply = await in_web_thread(invoke, params.name, params.arguments or {})
             return _result(to_json(await reply if inspect.isawaitable(reply) else reply))
         except Refused as refusal:
-            return _result(to_json(str(refusal)), failed=True)
+            return _failure(str(refusal))
         except Exception as error:
             log.exception("The MCP tool %s failed", params.name)
-            return _result(f"An internal error ({type(error).__name__}) ended the call. See the server log.", True)
+            return _failure(f"An internal error ({type(error).__name__}) ended the call. See the server log.")
 
     return Server(name, version=VERSION, on_list_tools=list_tools, on_call_tool=call_tool)
 
 
 def _listed(tool: ServedTool) -> types.Tool:
-    hints = types.ToolAnnotations(read_only_hint=tool.read_only)
-    return types.Tool(name=tool.name, description=tool.description, input_schema=tool.schema, annotations=hints)
+    # The mark tells fastmcp's client to hand its caller the bare value.
+    wrapped = {"type": "object", "properties": {"result": tool.returns}, "x-fastmcp-wrap-result": True}
+    return types.Tool(
+        name=tool.name,
+        description=tool.description,
+        input_schema=tool.schema,
+        output_schema=wrapped if tool.returns else None,
+        annotations=types.ToolAnnotations(read_only_hint=tool.read_only),
+    )
 
 
-def _result(value: Json, failed: bool = False) -> types.CallToolResult:
-    """A text is only text. Anything else is structured too, under "result" unless it is an object."""
-    if isinstance(value, str):
-        return types.CallToolResult(content=[types.TextContent(text=value)], is_error=failed)
-    structured = value if isinstance(value, dict) else {"result": value}
-    return types.CallToolResult(content=[types.TextContent(text=json.dumps(value))], structured_content=structured)
+def _result(value: Json) -> types.CallToolResult:
+    """As text, and as structured content: under "result" unless it is an object."""
+    text = types.TextContent(text=value if isinstance(value, str) else json.dumps(value))
+    return types.CallToolResult(
+        content=[text], structured_content=value if isinstance(value, dict) else {"result": value}
+    )
+
+
+def _failure(why: str) -> types.CallToolResult:
+    return types.CallToolResult(content=[types.TextContent(text=storable(why))], is_error=True)

@@ -4,12 +4,14 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, get_origin
 
 from pydantic import BaseModel, ValidationError, create_model
 
 from agent.refusals import Refused
 from agent.values import Json
+
+RETURNS: dict[object, dict[str, Json]] = {str: {"type": "string"}, list: {"type": "array"}}
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class ServedTool:
     # Runs in a web thread, and may raise Refused. An awaitable that it returns is awaited, holding no thread.
     call: Callable[[dict[str, Json]], Json]
     read_only: bool = False
+    returns: dict[str, Json] | None = None  # the schema of a reply that is not an object, where that is known
 
 
 def tool_of(method: Any, read_only: bool = False) -> ServedTool:
@@ -33,7 +36,8 @@ def tool_of(method: Any, read_only: bool = False) -> ServedTool:
             raise Refused(" ".join(f"{wrong['loc'][0]}: {wrong['msg']}." for wrong in error.errors())) from None
         return method(**dict(checked))
 
-    return ServedTool(method.__name__, inspect.getdoc(method) or "", _schema_of(model), call, read_only)
+    returns = RETURNS.get(get_origin(kind := inspect.signature(method).return_annotation) or kind)
+    return ServedTool(method.__name__, inspect.getdoc(method) or "", _schema_of(model), call, read_only, returns)
 
 
 @cache

@@ -7,6 +7,7 @@ from rest_framework.response import Response
 
 from agent.refusals import Conflict
 from agent.rest import signed_in, validated
+from agent.values import Json, to_json
 from memory import feedback, namespaces, trajectories
 from memory.api.access import changeable, namespace_field, query, visible_namespace
 from memory.models import Guideline, Outcome, Trajectory
@@ -35,6 +36,10 @@ class TrajectorySerializer(TrajectorySummarySerializer):
     messages = serializers.ListField(child=serializers.DictField(), help_text=MESSAGES)
     recalled = serializers.ListField(child=serializers.JSONField(), help_text="The guidelines that it was told.")
     metadata = serializers.DictField()
+
+    def to_representation(self, instance: Trajectory) -> Json:
+        """Messages are kept exactly, but half a surrogate pair cannot be sent."""
+        return {name: to_json(value) for name, value in super().to_representation(instance).items()}
 
 
 class NewTrajectorySerializer(serializers.Serializer):

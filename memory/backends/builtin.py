@@ -15,6 +15,9 @@ from memory.models import Embedding, Guideline, Namespace, Trajectory
 class Builtin:
     name = "builtin"
 
+    def prepare(self) -> None:
+        embeddings.preload()
+
     def search(self, task: str, namespaces: Sequence[Namespace], seconds: float) -> list[Hit]:
         model = embeddings.model_name()
         filled = [each for each in namespaces if Embedding.objects.filter(namespace=each, model=model).exists()]
@@ -25,7 +28,7 @@ class Builtin:
 
     def index(self, guidelines: Sequence[Guideline]) -> None:
         active = [guideline for guideline in guidelines if guideline.status == Guideline.Status.ACTIVE]
-        vectors = vectors_of([(each.trigger, each.content) for each in active]) if active else []
+        vectors = vectors_of([(each.trigger, each.content) for each in active])
         with transaction.atomic():
             stored = Guideline.objects.select_for_update().filter(pk__in=[each.pk for each in guidelines])
             current = set(stored.values_list("pk", "revision"))  # the others were changed or deleted meanwhile

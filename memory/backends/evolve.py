@@ -1,5 +1,6 @@
 """An Evolve server, over MCP, learns and holds what it learned. Guidelines that people write stay in our own index."""
 
+import importlib
 import json
 import logging
 import re
@@ -13,6 +14,7 @@ from django.db import close_old_connections
 
 from agent import embeddings
 from agent.config import config
+from agent.tools.registry import server_named
 from agent.tools.tool import OutcomeUnknown, ToolError, ToolUnavailable
 from agent.values import Json, shorten, storable
 from memory.backends.protocol import Backend, Hit
@@ -34,6 +36,12 @@ _threads = ThreadPoolExecutor(8, thread_name_prefix="evolve")
 class Evolve:
     def __init__(self, own: Backend) -> None:
         self.own, self.name = own, own.name
+
+    def prepare(self) -> None:
+        self.own.prepare()
+        importlib.import_module("agent.tools.mcp.direct")
+        if config().evolve.mode != "direct" and (server := server_named(config().evolve.app_name)):
+            server.load_if_due()
 
     def search(self, task: str, namespaces: Sequence[Namespace], seconds: float) -> list[Hit]:
         deadline = time.monotonic() + PATIENCE * seconds

@@ -4,6 +4,7 @@ This uses mem0's store and record format, and not its `Memory` class, which woul
 its own, keep deleted ones in a history, and rank by a score that no relevance floor fits.
 """
 
+import logging
 import os
 import threading
 import uuid
@@ -31,6 +32,9 @@ _opening = threading.Lock()
 class Mem0:
     name = "mem0"
 
+    def prepare(self) -> None:
+        open_store()
+
     def search(self, task: str, namespaces: Sequence[Namespace], seconds: float) -> list[Hit]:
         if not (filled := [namespace for namespace in namespaces if self.name in namespace.kept_in]):
             return []
@@ -41,7 +45,7 @@ class Mem0:
     def index(self, guidelines: Sequence[Guideline]) -> None:
         store = open_store()
         active = [guideline for guideline in guidelines if guideline.status == Guideline.Status.ACTIVE]
-        vectors = vectors_of([(each.trigger, each.content) for each in active]).tolist() if active else []
+        vectors = vectors_of([(each.trigger, each.content) for each in active]).tolist()
         for namespace in {each.namespace for each in active}:
             namespace.note_store(self.name)
         store.client.delete(store.collection_name, ids=[str(each.pk) for each in guidelines])
@@ -71,6 +75,7 @@ def open_store() -> Any:
 def _store(url: str, model: str) -> Any:
     os.environ["MEM0_TELEMETRY"] = "False"
     os.environ.setdefault("MEM0_DIR", str(settings.CUGA_STATE / "mem0"))
+    logging.getLogger("grpc._server").setLevel(logging.CRITICAL)  # Milvus Lite logs each optional call that it lacks
     try:
         from mem0.vector_stores.milvus import MilvusDB
     except ImportError:

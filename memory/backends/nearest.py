@@ -36,7 +36,8 @@ def ensure_index(dimensions: int) -> None:
 
 def _by_pgvector(vector: Vectors, model: str, namespace: Namespace, count: int) -> list[tuple[int, float]]:
     rows = f"FROM {TABLE} WHERE namespace_id = %(namespace)s AND model = %(model)s"
-    values = {"namespace": namespace.pk, "model": model, "vector": Vector(vector).to_text(), "count": count}
+    values: dict[str, int | str] = {"namespace": namespace.pk, "model": model, "count": count}
+    values["vector"] = Vector(vector).to_text()
     with transaction.atomic(), connection.cursor() as cursor:
         # Left to itself, the planner reads or sorts the whole table when its statistics are out of date.
         cursor.execute("SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL jit = off")

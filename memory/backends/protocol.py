@@ -30,6 +30,9 @@ class Hit:
 class Backend(Protocol):
     name: str  # of the index that `index` writes to
 
+    def prepare(self) -> None:
+        """Do now what is slow the first time, so that the first task does not go without guidelines."""
+
     def search(self, task: str, namespaces: Sequence[Namespace], seconds: float) -> list[Hit]:
         """The active guidelines nearest to a task. The caller waits no longer than `seconds`."""
 
@@ -58,6 +61,8 @@ def hits_of(scores: dict[int, float], namespaces: Sequence[Namespace]) -> list[H
 
 def vectors_of(texts: Sequence[tuple[str, str]], wait: float = LOADING_SECONDS) -> embeddings.Vectors:
     """For each trigger and content. A task reads more like a trigger than like advice, so the trigger counts more."""
+    if not texts:
+        return np.empty((0, 0), np.float32)
     both = embeddings.embed([text for trigger, content in texts for text in (trigger or content, content)], wait)
     mixed = TRIGGER_WEIGHT * both[::2] + both[1::2]
     return mixed / np.linalg.norm(mixed, axis=1, keepdims=True)

@@ -84,7 +84,9 @@ def _related(tip: Tip, namespace: Namespace, backend: Backend, judge: Judge | No
         unsearchable = [*held.filter(status=Status.PENDING)[:COMPARED], *held.filter(indexed_with="")[:COMPARED]]
         others = list({*held.filter(pk__in=nearest), *unsearchable})
         texts = [tip.content, *(other.content for other in others)]
-        vectors = embeddings.embed(texts, LOADING_SECONDS if judge else 0) if others else []
+        if not others:
+            return {}
+        vectors = embeddings.embed(texts, LOADING_SECONDS if judge else 0)
     except Exception as error:
         log.info("A new guideline is compared by its text only: %s", error)
         return {}

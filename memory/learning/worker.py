@@ -75,7 +75,7 @@ class _Claim:
             return
         self._looked = time.monotonic()
         waiting = Run.objects.filter(due_at__isnull=False, status__in=Run.BUSY, queue=Queue.AGENT)
-        if model_is_nearby() and waiting.exclude(pk=self._trajectory.run_id).exists():
+        if waiting.exclude(trajectory=self._trajectory).exists() and model_is_nearby():
             raise Yielded
         aging = self._due_at and _lease_end() - self._due_at > FIRST_PAUSE
         if aging and not self.update(due_at=_lease_end()):

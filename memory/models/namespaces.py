@@ -56,6 +56,11 @@ class Namespace(models.Model):
 
     def note_store(self, store: str) -> None:
         """Call before anything goes to an outside store, so that deleting the namespace reaches it."""
-        if store not in self.kept_in:
-            self.kept_in = [*self.kept_in, store]
+        if store not in (stores := self.stores_of(self.pk)):
+            self.kept_in = [*stores, store]
             self.save(update_fields=["kept_in"])
+
+    @classmethod
+    def stores_of(cls, pk: int) -> list[str]:
+        """From the database, since a worker may have added one after a row was read."""
+        return cls.objects.filter(pk=pk).values_list("kept_in", flat=True).first() or []

@@ -75,6 +75,12 @@ def test_bad_input_is_refused_with_its_cause(api, owner, path, body, cause):
     assert response.status_code == 400 and cause in response.data["detail"]
 
 
+def test_broken_text_in_a_message_can_be_read_back(api, owner):
+    body = r'{"messages": [{"role": "user", "content": "a\u0000\ud800"}]}'
+    made = api(owner).post(TRAJECTORIES, body, content_type="application/json").data
+    assert api(owner).get(f"{TRAJECTORIES}{made['id']}/").json()["messages"][0]["content"] == "a\ufffd\ufffd"
+
+
 def test_the_routes_are_described_without_a_warning():
     GENERATOR_STATS.reset()
     described = SchemaGenerator(patterns=routes.urlpatterns).get_schema(public=True)

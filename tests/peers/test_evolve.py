@@ -23,7 +23,8 @@ TIP = f"To {LESSON}, write the status in upper case."
 @pytest.fixture(scope="module")
 def evolves_model():
     guideline = {"content": TIP, "rationale": "It failed.", "category": "recovery", "trigger": "orders"}
-    added = {"id": "new", "type": "guideline", "content": TIP, "event": "ADD"}
+    guideline |= {"implementation_steps": [], "support": 1, "evidence": None}
+    added = {"id": "Unprocessed_Entity_0", "type": "guideline", "content": TIP, "event": "ADD"}
     with closing(ScriptedModel()) as scripted:
         scripted.says("Extract actionable", json.dumps({"guidelines": [guideline]}))
         scripted.says("smart entity manager", json.dumps({"entities": [added]}))
@@ -36,7 +37,7 @@ def evolve_url(evolves_model, tmp_path_factory):
         assert not os.environ.get("CI"), "evolve-mcp is missing"
         pytest.skip("evolve-mcp is not on PATH: see .ci/install-peers")
     port = free_port()
-    quiet = {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "FASTMCP_CHECK_FOR_UPDATES": "off"}
+    quiet = {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "FASTMCP_CHECK_FOR_UPDATES": "off", "OTEL_SDK_DISABLED": "true"}
     environment = os.environ | evolves_model.environment | quiet
     command = ["evolve-mcp", "--transport", "sse", "--port", str(port)]
 
