@@ -108,7 +108,7 @@ def _csv_cells(path: Path) -> Cells:
             reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
             for cells in reader:
                 if line > skipped:
-                    yield line, [cell.strip() for cell in cells]
+                    yield line, [_tidy(cell) for cell in cells]
                 line = reader.line_num + 1
     except csv.Error as error:
         raise ValueError(f"line {line} has a stray or unclosed quote ({error}). Mend it there") from None
@@ -147,7 +147,12 @@ def _plain(cell: Json) -> Json:
         return cell.isoformat()
     if isinstance(cell, float):
         return int(cell) if cell.is_integer() else float(f"{cell:.15g}")  # the digits that a spreadsheet shows
-    return cell if cell is None or isinstance(cell, int) else str(cell).strip()
+    return cell if cell is None or isinstance(cell, int) else _tidy(str(cell))
+
+
+def _tidy(text: str) -> str:
+    """A no-break space looks like a space, and would make a name match nothing."""
+    return text.replace("\u00a0", " ").strip()
 
 
 def _filled(cells: list[Json]) -> int:

@@ -113,7 +113,7 @@ def parse_document(data: bytes) -> Json:
 
 def flow_in(document: Json) -> FileFlow:
     number = document.get("format_version") if isinstance(document, dict) else None
-    if not isinstance(number, int) or number < 1:
+    if not isinstance(number, int | float) or number < 1:
         raise BadFile("It has no format_version, so it is not a flow file of cuga-flows.")
     if number > FORMAT_VERSION:
         raise BadFile(f"Its format_version is {number}, and this release reads up to {FORMAT_VERSION}. Upgrade first.")

@@ -80,7 +80,7 @@ def test_a_preview_writes_nothing_and_one_approval_runs_every_row(upload, finish
     [
         "\ufeffTicket ID;Hours;Note;Who\r\n1.001;1,5;Grüße;x\r\n1.002;2;;y\r\n",
         'Export of May\n\nticket-id\thours\tnote\n"1,001"\t1.5\tGrüße\n1002\t2.0\t\n\n'.encode("utf-16"),
-        "hours,ticket_id,note\n1.5,1001,Grüße\n2,1002.0,\n".encode("cp1252"),
+        "hours,ticket_id,note\n1.5,1\xa0001,Grüße\xa0\n2,1002.0,\n".encode("cp1252"),
     ],
 )
 def test_a_table_as_people_save_it_reads_like_a_clean_one(upload, data):
