@@ -17,7 +17,7 @@ from flows.models import FlowVersion, SavedFlow
 from flows.models.wordings import note_change
 from flows.recognise import recognise, suggest
 
-TRIALS = 200
+TRIALS = 150
 VERBS = "list count archive export close delete approve print copy lock"
 STATES = "open overdue draft urgent pending signed failed shared private unpaid"
 THINGS = (
@@ -42,12 +42,17 @@ def report(sizes):
         chance, times = random.Random(kind), {size: [] for size in sizes}
         for _, (size, owner) in product(range(TRIALS), owners.items()):  # in turns, so that all meet the same load
             task = vary(chance.choice(wordings[:size])).format(name=chance.choice(NAMES), n=chance.randint(2, 999))
-            started = time.perf_counter()
+            wall, processor = time.perf_counter(), time.thread_time()
             decide(owner, task)
-            times[size].append(1000 * (time.perf_counter() - started))
+            times[size].append((time.perf_counter() - wall, time.thread_time() - processor))
         for size, taken in times.items():
-            p95 = statistics.quantiles(taken, n=20)[-1]
-            print(f"{kind:28} among {size:6} flows: median {statistics.median(taken):5.1f} ms, p95 {p95:5.1f} ms")
+            wall, processor = map(_summary, zip(*taken, strict=True))
+            print(f"{kind:28} among {size:6} flows: {wall}; on the processor: {processor}", flush=True)
+
+
+def _summary(seconds):
+    median, p95 = statistics.median(seconds), statistics.quantiles(seconds, n=20)[-1]
+    return f"median {1000 * median:5.1f} ms, p95 {1000 * p95:5.1f} ms"
 
 
 def _owner_of(wordings):

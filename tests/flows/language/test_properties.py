@@ -20,7 +20,7 @@ EXAMPLES = [
     {"count": 40, "price": 250.25, "person": "Tom", "day": "2024-03-09", "label": "keep dry"},
 ]
 SEND = taught({PATTERN.format(**arguments): arguments for arguments in EXAMPLES})
-LOOSE = taught({f"mix {a} x {b} x {c} x {d}": dict(a=a, b=b, c=c, d=d) for a, b, c, d in ["pqrs", "tuvw"]})
+LOOSE = taught({f"mix {a} x {b} x {c} x {d}": {"a": a, "b": b, "c": c, "d": d} for a, b, c, d in ["pqrs", "tuvw"]})
 
 syllables = st.lists(st.sampled_from(["ka", "lö", "mir", "zu", "ñe", "ob"]), min_size=2, max_size=4)
 names = st.lists(syllables.map("".join).map(str.title), min_size=1, max_size=3).map(" ".join)
