@@ -4,7 +4,7 @@ BIN := .venv/bin
 UV := .tools/bin/uv
 EXTRAS := $(if $(OPENAI_API_KEY)$(OPENAI_BASE_URL),,--extra local)
 
-.PHONY: setup demo test test-model test-peers lint format requirements
+.PHONY: setup demo test test-model test-peers lint format docs requirements
 
 setup: $(UV)
 	$(UV) sync --frozen --inexact --compile-bytecode --python "$(PYTHON)" $(EXTRAS)
@@ -35,6 +35,9 @@ lint: setup
 format: setup
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
+
+docs: setup
+	DJANGO_SETTINGS_MODULE=tests.settings $(BIN)/python manage.py settings_reference > docs/settings.md
 
 EXPORT := $(UV) export --frozen --no-dev --extra local --no-hashes --no-annotate --no-header --quiet
 
