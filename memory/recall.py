@@ -5,6 +5,7 @@ import time
 from collections.abc import Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import lru_cache
 from typing import TypedDict
 
 from django.contrib.auth.models import User
@@ -20,7 +21,7 @@ log = logging.getLogger(__name__)
 
 MOST_IN_A_PROMPT = 4
 CHARACTERS_PER_TOKEN = 3  # on the safe side, since guidelines hold code
-NAMED_TOOL_BONUS = 0.1
+NAMES_ITS_TOOL, NAMES_ONLY_OTHERS = 0.1, -0.2  # added to the similarity
 BEHIND_THE_BEST = 0.2  # a learned guideline that far behind is about something else, and would distract
 
 _threads = ThreadPoolExecutor(8, thread_name_prefix="recall")
@@ -63,9 +64,17 @@ def recall(user: User, task: str, tools: Collection[str]) -> list[Recalled]:
 
 def relevant(hits: Iterable[Hit], task: str, stage: str = "", tools: Collection[str] | None = None) -> list[Hit]:
     """Best first. Without a stage or tools, those are not asked about."""
-    words = stems(task)
+    words, hits = stems(task), list(hits)
+    names_some = any(hit.tools for hit in hits) and _names_one(words, tools or ())
+
+    def adjusted(hit: Hit) -> Hit:
+        """A task about novels reads much like one about poems, but may need nothing of that tool."""
+        astray = names_some and hit.learned and hit.tools
+        change = NAMES_ITS_TOOL if _names_one(words, hit.tools) else NAMES_ONLY_OTHERS if astray else 0
+        return replace(hit, score=min(1.0, hit.score + change))
+
     fitting = [
-        replace(hit, score=min(1.0, hit.score + NAMED_TOOL_BONUS * _names_a_tool(words, hit)))
+        adjusted(hit)
         for hit in hits
         if _is_for(hit, stage) and (tools is None or not hit.tools or any(tool in tools for tool in hit.tools))
     ]
@@ -111,5 +120,10 @@ def _is_for(hit: Hit, stage: str) -> bool:
     return not stage or hit.stage in ("", stage) or (stage == "lite" and hit.stage != "final_answer")
 
 
-def _names_a_tool(words: set[str], hit: Hit) -> bool:
-    return any(words & stems(tool.partition("_")[2]) for tool in hit.tools)
+def _names_one(words: set[str], tools: Iterable[str]) -> bool:
+    return any(words & _subject(tool) for tool in tools)
+
+
+@lru_cache(maxsize=8192)
+def _subject(tool: str) -> set[str]:
+    return stems(tool.partition("_")[2])

@@ -1,6 +1,6 @@
 """Whether memory helps: learn on one task for each quirk of an API, then score others with and without it.
 
-    python -m benchmarks.memory.quirks [--passes learn,score] [--rounds 3] [--home FOLDER] [--verbose]
+    python -m benchmarks.memory.quirks [--passes learn,score] [--rounds 1 2 3] [--home FOLDER] [--verbose]
 
 A round is one new task for each of the eight quirks, and two plain tasks. Nothing is learned while tasks are scored,
 and nobody tells memory which answers were right. A first try is a right answer after one model call. With --home,
@@ -63,7 +63,7 @@ def score(settings, user, rounds, verbose):
     from memory.models import Trajectory, Use
 
     rows = defaultdict(list)
-    for number in range(1, rounds + 1):
+    for number in rounds:
         chosen = [("quirky", tasks[-number]) for tasks in depot.QUIRKS.values()]
         chosen += [("plain", task) for task in depot.PLAIN[number - 1 :: 3]]
         for group, (task, expected) in chosen:
@@ -84,7 +84,7 @@ def score(settings, user, rounds, verbose):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--passes", default="learn,score", choices=["learn", "score", "learn,score"])
-    parser.add_argument("--rounds", type=int, default=3, choices=[1, 2, 3])
+    parser.add_argument("--rounds", type=int, nargs="+", default=[1, 2, 3], choices=[1, 2, 3])
     parser.add_argument("--home", type=Path, help="keep what is learned in this folder")
     parser.add_argument("--verbose", action="store_true", help="show the code of tasks that took more than one try")
     options = parser.parse_args()

@@ -22,6 +22,13 @@ class TestBuiltin(BackendSuite):
         configure(memory={"recall_tokens": 15})
         assert told(owner) == ["Refunded orders do not count."]
 
+    def test_a_lesson_about_one_tool_stays_out_of_a_like_task_about_another(self, owner, teach):
+        lesson = teach("Write days as DD/MM/YYYY.", "How many invoices are there?", tools=("shop_list_invoices",))
+        Guideline.objects.filter(pk=lesson.pk).update(learned=True)
+        tools = ["shop_list_invoices", "shop_list_payments"]
+        assert len(recall(owner, "How many payments are there?", tools[:1])) == 1
+        assert recall(owner, "How many payments are there?", tools) == []
+
     def test_a_small_namespace_is_found_beside_a_large_one(self, owner, teach, monkeypatch):
         monkeypatch.setattr(nearest, "EXACT_ROWS", 20)
         large = namespaces.shared("large")
