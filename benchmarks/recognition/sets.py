@@ -6,7 +6,7 @@ from datetime import date
 
 from django.db import transaction
 
-from flows.language.learn import patterns_from
+from flows.language.learn import check_patterns, patterns_from
 from flows.language.terms import Example, Parameter
 from flows.models import FlowVersion, SavedFlow
 from flows.recognise import recognise
@@ -18,13 +18,15 @@ def store(owner, name, examples, parameters=None, **fields):
     """A flow with all that recognising needs, and no code. `examples` maps tasks to their arguments."""
     taught = [Example(task, arguments, TODAY) for task, arguments in examples.items()]
     parameters = parameters or [Parameter(key, type(value).__name__) for key, value in taught[0].arguments.items()]
+    patterns = patterns_from(parameters, taught)
+    assert not (problems := check_patterns(parameters, taught, patterns)), problems
     with transaction.atomic():
         flow = SavedFlow.objects.create(owner=owner, name=name)
         flow.current = FlowVersion.objects.create(
             flow=flow,
             number=1,
             parameters=[parameter.stored() for parameter in parameters],
-            patterns=patterns_from(parameters, taught),
+            patterns=patterns,
             taught=[example.stored() for example in taught],
             **fields,
         )

@@ -205,7 +205,7 @@ class _Value:
             return self.shape.most + 3
         if self.shape.most == 1:
             return 2 if named else 1
-        return self.shape.most + self.setting.enclosed
+        return self.shape.most + self.setting.enclosed + self.setting.anchored
 
 
 def _extends(longer: tuple[str, ...], value: tuple[str, ...]) -> bool:

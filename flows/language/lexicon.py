@@ -54,9 +54,10 @@ FREQUENCIES = _set("hourly daily weekly monthly quarterly yearly")
 STATES = _set(
     "old new stale expired overdue late unread read failing failed broken missing duplicate empty idle unused active "
     "inactive open closed pending paid unpaid abnormal usual wrong correct affected relevant faulty slow stuck "
-    "running stopped unhealthy existing following preceding mentioned selected random unassigned outstanding"
+    "running stopped unhealthy existing following preceding mentioned selected random unassigned outstanding "
+    "needed required requested agreed planned discussed"
 )
-MANNERS = _set("again twice too back away forever anyway alone together aloud maybe perhaps just even still yet")
+MANNERS = _set("again twice too back away forever anyway alone together aloud maybe perhaps just even still yet well")
 
 # What a value may hide, and how a reason calls it. The first five never belong to a plain value.
 MARKERS = {
@@ -93,7 +94,7 @@ ACTIONS = _groups(
     "reject decline deny, merge, split, export, import, "
     "upload, download, lock, unlock, block ban, unblock, subscribe follow, unsubscribe unfollow, invite, refund, pay, "
     "increase raise, decrease reduce, publish post, share, print, translate, summarize summarise, revoke, grant, "
-    "install, uninstall, upgrade, downgrade, reschedule postpone, deploy, reset, mute, unmute, upvote, downvote"
+    "install, uninstall, upgrade, downgrade, reschedule postpone, deploy, reset, mute silence, unmute, upvote, downvote"
 )
 REMOVING = ACTIONS[0]
 FILLERS = _set(

@@ -221,7 +221,7 @@ class _Search:
 
     def _with_ending(self, gap: Gap, slot: Slot, left: int, right: int) -> int:
         """Closing punctuation belongs to the value where the taught values kept theirs."""
-        ending = re.match(r"[.?!]*", self.task.text[right : right + 5])
+        ending = re.match(r"[.?!,;:]*", self.task.text[right : right + 5])
         marks = ending[0] if ending else ""
         if gap.quoted and gap.after[:1] in tuple("\"”'’"):
             return right + len(marks)
@@ -229,7 +229,7 @@ class _Search:
             if slot.has_held(self.task.text[left : right + length]):
                 return right + length
         kept = [text[-1:] in tuple(".?!") for text in slot.taught]
-        return right + len(marks) if kept and all(kept) and not gap.after.strip() else right
+        return right + len(marks.rstrip(",;:")) if kept and all(kept) and not gap.after.strip() else right
 
     def _bad_edge(self, piece: int, gap: Gap, first: int, last: int, text: str) -> Doubt | None:
         found, slot, pieces = self.task.words, self.slots[gap.name], self.template.pieces

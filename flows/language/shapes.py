@@ -14,6 +14,7 @@ MARKS = re.compile(
     r"[,;:!?](?=\s)|(?<!\b\w)(?<!\b[A-Z][a-z])(?<!\b[A-Z][a-z]{2})\.(?=\s)|[;()\[\]{}\"“”<>=*%|\n–—]"
     r"|(?<=\s)[-/+&'‘](?=\s)|(?<=\s)['‘]|(?<=\D),|,(?=\D)|[，；、。^`]|(?<!\S)[-!~+](?=[^\W\d])"
 )
+IDENTIFIER = re.compile(r"\S*[/_]\S*")  # whose capitals say nothing about the next one
 EDGES = ",;:.!?()[]\"“”'‘’"
 NAME_PARTICLES = frozenset({"of", "the", "de", "del", "della", "da", "di", "du", "la", "le", "van", "von", "der", "al"})
 
@@ -54,7 +55,7 @@ def shape_of(texts: Sequence[str]) -> Shape:
         marks=frozenset().union(*map(marks_of, texts)),
         fewest=min(map(len, chunked), default=1),
         most=max((len(chunks) + _is_compound(chunks) for chunks in chunked), default=1),
-        names=bool(texts) and all(map(is_name, chunked)),
+        names=all(map(is_name, chunked)) and not all(map(IDENTIFIER.fullmatch, texts)),
         prose=any(map(_is_phrase, chunked)),
         articles=any(chunks[0].casefold() in ARTICLES for chunks in chunked if chunks),
         adverbial=bool(values) and all(value and marker(value[0]) == "a qualifier" for value in values),

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from flows.language.lexicon import ASKING, FUNCTION_WORDS, QUESTIONS
-from flows.language.words import Word, words
+from flows.language.words import STAND_IN, Word, words
 
 SYNTAX = re.compile(r"\{\{|\}\}|\{([^\W\d]\w*)\}|[{}]")
-STAND_IN = "\ue000"  # a private-use character, which is read as a word of its own
 PLAIN_THANKS = re.compile(r"[^,.?!\s]\s+thank(?:s| you)\W*$", re.I)
 
 Span = tuple[int, int]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 ARTICLES = frozenset({"a", "an", "the"})
+STAND_IN = "\ue000"  # for a slot: a private-use character, which is read as a word of its own
 CLOSERS = {'"': '"”', "“": '”"', "'": "'’", "‘": "’'", "`": "`", "«": "»", "„": "“”"}
 QUOTE_MARK = re.compile("[\"“”'‘’`«»„]")
 _LETTER = r"(?:[^\W\d]|[\u0300-\u036f])"
@@ -94,12 +95,16 @@ def quotations(text: str) -> list[tuple[int, int]]:
     for mark in QUOTE_MARK.finditer(text):
         at = mark.start()
         if opened is None:
-            if mark[0] in CLOSERS and not text[at - 1 : at].isalnum() and not re.match(r"['’]s\b", text[at : at + 3]):
+            if mark[0] in CLOSERS and not _in_word(text[at - 1 : at]) and not re.match(r"['’]s\b", text[at : at + 3]):
                 opened = at
-        elif mark[0] in CLOSERS[text[opened]] and not text[at + 1 : at + 2].isalnum():
+        elif mark[0] in CLOSERS[text[opened]] and not _in_word(text[at + 1 : at + 2]):
             spans.append((opened, at + 1))
             opened = None
     return spans
+
+
+def _in_word(character: str) -> bool:
+    return character.isalnum() or character == STAND_IN
 
 
 def _positions(spans: list[tuple[int, int]]) -> set[int]:

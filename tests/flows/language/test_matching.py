@@ -101,6 +101,14 @@ def test_a_tools_enum_closes_a_slot_and_its_replies_widen_one():
     assert sure(seen, "paint it black and white") == {"colour": "black and white"}
 
 
+@pytest.mark.parametrize(
+    ("task", "value"),
+    [("walk to Elm Farm, by noon", "Elm Farm,"), ("post 'Hi'saying 'rye is in' today", "rye")],
+)
+def test_an_example_with_slips_of_punctuation_matches_its_own_pattern(task, value):
+    assert sure(taught({task: {"x": value}}), task) == {"x": value}
+
+
 def test_a_list_is_split_into_its_items():
     tag = taught({"greet Al and Bo": {"names": ["Al", "Bo"]}, "greet Cy": {"names": ["Cy"]}})
     assert sure(tag, "greet Di, Ed and Flo") == {"names": ["Di", "Ed", "Flo"]}
