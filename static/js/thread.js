@@ -6,6 +6,7 @@ const NEAR_THE_END = 80; // pixels
 const [scroller, thread, toLatest] = ["scroller", "thread", "to-latest"].map(byId);
 const unfolded = new Map(); // what the reader has opened or closed, by card and key
 let following = !location.hash;
+let top = 0; // where the last scroll ended
 
 const keyOf = (details) => `${details.closest("article").id} ${details.dataset.key}`;
 const isAtTheEnd = () => scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < NEAR_THE_END;
@@ -42,6 +43,7 @@ export function showCard({ anchor, stamp, created, html }) {
   if (said && said !== before.said) {
     announce(said);
     focusQuestion(card);
+    showFromItsStart(card.querySelector(":scope:last-child :is(.saved, .answer)"));
   }
 }
 
@@ -65,6 +67,15 @@ function refocus(card, former) {
   if (successor) successor.focus({ preventScroll: true });
 }
 
+/** What is taller than the window is read from its start, and not from its end. */
+function showFromItsStart(outcome) {
+  if (!following || !outcome) return;
+  if (thread.getBoundingClientRect().bottom - outcome.getBoundingClientRect().top <= scroller.clientHeight) return;
+  following = false;
+  outcome.scrollIntoView();
+  top = scroller.scrollTop;
+}
+
 /** Never onto a button, where an Enter that was meant for the composer would approve something. */
 function focusQuestion(card) {
   const active = document.activeElement;
@@ -73,7 +84,6 @@ function focusQuestion(card) {
 }
 
 if (thread) {
-  let top = scroller.scrollTop;
   on("click", "details[data-key] > summary", ({ parentElement: details }) => {
     unfolded.set(keyOf(details), !details.open);
     following &&= busyTurns().length > 0;

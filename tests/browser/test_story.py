@@ -31,6 +31,7 @@ def save_and_reuse(page, product, accessible, patience):
     accessible()
     page.keyboard.type("get top 2 accounts by revenue\n")
     expect(saved := page.locator(".saved")).to_be_visible(timeout=patience)
+    expect(saved.get_by_role("heading")).to_be_in_viewport()
     expect(saved.locator(".pattern").first).to_have_text("get top {n} accounts by revenue")
     for shown in ("n: int", "def get_top_accounts", "“get top 2 accounts by revenue” n=2"):
         expect(saved).to_contain_text(shown)
@@ -78,7 +79,7 @@ def test_a_task_is_taught_once_and_then_replays(product, model, sign_in, accessi
     expect(page.get_by_text("Reconnecting")).to_be_visible()
     product.start("demo")
     expect(page.get_by_text("Reconnecting")).to_be_hidden()
-    console[:] = [error for error in console if "ERR_CONNECTION_" not in error]
+    console[:] = [error for error in console if "WebSocket connection" not in error and "net::" not in error]
     expect(send(page, "get top 3 accounts by revenue")).to_contain_text("no model call")
 
     page.get_by_role("link", name="New chat").click()
@@ -100,5 +101,6 @@ def test_the_story_holds_on_the_local_model(home, sign_in, accessible):
             print(
                 *page.locator(".steps > summary").all_inner_texts(), replay.locator(".replayed").inner_text(), sep="\n"
             )
+            page.close()  # or else it logs the lost connection
         finally:
             product.stop()
