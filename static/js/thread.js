@@ -89,7 +89,8 @@ if (thread) {
     following &&= busyTurns().length > 0;
   });
   scroller.addEventListener("scroll", () => {
-    following = isAtTheEnd() || (following && scroller.scrollTop >= top);
+    if (scroller.scrollTop === top) return;
+    following = isAtTheEnd() || (following && scroller.scrollTop > top);
     top = scroller.scrollTop;
     toLatest.hidden = following;
   });
