@@ -12,7 +12,8 @@ from agent.values import Json, shorten
 from flows.arguments import checked_arguments
 from flows.by_pattern import obstacles, use_of
 from flows.index import Entry, compiled
-from flows.language.alignment import MAX_WORDS, align, ruled_out
+from flows.language.alignment import MAX_WORDS, align
+from flows.language.grounding import contradicts, ungrounded
 from flows.language.matching import Budget, Task
 from flows.matches import Match
 from flows.models import FlowVersion
@@ -39,7 +40,7 @@ def by_model(user: User, task: Task, ask: Callable[[Prompt], str]) -> Match:
         arguments = checked_arguments(version, given, task.today)
     except Refused as refusal:
         return Match("none", f"The model chose {name}, but with unusable arguments. {refusal}")
-    if why := ruled_out(compiled(entry), task, arguments):
+    if why := ungrounded(compiled(entry), task, arguments):
         return Match("none", f"The model chose {name}, but {why}.")
     reason = f"The model takes the task for another wording of “{entry.patterns[0]}” of {name}. Check the arguments."
     return Match("confirm", reason, (use_of(entry, task.text, arguments),))
@@ -64,7 +65,7 @@ def _may_be(entry: Entry, task: Task, budget: Budget) -> bool:
     if (found := patterns.fit(task, budget)) and found[1].refused:
         return False
     aligned = align(patterns, task, budget)
-    return not (aligned.objection if aligned else ruled_out(patterns, task))
+    return not (aligned.objection if aligned else contradicts(patterns, task))
 
 
 def _prompt(shortlist: dict[str, Entry], task: Task) -> Prompt:

@@ -1,7 +1,8 @@
 """The few flows that a task may concern, and how close in meaning two texts are."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from concurrent.futures import wait
+from functools import cache, lru_cache
 
 from django.contrib.auth.models import User
 
@@ -25,12 +26,19 @@ def nearby(user: User, task: Task, limit: int) -> list[tuple[float, Entry]]:
 def likeness(task: str, texts: Sequence[str]) -> list[float] | None:
     """Cosines between embeddings; nothing while the model is unavailable."""
     model = embeddings.model_name()
+    _await_loading(model)
     try:
         return [float(_vector(model, task) @ _vector(model, text)) for text in texts]
     except embeddings.EmbeddingsUnavailable:
         return None
 
 
+@cache
+def _await_loading(model: str) -> None:
+    """Once only, so that a long download holds up no more than one task."""
+    wait([embeddings.preload()], LOADING_SECONDS)
+
+
 @lru_cache(maxsize=CACHED_TEXTS)
 def _vector(model: str, text: str) -> embeddings.Vectors:
-    return embeddings.embed([text.encode(errors="replace").decode()], LOADING_SECONDS)[0]
+    return embeddings.embed([text.encode(errors="replace").decode()], wait=0)[0]

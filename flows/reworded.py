@@ -53,7 +53,7 @@ def reworded(user: User, task: Task, budget: Budget) -> Match | None:
     if not usable:
         first = next((one for one in found if objections[one.entry]), found[0])
         return Match("none", f"The nearest wording is {first.said}, but {objections[first.entry]}.")
-    best = min(usable, key=lambda one: (one.size, one.entry.owner_id != user.pk))
+    best = min(usable, key=lambda one: (one.entry.owner_id != user.pk, one.size))
     uses = (use_of(best.entry, task.text, best.alignment.arguments),)
     return Match("confirm", f"The task looks like another wording of {best.said}.", uses)
 

@@ -4,17 +4,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from agent.values import Json, preview, shorten
+from agent.values import Json
 from flows.language.differences import Difference, among, carries_meaning, contradiction, difference, meant, unexplained
 from flows.language.doubts import Setting
 from flows.language.forms import form
 from flows.language.lexicon import COMMANDS, PREPOSITIONS, synonyms
 from flows.language.matching import Budget, Task
 from flows.language.patterns import Pattern, Patterns
-from flows.language.placing import occurrences
 from flows.language.shapes import chunks_of, is_name
 from flows.language.templates import Gap, Template
-from flows.language.terms import Example
 from flows.language.words import Word
 
 MAX_WORDS = 150
@@ -55,7 +53,7 @@ def align(patterns: Patterns, task: Task, budget: Budget) -> Alignment | None:
         values = _assigned([_values(name, patterns, kin, task, budget) for name in names])
         if values is None or budget.spent:
             continue
-        said = _apart_from(task, [(value.first, value.last) for value in values])
+        said = apart_from(task, [(value.first, value.last) for value in values])
         arguments = pattern.implied | {value.name: value.value for value in values}
         found.append(
             Alignment(
@@ -75,44 +73,7 @@ def within_reach(template: Template, task: Task) -> bool:
     return sum(not among(stem, stems) for stem in own) <= MAX_DROPPED * len(own)
 
 
-def ruled_out(patterns: Patterns, task: Task, arguments: dict[str, Json] | None = None) -> str:
-    """Why a task cannot mean a flow with these arguments or, if none are given, with any."""
-    stretches, absent = [], {}
-    for name, value in (arguments or {}).items():
-        if spans := occurrences(patterns.slots[name].parameter, value, Example(task.text, {}, task.today)):
-            inside = [at for at, word in enumerate(task.words) if spans[0][0] <= word.start < spans[0][1]]
-            stretches += [(inside[0], inside[-1])] if inside else []
-            text = task.text[slice(*spans[0])]
-            filling = (
-                patterns.slots[name].read(text, task.today, Setting(), quoted=task.words[inside[0]].quoted)
-                if inside
-                else None
-            )
-            if filling and filling.doubt and filling.doubt.grave:
-                return f"“{shorten(text, 60)}” as {name} {filling.doubt.why}"
-        else:
-            absent[name] = value
-    said = _apart_from(task, stretches) if arguments is not None else [word for word in task.words if not word.quoted]
-    objections = []
-    for pattern in patterns.patterns:
-        kin = patterns.kin(pattern)
-        if invented := [name for name, value in absent.items() if not _may_go_unsaid(name, value, pattern, patterns)]:
-            objections.append(f"the task does not say that {invented[0]} is {preview(absent[invented[0]], 60)}")
-        elif objection := contradiction(said, task.text, pattern, kin):
-            objections.append(objection)
-        else:
-            objections.append("" if arguments is None else unexplained(said, task.text, kin))
-    return objections[0] if objections and all(objections) else ""
-
-
-def _may_go_unsaid(name: str, value: Json, pattern: Pattern, patterns: Patterns) -> bool:
-    parameter = patterns.slots[name].parameter
-    if name in pattern.implied:
-        return value == pattern.implied[name]
-    return value in parameter.choices or (not parameter.required and value == parameter.default)
-
-
-def _apart_from(task: Task, stretches: Sequence[tuple[int, int]]) -> list[Word]:
+def apart_from(task: Task, stretches: Sequence[tuple[int, int]]) -> list[Word]:
     """A task's words without some stretches of them, wherever those stand again."""
     texts, taken = [word.text for word in task.words], set[int]()
     for first, last in stretches:

@@ -15,6 +15,7 @@ from flows.language.words import Word, fold, quotations, words
 
 MAX_STEPS = 20_000
 MAX_SLOTS = 100
+QUOTES = "\"'“”‘’"
 COUNT_REACH = 4  # a number governs the plural of a noun this many words on
 
 
@@ -184,6 +185,7 @@ class _Search:
         for opening in self._openings(gap, slot, first, last, start):
             (left, right), quoted = self.task.span(opening, last)
             text = self.task.text[left : right if quoted else self._with_ending(gap, slot, left, right)]
+            text = self._as_taught(slot, opening, last, text, quoted)
             quoted = quoted or (gap.quoted and found[opening].quoted and found[last].quoted and slot.shape.prose)
             if filling := slot.read(text, self.task.today, setting, quoted):
                 doubt = filling.doubt or self._bad_edge(piece, gap, opening, last, text)
@@ -218,6 +220,14 @@ class _Search:
         titled = start > 1 and self.task.capitals_tell and text[found[start - 1].start].isupper()
         second = start - 1 > first and found[start - 2].article
         return [start] if gap.after_article and not titled and not second else [start - 1]
+
+    def _as_taught(self, slot: Slot, first: int, last: int, text: str, quoted: bool) -> str:
+        """A taught value keeps the brackets and quotes that it was taught with, and gains none."""
+        found, bare = self.task.words, text if quoted else text.strip(QUOTES)
+        start, end = found[first - 1].end if first else 0, found[last + 1].start if last + 1 < len(found) else None
+        around = self.task.text[start:end]
+        taught = [known for known in slot.taught.values() if bare in known and known in around]
+        return max(taught, key=len, default=text)
 
     def _with_ending(self, gap: Gap, slot: Slot, left: int, right: int) -> int:
         """Closing punctuation belongs to the value where the taught values kept theirs."""

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from agent import embeddings
 from benchmarks.recognition.sets import TODAY, store
 from flows.recognise import decline, recognise, recognise_with_model
 from tests.flows.test_recognise import MOVE
@@ -13,6 +14,7 @@ ARGUMENTS = {"source": "Oakley", "target": "Far Field"}
 @pytest.fixture
 def asked(owner):
     """asked(task, reply) is the match and the prompts that the model got."""
+    embeddings.preload().result()
     store(owner, "move", MOVE)
 
     def ask(task, reply):

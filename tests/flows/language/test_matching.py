@@ -103,7 +103,12 @@ def test_a_tools_enum_closes_a_slot_and_its_replies_widen_one():
 
 @pytest.mark.parametrize(
     ("task", "value"),
-    [("walk to Elm Farm, by noon", "Elm Farm,"), ("post 'Hi'saying 'rye is in' today", "rye")],
+    [
+        ("walk to Elm Farm, by noon", "Elm Farm,"),
+        ("post 'Hi'saying 'rye is in' today", "rye"),
+        ("label it (draft)", "(draft)"),
+        ("open 'kids' room' now", "kids' room"),
+    ],
 )
 def test_an_example_with_slips_of_punctuation_matches_its_own_pattern(task, value):
     assert sure(taught({task: {"x": value}}), task) == {"x": value}

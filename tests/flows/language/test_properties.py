@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flows.language.alignment import align, ruled_out
+from flows.language.alignment import align
+from flows.language.grounding import ungrounded
 from flows.language.learn import PatternError, check_patterns
 from flows.language.lexicon import marker
 from flows.language.matching import MAX_STEPS, Budget, Task
@@ -88,7 +89,7 @@ def test_any_text_in_a_slot_gives_arguments_of_the_right_types_or_none(name, tex
     for arguments in filter(None, [found and found[1].arguments, aligned and aligned.arguments]):
         assert list(map(type, arguments.values())) == [int, float, str, str, str]
         json.dumps(arguments, allow_nan=False)
-    assert isinstance(ruled_out(SEND, task, EXAMPLES[0] | {"label": text}), str)
+    assert isinstance(ungrounded(SEND, task, EXAMPLES[0] | {"label": text}), str)
 
 
 @given(noise, noise)
