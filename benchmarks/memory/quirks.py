@@ -3,8 +3,9 @@
     python -m benchmarks.memory.quirks [--passes learn,score] [--rounds 1 2 3] [--home FOLDER] [--verbose]
 
 A round is one new task for each of the eight quirks, and two plain tasks. Nothing is learned while tasks are scored,
-and nobody tells memory which answers were right. A first try is a right answer after one model call. With --home,
-the passes can be run one at a time.
+and nobody tells memory which answers were right. A first try is a right answer after one model call. A task that was
+told no guideline has the same prompt without memory, so its one run counts for both. With --home, a later call goes
+on where the last one stopped.
 """
 
 import argparse
@@ -23,8 +24,9 @@ TURNS = 3
 
 
 def is_right(result, expected):
+    """The value, or the one record that holds it."""
     found = [value for _, value in leaves(result)]
-    if isinstance(expected, str):
+    if isinstance(expected, str) or isinstance(result, dict):
         return expected in found
     return len(found) == 1 and type(found[0]) in (int, float) and math.isclose(found[0], expected, abs_tol=0.051)
 
@@ -33,7 +35,7 @@ def attempt(user, task, expected, verbose):
     from agent import background
     from cuga_site.chat.runs import start_task
 
-    run = start_task(user, task)
+    run = user.runs.filter(task=task, ended_at__isnull=False).last() or start_task(user, task)
     background.drain()
     run.refresh_from_db()
     right = run.status == "succeeded" and is_right(run.result, expected)
@@ -42,7 +44,7 @@ def attempt(user, task, expected, verbose):
     if verbose and not (right and run.model_calls == 1):
         for step in run.steps.filter(kind="code"):
             print(f"      {step.input!r} {step.error}")
-    return right, run.model_calls
+    return right, run.model_calls, told
 
 
 def learn(user, verbose):
@@ -60,6 +62,7 @@ def learn(user, verbose):
 
 
 def score(settings, user, rounds, verbose):
+    from cuga_site.cli.preparation import user_named
     from memory.models import Trajectory, Use
 
     rows = defaultdict(list)
@@ -67,10 +70,13 @@ def score(settings, user, rounds, verbose):
         chosen = [("quirky", tasks[-number]) for tasks in depot.QUIRKS.values()]
         chosen += [("plain", task) for task in depot.PLAIN[number - 1 :: 3]]
         for group, (task, expected) in chosen:
-            for memory in ("with", "without"):
+            told = True
+            for memory, who in (("with", user), ("without", user_named("control"))):
                 configure(settings, evolve={"enabled": memory == "with"})
-                print(f"{memory:8}", end="")
-                rows[group, memory].append(attempt(user, task, expected, verbose))
+                if told:
+                    print(f"{memory:8}", end="")
+                    right, calls, told = attempt(who, task, expected, verbose)
+                rows[group, memory].append((right, calls))
                 Trajectory.objects.filter(state="queued").delete()
                 Use.objects.all().delete()  # so that no scored task retires a guideline
         for (group, memory), scored in rows.items():
