@@ -14,7 +14,7 @@ MARKS = re.compile(
     r"[,;:!?](?=\s)|(?<!\b\w)(?<!\b[A-Z][a-z])(?<!\b[A-Z][a-z]{2})\.(?=\s)|[;()\[\]{}\"“”<>=*%|\n–—]"
     r"|(?<=\s)[-/+&'‘](?=\s)|(?<=\s)['‘]|(?<=\D),|,(?=\D)|[，；、。^`]|(?<!\S)[-!~+](?=[^\W\d])"
 )
-IDENTIFIER = re.compile(r"\S*[/_]\S*")  # whose capitals say nothing about the next one
+IDENTIFIER = re.compile(r"[^\s/_]*[/_]\S*")  # whose capitals say nothing about the next one
 EDGES = ",;:.!?()[]\"“”'‘’"
 NAME_PARTICLES = frozenset({"of", "the", "de", "del", "della", "da", "di", "du", "la", "le", "van", "von", "der", "al"})
 
