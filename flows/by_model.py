@@ -23,7 +23,8 @@ COMPARED = 12
 SHORTLIST = 3
 EXAMPLES_SHOWN = 2
 LEAST_LIKENESS = 0.55
-LEAST_SHARE = 0.5  # of a pattern's words, which stands in for likeness while there are no embeddings
+LOOSE_LIKENESS = 0.4  # other values pull embeddings apart, so this will do for a task with many of a pattern's words
+LEAST_SHARE = 0.5
 MAX_TOKENS = 200
 
 
@@ -51,9 +52,14 @@ def _shortlist(user: User, task: Task) -> dict[str, Entry]:
     near = nearby(user, task, COMPARED) if len(task.words) <= MAX_WORDS else []
     near = [(share, entry) for share, entry in near if compiled(entry).examples]
     cosines = likeness(task.text, [compiled(entry).examples[0].task for _, entry in near])
-    if cosines is not None:
-        near = sorted(zip(cosines, (entry for _, entry in near), strict=True), key=lambda pair: -pair[0])
-    entries = [entry for score, entry in near if score >= (LEAST_SHARE if cosines is None else LEAST_LIKENESS)]
+    scored = sorted(
+        zip(cosines or [LOOSE_LIKENESS] * len(near), near, strict=True), key=lambda one: -one[0] - one[1][0]
+    )
+    entries = [
+        entry
+        for cosine, (share, entry) in scored
+        if cosine >= (LOOSE_LIKENESS if share >= LEAST_SHARE else LEAST_LIKENESS)
+    ]
     barred, budget = obstacles(entries, task.text), Budget()
     entries = [entry for entry in entries[: 2 * SHORTLIST] if entry not in barred and _may_be(entry, task, budget)]
     return {entry.name: entry for entry in sorted(entries[:SHORTLIST], key=lambda entry: entry.owner_id == user.pk)}
