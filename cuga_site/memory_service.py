@@ -19,7 +19,7 @@ NAME = "cuga-memory"
 NATIVE = ("save_trajectory", "ensure_processing_profile")
 SERVED = re.compile(
     r"/(sse|memory/mcp|healthz|static|sign-in|sign-out|account|api/v1/(guidelines|namespaces|trajectories|schema|docs)"
-    r"|admin/(memory|auth|login|logout|password_change|jsi18n))(/|$)|/admin/?$"
+    r"|admin/(memory|auth|cuga_site/apitoken|login|logout|password_change|jsi18n))(/|$)|/admin/?$"
 )
 
 

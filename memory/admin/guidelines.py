@@ -52,7 +52,7 @@ class GuidelineForm(forms.ModelForm):
 @admin.register(Guideline)
 class GuidelineAdmin(ExchangingAdmin):
     form = GuidelineForm
-    list_display = ("text", "namespace", "status", "pinned", "stage", "support", "record", "sources_link")
+    list_display = ("text", "namespace", "standing", "supported", "record")
     list_filter = ("status", SharedFilter, "category", "stage", "pinned", "learned")
     search_fields = ("content", "trigger", "=namespace__name", "=namespace__owner__username")
     actions = ("activate", "disable", "pin", "unpin", "merge", "export")
@@ -79,15 +79,19 @@ class GuidelineAdmin(ExchangingAdmin):
     def text(self, guideline: Guideline) -> str:
         return shorten(guideline.content, 160)
 
-    @admin.display(description="Runs that were told it")
+    @admin.display(description="Status", ordering="status")
+    def standing(self, guideline: Guideline) -> str:
+        return guideline.get_status_display() + ", pinned" * guideline.pinned
+
+    @admin.display(description="Succeeded")
     def record(self, guideline: Any) -> str:
         judged = guideline.successes + guideline.failures
-        return f"{guideline.successes:,} of {judged:,} succeeded" if judged else "-"
+        return f"{guideline.successes:,} of {judged:,} runs" if judged else "-"
 
-    @admin.display(description="Sources")
-    def sources_link(self, guideline: Any) -> str:
-        count = guideline.source_count
-        return list_link("trajectory", f"{count:,}", guidelines=guideline.pk) if count else "-"
+    @admin.display(description="Support", ordering="support")
+    def supported(self, guideline: Any) -> str:
+        support = f"{guideline.support:,}"
+        return list_link("trajectory", support, guidelines=guideline.pk) if guideline.source_count else support
 
     @admin.display(description="Learned from")
     def learned_from(self, guideline: Guideline) -> str:

@@ -20,7 +20,7 @@ SHOWN_MESSAGES, SHOWN_CHARACTERS, FOLDED_FROM = 500, 10_000, 600
 class TrajectoryAdmin(ExchangingAdmin):
     """A record of what happened, so it can be deleted and learned from again, but not edited."""
 
-    list_display = ("__str__", "namespace", "outcome", "rating", "state", "guidelines_link", "created_at")
+    list_display = ("__str__", "namespace", "ending", "state", "guidelines_link")
     list_filter = ("outcome", "rating", "state", SharedFilter)
     search_fields = ("task", "=namespace__name", "=namespace__owner__username")
     actions = ("learn_again", "export")
@@ -41,6 +41,10 @@ class TrajectoryAdmin(ExchangingAdmin):
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
         return lookup == "guidelines" or super().lookup_allowed(lookup, value, request)
+
+    @admin.display(description="Outcome", ordering="outcome")
+    def ending(self, trajectory: Trajectory) -> str:
+        return trajectory.get_outcome_display() + (trajectory.rating and f", thumb {trajectory.rating}")
 
     @admin.display(description="Guidelines")
     def guidelines_link(self, trajectory: Any) -> str:
