@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import lru_cache
+from itertools import pairwise
 
 from flows.language import lexicon
 from flows.language.lexicon import (
@@ -80,7 +81,8 @@ def contradiction(said: Sequence[Word], text: str, pattern: Pattern, kin: Sequen
             return f"it holds {kind} (“{found}”)"
         if all(taught_with) and not found:
             return f"it lacks {kind} (“{taught_with[0]}”)"
-    if _is_question(said) and not _first_of("a condition", said) and all(map(_only_acts, kin)):
+    opens_with_value = bool(said and re.search(r"\w", text[: said[0].start]))  # "Eva has left" is no question
+    if _is_question(said) and not opens_with_value and not _first_of("a condition", said) and all(map(_only_acts, kin)):
         return "it asks a question, and that flow does something"
     if HOW_TO.match(text) and not any(HOW_TO.match(one.text) for one in kin):
         return "it asks how something is done"
@@ -103,9 +105,24 @@ def unexplained(said: Sequence[Word], text: str, kin: Sequence[Template]) -> str
         ):
             return f"nothing in that flow stands for “{text[word.start : word.end]}”"
     for word in kin[0].fixed:
-        if _is_telling(word) and not among(word.stem, stems) and all(word.stem in one.stems for one in kin):
-            return f"it does not say “{word.text}”"
+        is_name = any(_holds_name(one, word) for one in kin)
+        if (is_name or _is_telling(word)) and all(word.stem in one.stems for one in kin):
+            if not among(word.stem, stems):
+                return f"it does not say “{word.text}”"
+            taught = frozenset(opener for one in kin for opener in _prepositions_before(word, one.fixed))
+            if is_name and taught and not all(among(opener, taught) for opener in _prepositions_before(word, said)):
+                return f"it gives “{word.text.capitalize()}” another role"
     return ""
+
+
+def _prepositions_before(name: Word, said: Sequence[Word]) -> list[str]:
+    return [one.text for one, other in pairwise(said) if other.stem == name.stem and one.text in lexicon.PREPOSITIONS]
+
+
+def _holds_name(template: Template, word: Word) -> bool:
+    """A name that was the same in all examples is built into the flow's code."""
+    written = re.search(rf"(?<=[\w,}}] ){re.escape(word.text.capitalize())}(?!\w)", template.text)
+    return bool(written) and carries_meaning(word) and not template.text.istitle()
 
 
 def carries_meaning(word: Word) -> bool:

@@ -91,16 +91,25 @@ def stem(word: str) -> str:
 
 def quotations(text: str) -> list[tuple[int, int]]:
     """The spans of quoted text, with the quotes. An apostrophe inside a word neither opens nor closes one."""
-    spans, opened = [], None
+    spans, balanced = _quotations(text, nesting=True)
+    return spans if balanced else _quotations(text, nesting=False)[0]
+
+
+def _quotations(text: str, nesting: bool) -> tuple[list[tuple[int, int]], bool]:
+    """With nesting, 'see 'Dune' today' is one quotation."""
+    spans, opened, depth = [], 0, 0
     for mark in QUOTE_MARK.finditer(text):
         at = mark.start()
-        if opened is None:
-            if mark[0] in CLOSERS and not _in_word(text[at - 1 : at]) and not re.match(r"['’]s\b", text[at : at + 3]):
-                opened = at
-        elif mark[0] in CLOSERS[text[opened]] and not _in_word(text[at + 1 : at + 2]):
-            spans.append((opened, at + 1))
-            opened = None
-    return spans
+        before, after = text[at - 1 : at], text[at + 1 : at + 2]
+        opens = mark[0] in CLOSERS and not _in_word(before) and not re.match(r"['’]s\b", text[at : at + 3])
+        if not depth:
+            opened, depth = at, int(opens)
+        elif mark[0] in CLOSERS[text[opened]] and not _in_word(after):
+            depth -= 1
+            spans += [(opened, at + 1)] * (not depth)
+        elif nesting and opens and mark[0] == text[opened] and before.isspace():
+            depth += 1
+    return spans, not depth
 
 
 def _in_word(character: str) -> bool:

@@ -85,6 +85,12 @@ def test_a_near_miss_is_told_why(owner, flows, task, reason):
     assert (match.decision, match.uses) == ("none", ()) and reason in match.reason
 
 
+def test_a_name_that_is_built_into_a_flow_is_not_offered_for_another(owner):
+    store(owner, "hand", {f"hand the hives of {name} to Raj": {"name": name} for name in ("Ada", "Bo")})
+    assert outcome(owner, "hand Raj the hives of Eva") == ("confirm", ("hand", {"name": "Eva"}))
+    assert outcome(owner, "hand the hives of Raj to Eva") == ("none",)
+
+
 def test_two_flows_that_fit_are_not_chosen_between_unasked(owner, flows):
     store(owner, "twin", FELL)
     match = recognise(owner, "fell tree 3")

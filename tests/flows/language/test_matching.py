@@ -59,6 +59,12 @@ def test_a_description_is_not_taken_for_a_name(value):
     assert sure(FEED, f"feed the {value}") is None
 
 
+def test_a_quotation_may_hold_another():
+    patterns = taught({f"note '{text}' in the log": {"text": text} for text in ("bees fed", "all is well")})
+    assert sure(patterns, "note 'read 'Dune' if it rains' in the log") == {"text": "read 'Dune' if it rains"}
+    assert sure(patterns, "note 'rock 'n roll' in the log") == {"text": "rock 'n roll"}
+
+
 def test_quotes_make_any_words_a_value():
     assert sure(LEND, 'lend the van to "All or Nothing"') == {"person": "All or Nothing"}
 
