@@ -169,7 +169,7 @@ def _with_same_code(execution: Execution, flow: SavedFlow, evidence: list[Eviden
 def _create(execution: Execution, source: Run, verified: Verified, origin: str, evidence: list[Evidence]) -> int:
     user = execution.run.owner
     taken = {*SavedFlow.objects.visible_to(user).values_list("name", flat=True), *execution.toolbox.tools, "match"}
-    name = flow_name(verified.fields["patterns"][0], taken | free_names(ast.parse(verified.fields["code"])))
+    name = flow_name(verified.fields["patterns"], taken | free_names(ast.parse(verified.fields["code"])))
     code = renamed(Draft(verified.fields["code"], []), name).code
     executing = sum(source.steps.filter(kind=Step.Kind.CODE).values_list("seconds", flat=True))
     flow = SavedFlow(

@@ -3,6 +3,7 @@
 import ast
 import copy
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
@@ -13,7 +14,7 @@ from flows.programs.choices import choice_for
 from flows.programs.compare import Site, normalised, sites_in
 from flows.programs.conversions import CASES, DATES, Conversion, Words
 from flows.programs.function import Draft, build_function
-from flows.programs.naming import name_at
+from flows.programs.naming import name_at, role_at
 from flows.programs.relative_dates import ISO_DATE, current_period
 from flows.programs.syntax import callee, expression, parents_in
 from flows.programs.ties import Ties
@@ -43,6 +44,7 @@ class _Rewrite:
     replacements: dict[ast.AST, str] = field(default_factory=dict)
     branches: dict[ast.AST, tuple[str, dict[str, ast.expr]]] = field(default_factory=dict)
     hints: dict[str, list[str]] = field(default_factory=dict)  # placeholder → names that the code suggests
+    roles: dict[str, str] = field(default_factory=dict)
 
 
 def generalize(examples: Sequence[Solved], author: Mapping[str, str]) -> Draft:
@@ -54,7 +56,8 @@ def generalize(examples: Sequence[Solved], author: Mapping[str, str]) -> Draft:
     for untied in [left for site in sites for left in _tie(site, rewrite)]:
         _choose(untied, rewrite)
     body = _Replacer(rewrite).visit(trees[0])
-    return build_function(body, rewrite.ties.slots, rewrite.hints, [example.result for example in examples])
+    hints = _told_apart(rewrite.hints, rewrite.roles)
+    return build_function(body, rewrite.ties.slots, hints, [example.result for example in examples])
 
 
 def _tie(site: Site, rewrite: _Rewrite) -> list[Site]:
@@ -122,6 +125,16 @@ def _use(site: Site, code: str, rewrite: _Rewrite) -> None:
         rewrite.hints.setdefault(name, []).append("weeks" if factor else "days")
     for name in re.findall(r"_slot_\d+_", code):
         rewrite.hints.setdefault(name, []).append(hint)
+        rewrite.roles.setdefault(name, role_at(site.node, rewrite.parents))
+
+
+def _told_apart(hints: dict[str, list[str]], roles: dict[str, str]) -> dict[str, list[str]]:
+    """Two names of people become `sender_name` and `to_name`."""
+    counts = Counter(own[0] for own in hints.values())
+    return {
+        name: [f"{roles[name]}_{own[0]}", *own] if counts[own[0]] > 1 and own[0] and roles.get(name) else own
+        for name, own in hints.items()
+    }
 
 
 class _Replacer(ast.NodeTransformer):

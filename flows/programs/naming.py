@@ -5,42 +5,15 @@ import builtins
 import keyword
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from flows.programs.syntax import ancestors, callee, literal, unused_name
 
 RESERVED = frozenset({*keyword.kwlist, *dir(builtins), "result"})
 VAGUE = ("value", "new_value", "val", "x", "q", "key", "default", "result")
 BY_KIND = {"number": "number", "ordinal": "position", "duration": "minutes", "list": "items", "choice": "option"}
-FILLER = frozenset(
-    [
-        "a",
-        "an",
-        "the",
-        "please",
-        "can",
-        "could",
-        "would",
-        "you",
-        "me",
-        "my",
-        "i",
-        "we",
-        "our",
-        "to",
-        "of",
-        "for",
-        "all",
-        "any",
-        "is",
-        "are",
-        "that",
-        "do",
-        "does",
-        "need",
-        "want",
-        "s",
-    ]
+FILLER = re.compile(
+    r"an?|the|please|can|could|would|you|me|my|i|we|our|to|of|for|all|any|is|are|that|do|does|need|want"
 )
 NAME_WORDS = 6
 SAFER = {"id": "record_id", "type": "kind", "from": "source", "in": "place", "reverse": "order", "max": "maximum"}
@@ -58,6 +31,17 @@ def name_at(node: ast.AST, parents: dict[ast.AST, ast.AST]) -> str:
     return ""
 
 
+def role_at(node: ast.AST, parents: dict[ast.AST, ast.AST]) -> str:
+    """What tells a literal from another of the same name: the variable that it helps to set, or that it is new."""
+    for outer in ancestors(node, parents):
+        match outer:
+            case ast.keyword(arg="new_value"):
+                return "new"
+            case ast.Assign(targets=[ast.Name(id=name)]) if name != "result" and not name.endswith("s"):
+                return identifier(name)
+    return ""
+
+
 def parameter_name(kind: str, hints: list[str], taken: set[str]) -> str:
     hints = [SAFER.get(hint, hint) for hint in hints if hint and hint not in VAGUE]
     if kind in ("date", "time") and hints:
@@ -67,9 +51,11 @@ def parameter_name(kind: str, hints: list[str], taken: set[str]) -> str:
     return unused_name(next(iter(hints), BY_KIND.get(kind, kind)), taken | RESERVED)
 
 
-def flow_name(pattern: str, taken: Collection[str]) -> str:
-    fixed = re.sub(r"\{[^}]*\}|(?<!\w)(['\"]).*?\1(?!\w)", " ", pattern)
-    words = [word for word in identifier(fixed.lower()).split("_") if word and word not in FILLER][:NAME_WORDS]
+def flow_name(patterns: Sequence[str], taken: Collection[str]) -> str:
+    """From the plainest of the wordings that have all slots."""
+    pattern = min(patterns, key=lambda each: (-each.count("{"), len(each)))
+    fixed = re.sub(r"\{[^}]*\}|(?<!\w)(['\"]).*?\1(?!\w)|(?<=[\w}])['’]\w+", " ", re.sub(r"n['’]t\b", " not", pattern))
+    words = [word for word in identifier(fixed.lower()).split("_") if word and not FILLER.fullmatch(word)][:NAME_WORDS]
     while len(words) > 1 and words[-1] in ("and", "at", "by", "from", "in", "on", "with", "about", "called"):
         words.pop()
     name = "_".join(words)[:60]
@@ -102,6 +88,8 @@ def _name_in(outer: ast.AST, inner: ast.AST, parents: dict[ast.AST, ast.AST]) ->
             return next(
                 filter(None, (_field_in(side) for side in [outer.left, *outer.comparators] if side is not inner)), ""
             )
+        case ast.For(target=ast.Name(id=name)) if inner is outer.iter and isinstance(inner, ast.List):
+            return f"{name}s"
         case ast.Assign(targets=[ast.Name(id=name)]):
             return name if inner is outer.value and not isinstance(inner, ast.Call) else ""
     return ""

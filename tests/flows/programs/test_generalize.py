@@ -8,6 +8,7 @@ import pytest
 from flows.programs.compare import ShapesDiffer
 from flows.programs.function import parameters_of, read_function
 from flows.programs.generalize import Solved, Untied, generalize
+from flows.programs.naming import flow_name
 from flows.programs.transplant import transplanted, unwrapping_single
 
 TODAY = date.today()  # noqa: DTZ011  (the generated code reads this clock)
@@ -200,3 +201,14 @@ def test_a_program_is_not_reused_for_a_task_that_says_more():
     examples = [Solved("top 2 rows", TODAY, "result = rows()[:2]"), Solved("top 3 rows in Texas", TODAY, "result = 0")]
     with pytest.raises(ShapesDiffer):
         transplanted(examples[0], examples)
+
+
+def test_two_values_of_one_kind_are_named_by_their_roles():
+    program = "sender = send(name={!r})\nto = send(name={!r})\nresult = [sender, to]"
+    draft = draft_of({f"pass from {a} to {b}": program.format(a, b) for a, b in [("Ana", "Bo"), ("Chen", "Dee")]})
+    assert draft.arguments[0] == {"sender_name": "Ana", "to_name": "Bo"}
+
+
+def test_a_flow_is_named_after_its_plainest_wording():
+    patterns = ["I think {name}'s hives haven't been fed. Can you feed them?", "feed {name}'s hives", "feed my hives"]
+    assert flow_name(patterns, taken={"feed_hives"}) == "feed_hives_2"
