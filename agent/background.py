@@ -7,12 +7,16 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from datetime import UTC, datetime
 from enum import StrEnum
 from functools import cache, partial
+from typing import Protocol
 
 from django.conf import settings
-from django.db import close_old_connections, transaction
+from django.db import InterfaceError, OperationalError, close_old_connections, transaction
+from django.utils import timezone
+from django.utils.module_loading import import_string
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +33,19 @@ THREADS = {Queue.REPLAY: 16, Queue.AGENT: 64, Queue.BATCH: 2, Queue.LEARNING: 1}
 Job = Callable[..., None]
 JOBS: dict[str, Job] = {}
 CHORES: dict[str, float] = {}  # job name → seconds between runs
-_pending: set[Future[None]] = set()
+_pending: dict[Queue, dict[Future[None], datetime]] = {queue: {} for queue in Queue}  # and when each was sent
+
+
+class BrokerDown(Exception):
+    pass
+
+
+class Broker(Protocol):
+    """What carries jobs to other processes. Either call may raise BrokerDown."""
+
+    def send(self, queue: Queue, name: str, arguments: list[object]) -> None: ...
+
+    def waiting_since(self, queue: Queue) -> datetime | None: ...
 
 
 def job(function: Job) -> Job:
@@ -67,17 +83,48 @@ def submit(queue: Queue, function: Job, *arguments: object) -> None:
 
 
 def perform(name: str, arguments: list[object]) -> None:
-    close_old_connections()
     try:
+        close_old_connections()
         JOBS[name](*arguments)
+    except (OperationalError, InterfaceError) as error:
+        log.error("The database failed %s, which is taken up again later: %s", name, " ".join(str(error).split()))
     except Exception:
         log.exception("Background job %s failed", name)
 
 
-def drain() -> None:
-    """Wait until this process's threads have no job left."""
-    while _pending:
-        wait(list(_pending))
+def start_here(queue: Queue, name: str, arguments: list[object]) -> None:
+    future = _pool(queue).submit(perform, name, arguments)
+    _pending[queue][future] = timezone.now()
+    future.add_done_callback(_pending[queue].pop)
+
+
+def wait_for_free_thread(queue: Queue) -> None:
+    while len(jobs := list(_pending[queue])) >= THREADS[queue]:
+        wait(jobs, return_when=FIRST_COMPLETED)
+
+
+def waiting_since(queue: Queue) -> datetime | None:
+    """When the oldest job that no thread has taken yet was sent. Raises BrokerDown."""
+    if settings.REDIS_URL:
+        return _broker().waiting_since(queue)
+    jobs = _pending[queue].copy().items()
+    return next((sent_at for future, sent_at in jobs if not (future.running() or future.done())), None)
+
+
+def served_until(queue: Queue) -> datetime:
+    """Each job sent before this has been taken or lost. Later ones still stand in line, and need no second sending."""
+    try:
+        return waiting_since(queue) or timezone.now()
+    except BrokerDown:
+        return datetime.fromtimestamp(0, UTC)
+
+
+def drain(seconds: float | None = None) -> None:
+    """Wait until this process's threads have no job left, or the time is up."""
+    deadline = None if seconds is None else time.monotonic() + seconds
+    while jobs := [future for pending in _pending.values() for future in list(pending)]:
+        if wait(jobs, deadline and max(deadline - time.monotonic(), 0)).not_done:
+            return
 
 
 def _name(function: Job) -> str:
@@ -85,14 +132,18 @@ def _name(function: Job) -> str:
 
 
 def _send(queue: Queue, name: str, arguments: list[object]) -> None:
-    if settings.REDIS_URL:
-        from celery import current_app
+    if not settings.REDIS_URL:
+        start_here(queue, name, arguments)
+        return
+    try:
+        _broker().send(queue, name, arguments)
+    except BrokerDown as error:
+        log.warning("REDIS_URL cannot be reached, so work waits in the database until it can: %s", error)
 
-        current_app.send_task("cuga.perform", (name, arguments), queue=queue.value, retry=False)
-    else:
-        future = _pool(queue).submit(perform, name, arguments)
-        _pending.add(future)
-        future.add_done_callback(_pending.discard)
+
+@cache
+def _broker() -> Broker:
+    return import_string(settings.CUGA_BROKER)()
 
 
 @cache

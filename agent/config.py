@@ -99,6 +99,20 @@ class Server(Section):
         "", "The address that users open, where it is not localhost.", pattern=r"^$|^https?://[^/\s]+/?$"
     )
     lease_seconds: float = setting(15.0, "How long a silent worker keeps its run.", ge=1)
+    log_format: Literal["plain", "json"] = setting("plain", "`json` logs one object a line, with the run's id.")
+
+
+def days(description: str) -> Any:
+    return setting(0, f"{description} 0 keeps them for ever.", ge=0, le=36_500)
+
+
+class Retention(Section):
+    steps_days: int = days("Days that an ended run keeps its steps, other than its writes.")
+    runs_days: int = days("Days that an ended run is kept, unless it made a write.")
+    writes_days: int = days("Days that an ended run which made a write is kept. This is the record of writes.")
+    chats_days: int = days("Days that an idle chat is kept, with those of its runs that made no write.")
+    batches_days: int = days("Days from its upload that a batch is kept, unless it is under way.")
+    uploads_days: int = days("Days that a user's own files are kept after their last change.")
 
 
 class ServerPorts(Section):
@@ -115,6 +129,7 @@ class Config(Section):
     limits: Limits = Limits()
     clock: Clock = Clock()
     server: Server = Server()
+    retention: Retention = Retention()
     server_ports: ServerPorts = ServerPorts()
 
     @property

@@ -2,11 +2,11 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
-from django.db import connection, transaction
+from django.db import InterfaceError, OperationalError, connection, transaction
 from django.utils import timezone
 
 from agent import wakeups
@@ -19,6 +19,7 @@ from agent.values import Json, canonical, digest, storable, to_json
 
 log = logging.getLogger(__name__)
 
+PATIENCE_SECONDS = 60
 RUN_FIELDS = (
     *("status", "route", "queue", "question", "answer", "result", "error", "details", "flow", "flow_version_id"),
     *("arguments", "model_calls", "tokens", "model_seconds", "seconds", "lease", "due_at", "ended_at"),
@@ -75,7 +76,7 @@ class Journal:
         for name, value in fields.items():
             setattr(step, name, value)
         if step.number <= self._stored:
-            Step.objects.filter(run=self.run, number=step.number).update(**fields)
+            _patiently(lambda: Step.objects.filter(run=self.run, number=step.number).update(**fields))
             wakeups.run_changed(self.run)
 
     def decide(self, name: str, decision: Callable[[], Json]) -> Json:
@@ -121,7 +122,7 @@ class Journal:
             for step in self.steps[self._stored :]:
                 if step.kind == Step.Kind.CALL and step.state == Step.State.DONE:
                     step.output, step.abridged = digest(step.output), True
-        self.run.error, self.run.ended_at = storable(error), timezone.now()
+        self.run.error, self.run.ended_at = storable(error and with_doubts(error, self.steps)), timezone.now()
         self._release(status, None)
         wakeups.run_settled(self.run)
 
@@ -151,6 +152,27 @@ class Journal:
         self._stored = len(self.steps)
         if not run_fields:
             wakeups.run_changed(self.run)
+
+
+def with_doubts(error: str, steps: Iterable[Step]) -> str:
+    """Why a run ended, and which of its writes nobody has accounted for."""
+    names = [step.name for step in steps if step.writes and step.state == Step.State.OPEN]
+    doubt = f"It is unknown whether {', '.join(names)} took effect."
+    return f"{error} {doubt} Look in the service first." if names and doubt not in error else error
+
+
+def _patiently(record: Callable[[], object]) -> None:
+    """Outlast a database's restart, since an outcome that is not recorded has to be put to a person."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while True:
+        try:
+            record()
+            return
+        except (OperationalError, InterfaceError):
+            if connection.in_atomic_block or time.monotonic() > deadline:
+                raise
+            connection.close()
+            time.sleep(0.25)
 
 
 @contextmanager

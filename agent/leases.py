@@ -15,6 +15,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from agent.config import config
+from agent.logs import current_run
 from agent.models import Run
 from agent.stops import LeaseLost
 
@@ -59,9 +60,11 @@ def claim(run_id: uuid.UUID | str, queue: str) -> Iterator[Lease | None]:
     lease = Lease(Run.objects.select_related("owner").get(pk=run_id), token)
     _leases.add(lease)
     _start_heartbeat()
+    outer = current_run.set(str(run_id))
     try:
         yield lease
     finally:
+        current_run.reset(outer)
         _leases.discard(lease)
 
 
@@ -70,6 +73,13 @@ def interrupt(run_id: uuid.UUID) -> None:
     for lease in list(_leases):
         if lease.run.pk == run_id:
             lease.lost.set()
+
+
+def give_back() -> None:
+    """Leave this process's runs to the next sweep, instead of letting their leases run out."""
+    for lease in list(_leases):
+        lease.lost.set()
+        lease.held().update(status=Run.Status.QUEUED, lease=None, due_at=timezone.now())
 
 
 @cache

@@ -12,6 +12,8 @@ from django.core.handlers.asgi import ASGIHandler
 from django.db import close_old_connections
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 
+from cuga_site.outages import OUTAGES, outage_response
+
 T = TypeVar("T")
 
 _threads = ThreadPoolExecutor(8, thread_name_prefix="web")
@@ -45,7 +47,10 @@ class PooledHandler(ASGIHandler):
     async def run_get_response(self, request: HttpRequest) -> HttpResponseBase:
         response = await in_web_thread(self.get_response, request)
         if isinstance(response, HeldResponse):
-            response.content = await response.awaited_body()
+            try:
+                response.content = await response.awaited_body()
+            except OUTAGES as error:
+                return outage_response(request, error) or response
             response["Content-Length"] = len(response.content)
         elif isinstance(response, StreamingHttpResponse) and not response.is_async:
             # Django would read a plain iterator into memory whole.

@@ -9,7 +9,7 @@ import dj_database_url
 import tzlocal
 
 from cuga_site.configuration import read_configuration
-from cuga_site.home import find_home, prepare_state, secret_key
+from cuga_site.home import HomeError, find_home, prepare_state, secret_key
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
@@ -60,6 +60,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "cuga_site.outages.ExplainOutages",
 ]
 
 ROOT_URLCONF = "cuga_site.urls"
@@ -104,11 +105,18 @@ _database_url = os.environ.get("DATABASE_URL")
 DATABASES: dict[str, dict[str, Any]] = {
     "default": {**(dj_database_url.parse(_database_url) if _database_url else _SQLITE), "CONN_MAX_AGE": None}
 }
+if "postgresql" in DATABASES["default"]["ENGINE"]:
+    # A connection that the server closed is replaced before use; one that a firewall dropped fails instead of hanging.
+    _LIVENESS = {"connect_timeout": 10, "keepalives_idle": 30, "keepalives_interval": 5, "tcp_user_timeout": 30_000}
+    DATABASES["default"] |= {"CONN_HEALTH_CHECKS": True, "OPTIONS": _LIVENESS | DATABASES["default"].get("OPTIONS", {})}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 REDIS_URL = os.environ.get("REDIS_URL", "")
+if REDIS_URL and urlsplit(REDIS_URL).scheme not in ("redis", "rediss"):
+    raise HomeError("REDIS_URL has to look like redis://:password@host:6379/0, or rediss:// for TLS.")
+CUGA_BROKER = "cuga_site.celery.CeleryBroker"
 CHANNEL_LAYERS = {
-    "default": {"BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer", "CONFIG": {"hosts": [REDIS_URL]}}
+    "default": {"BACKEND": "cuga_site.channel_layer.LastingLayer", "CONFIG": {"hosts": [REDIS_URL]}}
     if REDIS_URL
     else {"BACKEND": "channels.layers.InMemoryChannelLayer"}
 }
@@ -132,8 +140,11 @@ REST_FRAMEWORK = {
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "[{levelname}] {message}", "style": "{"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {
+        "plain": {"format": "[{levelname}] {message}", "style": "{"},
+        "json": {"()": "agent.logs.JsonLines"},
+    },
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": CUGA.server.log_format}},
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
         **{package: {"level": "INFO"} for package in ("agent", "cuga_site", "flows", "memory")},

@@ -1,12 +1,12 @@
 """Memory's background work. The chores only look whether there is any, and wake a worker."""
 
 import logging
-import time
+from datetime import datetime, timedelta
 
 from django.utils import timezone
 
 from agent import embeddings
-from agent.background import Job, Queue, chore, job, submit
+from agent.background import Job, Queue, chore, job, served_until, submit
 from agent.config import config
 from memory import indexing, runs, trajectories
 from memory.backends.choice import backend
@@ -15,8 +15,8 @@ from memory.models import Erasure
 
 log = logging.getLogger(__name__)
 
-REMINDER_SECONDS = 30
-_woken: dict[Job, tuple[object, float]] = {}
+REMINDER = timedelta(seconds=30)
+_woken: dict[Job, tuple[object, datetime]] = {}
 
 
 @job
@@ -65,7 +65,7 @@ def prepare() -> None:
 
 def _wake(queue: Queue, function: Job, work: object) -> None:
     """For work that a worker has been told of, only now and then, so that a busy queue does not fill up."""
-    known, when = _woken.get(function, (None, 0.0))
-    if work and (work != known or time.monotonic() - when > REMINDER_SECONDS):
-        _woken[function] = work, time.monotonic()
+    known, when = _woken.get(function, (None, timezone.now()))
+    if work and (work != known or served_until(queue) - when > REMINDER):
+        _woken[function] = work, timezone.now()
         submit(queue, function)

@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from agent.background import Queue, chore, job, submit
+from agent.background import Queue, chore, job, served_until, submit
 from agent.journaled_calls import call_of
 from agent.leases import lease_end
 from agent.models import Run, Step
@@ -63,7 +63,8 @@ def work(batch_id: str, lease: str) -> None:
 
 @chore(seconds=1)
 def sweep() -> None:
-    for batch in Batch.objects.filter(due_at__lt=timezone.now()).only("status", "due_at")[:100]:
+    # A batch that stands in line keeps its lease, or it would go to the back each time.
+    for batch in Batch.objects.filter(due_at__lt=served_until(Queue.BATCH)).only("status", "due_at")[:100]:
         unchanged, lease = Batch.objects.filter(pk=batch.pk, status=batch.status, due_at=batch.due_at), uuid.uuid4()
         if batch.status not in Batch.ACTIVE:  # a row's run has outlived the batch
             unchanged.update(due_at=lease_end() if _settle_started(batch) else None)

@@ -6,16 +6,16 @@ from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import Error, transaction
-from django.db.models import F
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from agent import wakeups
 from agent.answers import answer_from
-from agent.background import Queue, chore, job, submit
+from agent.background import Queue, chore, job, served_until, submit
 from agent.execution import Execution
-from agent.journal import Journal
+from agent.journal import Journal, with_doubts
 from agent.leases import claim, lease_end
-from agent.models import Conversation, Run
+from agent.models import Conversation, Run, Step
 from agent.refusals import Refused
 from agent.stops import Declined, Handover, LeaseLost, RunError, Waiting
 from cuga_site.chat.route import route
@@ -93,18 +93,25 @@ def _succeed(journal: Journal) -> None:
 @chore(seconds=1)
 def sweep(queues: Collection[Queue] = tuple(Queue)) -> None:
     """Resume runs whose worker or wake-up was lost, and end those whose question has expired."""
-    for run in Run.objects.filter(due_at__lt=timezone.now(), queue__in=queues).order_by("due_at").defer("result")[:200]:
+    lost = ~Q(status=Run.Status.QUEUED)
+    for queue in queues:
+        lost |= Q(queue=queue, due_at__lt=served_until(queue))
+    due = Run.objects.filter(lost, due_at__lt=timezone.now(), queue__in=queues)
+    for run in due.order_by("due_at").defer("result")[:200]:
         unchanged = Run.objects.filter(pk=run.pk, status=run.status, due_at=run.due_at)
-        ending = {"lease": None, "due_at": None, "question": None, "ended_at": timezone.now()}
         if run.status == Run.Status.WAITING:
             error = "The question expired unanswered (limits.question_hours). Send the task again."
-            unchanged.update(status=Run.Status.CANCELLED, error=error, **ending)
-            wakeups.run_settled(run)
-        elif run.recoveries >= MAX_RECOVERIES:
+            _give_up(run, unchanged, Run.Status.CANCELLED, error)
+        elif run.status == Run.Status.RUNNING and run.recoveries >= MAX_RECOVERIES:
             error = f"The run's worker was lost {MAX_RECOVERIES + 1} times. See the server log, then send it again."
-            unchanged.update(status=Run.Status.FAILED, error=error, **ending)
-            wakeups.run_settled(run)
+            _give_up(run, unchanged, Run.Status.FAILED, error)
         else:
             recoveries = F("recoveries") + int(run.status == Run.Status.RUNNING)
             if unchanged.update(status=Run.Status.QUEUED, lease=None, due_at=lease_end(), recoveries=recoveries):
                 dispatch(run)
+
+
+def _give_up(run: Run, unchanged: QuerySet[Run], status: Run.Status, error: str) -> None:
+    error = with_doubts(error, run.steps.filter(writes=True, state=Step.State.OPEN))
+    unchanged.update(status=status, error=error, lease=None, due_at=None, question=None, ended_at=timezone.now())
+    wakeups.run_settled(run)

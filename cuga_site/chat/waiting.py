@@ -12,6 +12,7 @@ from channels.layers import get_channel_layer
 from agent import wakeups
 from agent.models import Run
 from cuga_site.handler import in_web_thread
+from cuga_site.outages import OUTAGES
 
 T = TypeVar("T")
 
@@ -25,9 +26,14 @@ async def when_settled(run_id: UUID, seconds: float, present: Callable[[Run], T]
 
     def look() -> list[T]:
         runs = Run.objects.filter(pk=run_id)
-        if time.monotonic() < deadline and runs.filter(status__in=Run.BUSY).exists():
-            return []
-        return [present(runs.get())]
+        try:
+            if time.monotonic() < deadline and runs.filter(status__in=Run.BUSY).exists():
+                return []
+            return [present(runs.get())]
+        except OUTAGES:
+            if time.monotonic() < deadline:  # the run was accepted, and outlives a database's restart
+                return []
+            raise
 
     channel = await layer.new_channel()
     await layer.group_add(group, channel)

@@ -11,6 +11,7 @@ from cuga_site.home import HomeError
 
 COMMANDS = {
     "start": "Migrate and serve.",
+    "worker": "Do the work of servers that have REDIS_URL.",
     "batch": "Run a flow over the rows of a table.",
     "flows": "List, move and delete saved flows.",
     "memory": "Import, export, search and reindex memory.",

@@ -1,5 +1,8 @@
 """What commands need before they can work: a migrated database and a user."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import click
 from django.conf import settings
 from django.contrib.auth.models import User
@@ -10,13 +13,29 @@ from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
 DEFAULT_USER = "api"
+ADVISORY_LOCK = int.from_bytes(b"cuga")
 
 user_option = click.option("--user", "username", default=DEFAULT_USER, show_default=True, help="Act as this user.")
 
 
+@contextmanager
+def alone() -> Iterator[None]:
+    """Of the processes that start together on one database, one at a time is in here."""
+    if connection.vendor != "postgresql":
+        with FileLock(settings.CUGA_STATE / "migrate.lock"):
+            yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(%s)", [ADVISORY_LOCK])
+        try:
+            yield
+        finally:
+            cursor.execute("SELECT pg_advisory_unlock(%s)", [ADVISORY_LOCK])
+
+
 def migrate() -> None:
     try:
-        with FileLock(settings.CUGA_STATE / "migrate.lock"):
+        with alone():
             executor = MigrationExecutor(connection)
             if executor.migration_plan(executor.loader.graph.leaf_nodes()):
                 call_command("migrate", verbosity=0)

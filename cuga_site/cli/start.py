@@ -16,7 +16,7 @@ from agent.llm import uses_local_model
 from agent.local_model.serving import serving_local_model
 from agent.solve import warm_up
 from agent.tools.registry import toolbox_for
-from cuga_site.cli.preparation import migrate
+from cuga_site.cli.preparation import alone, migrate
 from cuga_site.demo.resources import PROFILES
 from cuga_site.demo.samples import add_sample_guidelines, write_sample_files
 from cuga_site.demo.service import serving_demo
@@ -44,10 +44,11 @@ def start(profile: str | None, host: str, port: int | None, sample_memory_data: 
         migrate()
         if profile in PROFILES:
             started.enter_context(serving_demo(profile))
-        if sample_memory_data:
-            write_sample_files()
-            add_sample_guidelines()
-        greeting = _greeting(host, port)
+        with alone():
+            if sample_memory_data:
+                write_sample_files()
+                add_sample_guidelines()
+            greeting = _greeting(host, port)
         if uses_local_model():
             log.info(NO_MODEL, config().model.local)
             started.enter_context(serving_local_model(on_ready=partial(_warm_model, profile)))

@@ -5,7 +5,7 @@ import sqlite3
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import asdict, dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
@@ -23,6 +23,8 @@ from cuga_site.demo.resources import PROFILES, servers_of
 from cuga_site.demo.store import Store
 
 DATA, NOTICE, LOCK = "demo.sqlite3", "demo.json", "demo.lock"
+GATE = "demo-gate.lock"  # held while LOCK is tried or changes hands, so that whoever holds LOCK is serving
+STAND_BY_SECONDS = 0.25
 LARGEST_BODY = 5 * 2**20
 
 
@@ -42,32 +44,47 @@ class Demo:
 
 @contextmanager
 def serving_demo(profile: str) -> Iterator[Demo]:
-    """Serve a profile and add it to this process's tools. A demo that the home already serves is shared."""
-    lock = FileLock(settings.CUGA_STATE / LOCK, timeout=0.5)
-    try:
-        lock.acquire()
-    except Timeout:
-        if not (shared := join_running_demo()) or shared.profile != profile:
-            raise Refused(f"This home already serves another demo than {profile}. Stop that one first.") from None
-        yield shared
-        return
-    try:
-        with closing(_open_store()) as store, _bind(profile, store) as server:
-            (settings.CUGA_STATE / NOTICE).write_text(json.dumps(asdict(server.demo)))
+    """Serve a profile and add it to this process's tools. A home's processes share one, and take it over in turn."""
+    with ExitStack() as held:
+        demo = _serve_or_join(profile, held)
+        leaving = threading.Event()
+        heir = threading.Thread(target=_stand_by, args=(profile, held, leaving), name="demo heir", daemon=True)
+        heir.start()
+        try:
+            yield demo
+        finally:
+            leaving.set()
+            heir.join()
+
+
+def _serve_or_join(profile: str, held: ExitStack) -> Demo:
+    with FileLock(settings.CUGA_STATE / GATE):
+        try:
+            held.enter_context(FileLock(settings.CUGA_STATE / LOCK, timeout=0, thread_local=False))
+        except Timeout:
+            if not (demo := _last_demo()) or demo.profile != profile:
+                raise Refused(f"This home already serves another demo than {profile}. Stop that one first.") from None
+        else:
+            server = held.enter_context(_bind(profile, held.enter_context(closing(_open_store()))))
+            (settings.CUGA_STATE / NOTICE).write_text(json.dumps(asdict(demo := server.demo)))
             threading.Thread(target=server.serve_forever, args=(0.05,), name="demo", daemon=True).start()
-            settings.CUGA_EXTRA_SERVERS.update(server.demo.servers)
-            try:
-                yield server.demo
-            finally:
-                server.shutdown()
-    finally:
-        lock.release()
+            held.callback(server.shutdown)
+    settings.CUGA_EXTRA_SERVERS.update(demo.servers)
+    return demo
+
+
+def _stand_by(profile: str, held: ExitStack, leaving: threading.Event) -> None:
+    while not leaving.wait(STAND_BY_SECONDS):
+        with suppress(Refused, OSError):
+            _serve_or_join(profile, held)
 
 
 def running_demo() -> Demo | None:
     """The demo that some process of this home serves now."""
+    if not (settings.CUGA_STATE / NOTICE).exists():
+        return None
     try:
-        with FileLock(settings.CUGA_STATE / LOCK, timeout=0):
+        with FileLock(settings.CUGA_STATE / GATE), FileLock(settings.CUGA_STATE / LOCK, timeout=0):
             return None
     except Timeout:
         return _last_demo()

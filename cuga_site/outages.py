@@ -1,0 +1,47 @@
+"""What a request is told when the database is away or the disk is full."""
+
+import errno
+import logging
+from collections.abc import Callable
+
+from django.db import InterfaceError, OperationalError
+from django.http import HttpRequest, HttpResponse, JsonResponse
+
+log = logging.getLogger(__name__)
+
+OUTAGES = (OperationalError, InterfaceError)
+DISK_FULL = "The server's disk is full, so nothing more can be stored. Free some space; what was stored is safe."
+DISK_FAILED = "The database cannot write to its disk, which may be full. Free some space; what was stored is safe."
+AWAY = "The database is unavailable. Try again shortly, after checking whether this request took effect."
+
+
+def cause_of(error: BaseException) -> str | None:
+    """Why the server cannot work just now, or None if the error is of another kind."""
+    if isinstance(error, OSError):
+        return DISK_FULL if error.errno in (errno.ENOSPC, errno.EDQUOT) else None
+    if not isinstance(error, OUTAGES):
+        return None
+    sqlite_name = getattr(error.__cause__, "sqlite_errorname", "")
+    if sqlite_name == "SQLITE_FULL" or getattr(error.__cause__, "sqlstate", "") == "53100":
+        return DISK_FULL
+    return DISK_FAILED if sqlite_name.startswith("SQLITE_IOERR") else AWAY
+
+
+def outage_response(request: HttpRequest, error: BaseException) -> HttpResponse | None:
+    if not (cause := cause_of(error)):
+        return None
+    log.error("A request failed. %s (%s)", cause, " ".join(str(error).split()))
+    if request.path.startswith("/api/"):
+        return JsonResponse({"detail": cause}, status=503, headers={"Retry-After": "5"})
+    return HttpResponse(cause, "text/plain; charset=utf-8", status=503, headers={"Retry-After": "5"})
+
+
+class ExplainOutages:
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        return self.get_response(request)
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        return outage_response(request, error)
