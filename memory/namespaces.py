@@ -39,7 +39,10 @@ def visible_to(user: User) -> QuerySet[Namespace]:
 
 def recalled_for(user: User) -> list[Namespace]:
     """Those that the user's tasks draw on."""
-    return list(Namespace.objects.filter(Q(owner=user, name=PERSONAL) | _shared_with(user)))
+    found = Namespace.objects.filter(Q(owner=user.pk, name=PERSONAL) | Q(owner=None)).order_by()
+    if any(namespace.shared and namespace.restricted for namespace in found):  # rare, and the query is slow to build
+        found = found.filter(Q(owner=user) | _shared_with(user))
+    return list(found)
 
 
 def named(user: User, name: str, create: bool = False) -> Namespace:

@@ -80,7 +80,10 @@ def relevant(hits: Iterable[Hit], task: str, stage: str = "", tools: Collection[
     ]
     close = [hit for hit in fitting if hit.score >= config().memory.relevance_floor]
     close.sort(key=lambda hit: (not hit.pinned, -round(hit.score, 2), -hit.support))
-    return [hit for index, hit in enumerate(close) if hit.content not in (each.content for each in close[:index])]
+    first: dict[str, Hit] = {}  # two namespaces may say the same
+    for hit in close:
+        first.setdefault(hit.content, hit)
+    return list(first.values())
 
 
 def within_budget(hits: Sequence[Hit]) -> list[Hit]:

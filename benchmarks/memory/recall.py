@@ -2,13 +2,14 @@
 
     python -m benchmarks.memory.recall [--guidelines 10000] [--queries 300]
 
-With DATABASE_URL, which must name an empty database to throw away, it measures pgvector. The large namespace's
+With DATABASE_URL, which must name a database to throw away, it measures pgvector. The large namespace's
 vectors are real embeddings of 600 tasks, each moved at random to a similarity of about 0.8: embedding them all would
 take longer than the benchmark. Tasks, and the guidelines to be found, are embedded as ever.
 """
 
 import argparse
 import itertools
+import os
 import random
 import statistics
 import time
@@ -75,13 +76,16 @@ def main():
         indexing.index(indexing.unindexed())
         found = sum(pk in [each["id"] for each in recall(user, task, ())] for task, pk in own.items())
         times, answered = [], 0
+        computing = time.process_time()
         for task in chance.choices(TASKS, k=options.queries):
             started = time.perf_counter()
             answered += bool(recall(user, f"Please {task}", ()))
             times.append(1000 * (time.perf_counter() - started))
         print(
             f"{connection.vendor}, {options.guidelines:,} guidelines: median {statistics.median(times):.1f} ms, "
-            f"p95 {statistics.quantiles(times, n=20)[-1]:.1f} ms; {answered}/{len(times)} tasks got guidelines; "
+            f"p95 {statistics.quantiles(times, n=20)[-1]:.1f} ms (load {os.getloadavg()[0]:.1f}); "
+            f"{1000 * (time.process_time() - computing) / len(times):.1f} ms of this process's CPU each; "
+            f"{answered}/{len(times)} tasks got guidelines; "
             f"{found}/{SMALL} of the small namespace's were found"
         )
 

@@ -1,5 +1,5 @@
 from django.db.models import Prefetch, QuerySet
-from drf_spectacular.utils import extend_schema, extend_schema_view
+from drf_spectacular.utils import extend_schema, extend_schema_field, extend_schema_view
 from rest_framework import serializers, viewsets
 from rest_framework.decorators import action
 from rest_framework.request import Request
@@ -14,6 +14,11 @@ from memory.models import Guideline, Outcome, Trajectory
 from memory.models.namespaces import PERSONAL
 
 MESSAGES = "OpenAI chat messages."
+
+
+@extend_schema_field({"type": "object", "properties": {"role": {"type": "string"}}, "required": ["role"]})
+class MessageField(serializers.DictField):
+    pass
 
 
 class TrajectorySummarySerializer(serializers.Serializer):
@@ -33,7 +38,7 @@ class TrajectorySummarySerializer(serializers.Serializer):
 
 
 class TrajectorySerializer(TrajectorySummarySerializer):
-    messages = serializers.ListField(child=serializers.DictField(), help_text=MESSAGES)
+    messages = serializers.ListField(child=MessageField(), help_text=MESSAGES)
     recalled = serializers.ListField(child=serializers.JSONField(), help_text="The guidelines that it was told.")
     metadata = serializers.DictField()
 
@@ -45,7 +50,7 @@ class TrajectorySerializer(TrajectorySummarySerializer):
 class NewTrajectorySerializer(serializers.Serializer):
     task = serializers.CharField(default="", allow_blank=True, help_text="By default, the first message of the user's.")
     namespace = namespace_field(default=PERSONAL)
-    messages = serializers.ListField(child=serializers.DictField(), default=list, help_text=MESSAGES)
+    messages = serializers.ListField(child=MessageField(), default=list, help_text=MESSAGES)
     recalled = serializers.ListField(
         child=serializers.IntegerField(min_value=1, max_value=2**53),
         default=list,
@@ -55,7 +60,7 @@ class NewTrajectorySerializer(serializers.Serializer):
 
 
 class MessagesSerializer(serializers.Serializer):
-    messages = serializers.ListField(child=serializers.DictField(), min_length=1, help_text=MESSAGES)
+    messages = serializers.ListField(child=MessageField(), min_length=1, help_text=MESSAGES)
 
 
 class EndingSerializer(serializers.Serializer):

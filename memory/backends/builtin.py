@@ -20,11 +20,10 @@ class Builtin:
 
     def search(self, task: str, namespaces: Sequence[Namespace], seconds: float) -> list[Hit]:
         model = embeddings.model_name()
-        filled = [each for each in namespaces if Embedding.objects.filter(namespace=each, model=model).exists()]
-        if not filled:
+        if not Embedding.objects.filter(namespace__in=[each.pk for each in namespaces], model=model).exists():
             return []
         vector = embeddings.embed([task], seconds)[0]
-        return hits_of(nearest(vector, model, filled, CANDIDATES), filled)
+        return hits_of(nearest(vector, model, namespaces, CANDIDATES), namespaces)
 
     def index(self, guidelines: Sequence[Guideline]) -> None:
         active = [guideline for guideline in guidelines if guideline.status == Guideline.Status.ACTIVE]

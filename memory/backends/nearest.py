@@ -46,7 +46,7 @@ def _by_pgvector(vector: Vectors, model: str, namespace: Namespace, count: int) 
         if cursor.fetchone()[0] > EXACT_ROWS and len(vector) <= MOST_INDEXED_DIMENSIONS:
             column, rows = f"vector::vector({len(vector)})", f"{rows} AND vector_dims(vector) = {len(vector)}"
             cursor.execute(
-                "SET LOCAL enable_sort = off; SET LOCAL hnsw.ef_search = 100; "
+                "SET LOCAL enable_sort = off; SET LOCAL hnsw.ef_search = 48; "
                 "SET LOCAL hnsw.iterative_scan = relaxed_order"
             )
         distance = f"{column} <#> %(vector)s::vector"
@@ -63,7 +63,8 @@ def _by_numpy(vector: Vectors, model: str, namespace: Namespace, count: int) -> 
         loaded = held["loaded"] = (model, stamp), *_load(namespace, model, len(vector))
     _, ids, matrix = loaded
     scores = np.einsum("ij,j->i", matrix, vector)  # `@` would start a thread for each core
-    return [(ids[row], float(scores[row])) for row in np.argsort(-scores)[:count]]
+    best = np.argpartition(-scores, count)[:count] if len(ids) > count else range(len(ids))
+    return [(ids[row], float(scores[row])) for row in best]
 
 
 @lru_cache(maxsize=256)

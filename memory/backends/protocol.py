@@ -10,7 +10,7 @@ import numpy as np
 from agent import embeddings
 from memory.models import Guideline, Namespace, Trajectory
 
-CANDIDATES = 60  # of one search, before stage, tools and the floor are applied
+CANDIDATES = 32  # of one search, before stage, tools and the floor are applied
 TRIGGER_WEIGHT = 2
 LOADING_SECONDS = 5  # that indexing waits for the embedding model
 

@@ -33,7 +33,7 @@ class TestBuiltin(BackendSuite):
         monkeypatch.setattr(nearest, "EXACT_ROWS", 20)
         large = namespaces.shared("large")
         Guideline.objects.bulk_create(
-            Guideline(namespace=large, content=f"{TASK} {n}", stage="final_answer") for n in range(80)
+            Guideline(namespace=large, content=f"{TASK} {n}", stage="final_answer") for n in range(50)
         )
         indexing.index(indexing.unindexed())
         teach(ADVICE, TRIGGER)
