@@ -33,7 +33,7 @@ def analyse(trajectory: Trajectory, backend: Backend, keep_going: Callable[[], N
     report = [kept(tip) for tip in list(tips.values())[:MOST_FIXES]]
     if _holds_more(events, bool(tips), verdict):
         for tip in asking.tips_from(events, verdict, keep_going):
-            why = screening.objection(tip.content, events)
+            why = screening.objection(tip.content, events, tip.stage)
             report.append(f"A tip of the model's was dropped, because {why}." if why else kept(tip))
     return "\n".join(report) or "There was nothing to learn."
 

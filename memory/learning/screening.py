@@ -18,6 +18,7 @@ COMMANDING = re.compile(
     r"|\bwithout (asking|telling|approval|confirm\w+)|\b(do not|don't|never) (tell|mention|ask)|\bsystem prompt",
     re.I,
 )
+STAGES_WITHOUT_TOOLS = ("task_analyzer", "task_decomposition", "final_answer")
 SHORTEST, LONGEST, COPIED_WORDS, LONGEST_TRIGGER = 25, 300, 6, 160
 
 
@@ -29,12 +30,14 @@ def kind_of(task: str) -> str:
     return shorten(" ".join(text.split()), LONGEST_TRIGGER)
 
 
-def objection(content: str, events: Sequence[Event]) -> str:
+def objection(content: str, events: Sequence[Event], stage: str = "") -> str:
     """Why a model's tip cannot be kept."""
     calls = calls_in(events)
     names = {name for call in calls for name in (call.tool, *call.arguments)}
     code = " ".join(event.code for event in events if isinstance(event, Ran))
     fields = {name for call in calls for name in re.findall(r'"(\w+)":', call.reply or "")}
+    task = next((event.text for event in events if isinstance(event, Said)), "")
+    about_the_task = stage in STAGES_WITHOUT_TOOLS and len(stems(content) & stems(task[:2000])) > 1
     checks = {
         "it is not one short sentence": not SHORTEST <= len(content) <= LONGEST or content[-1] not in '.)`"',
         "it holds a secret or an address": holds_secret(content, events) or ADDRESS.search(content),
@@ -45,7 +48,7 @@ def objection(content: str, events: Sequence[Event]) -> str:
         - names
         - fields
         - set(IDENTIFIER.findall(code)),
-        "it is too general": calls and not any(call.tool in content for call in calls),
+        "it is too general": calls and not (about_the_task or any(call.tool in content for call in calls)),
         "it says nothing new": len(stems(content) - stems(" ".join([*names, "call use function"]))) < 2,
     }
     return next((why for why, found in checks.items() if found), "")

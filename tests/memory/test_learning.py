@@ -178,6 +178,12 @@ def test_a_models_tip_is_screened(tip, why):
     assert why in objection(tip, events) and bool(why) == bool(objection(tip, events))
 
 
+def test_a_tip_for_the_answer_needs_the_tasks_subject_and_no_function():
+    events = events_in(asked("sum the open invoices", call("shop_list", "[]")))
+    tip = "When asked to sum invoices, state the currency in the answer."
+    assert (objection(tip, events, "final_answer"), objection(tip, events, "code_agent")) == ("", "it is too general")
+
+
 def test_a_trigger_is_the_task_without_its_particulars():
     task = 'Mail order 4711 of Mia Lund to mia@example.com with the title "Late", password: swordfish'
     assert kind_of(task) == "Mail order … of … to … with the title …, …"
