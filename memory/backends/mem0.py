@@ -17,7 +17,7 @@ from django.conf import settings
 from agent import embeddings
 from agent.config import config
 from agent.refusals import Refused
-from agent.tools.secrets import resolve_url
+from agent.tools.secrets import redact, resolve_url
 from agent.values import digest
 from memory.backends.protocol import CANDIDATES, Hit, hits_of, vectors_of
 from memory.learning.analysis import analyse
@@ -25,6 +25,7 @@ from memory.models import Guideline, Namespace, Trajectory
 
 PREFIX = "cuga_guidelines_"
 NOT_INSTALLED = 'features.memory_provider is "mem0", which needs an extra. In the project, run: pip install ".[mem0]"'
+IN_USE = "Milvus Lite serves one process: stop the other, or set memory.milvus_url to a Milvus server."
 
 _opening = threading.Lock()
 
@@ -78,10 +79,15 @@ def _store(url: str, model: str) -> Any:
     logging.getLogger("grpc._server").setLevel(logging.CRITICAL)  # Milvus Lite logs each optional call that it lacks
     try:
         from mem0.vector_stores.milvus import MilvusDB
+        from pymilvus import MilvusException
     except ImportError:
         raise Refused(NOT_INSTALLED) from None
     dimensions = len(embeddings.embed([model])[0])
-    store = MilvusDB(url, os.environ.get("MILVUS_TOKEN", ""), PREFIX + digest(model), dimensions, "COSINE", "")
+    try:
+        store = MilvusDB(url, os.environ.get("MILVUS_TOKEN", ""), PREFIX + digest(model), dimensions, "COSINE", "")
+    except MilvusException as error:
+        remedy = "Check memory.milvus_url." if "://" in url else IN_USE
+        raise Refused(f"Milvus cannot be opened: {redact(error.message).rstrip('.')}. {remedy}") from None
     store.client.load_collection(store.collection_name)
     return store
 

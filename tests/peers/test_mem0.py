@@ -32,6 +32,13 @@ class TestMem0(BackendSuite):
         owner.delete()
         assert held() == []
 
+    def test_a_second_process_is_told_that_milvus_lite_is_taken(self, product):
+        open_store()
+        product.environment["CUGA_FEATURES__MEMORY_PROVIDER"] = "mem0"
+        (product.home / "tip.json").write_text('{"content": "Water ferns."}')
+        product.command("memory", "import", "tip.json", check=True)
+        assert "Milvus Lite serves one process" in product.command("memory", "reindex").stderr
+
     def test_a_change_of_provider_is_noticed(self, owner, teach, configure):  # noqa: F811
         configure(features={"memory_provider": "builtin"})
         teach(ADVICE, TRIGGER)
