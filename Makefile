@@ -4,7 +4,7 @@ BIN := .venv/bin
 UV := .tools/bin/uv
 EXTRAS := $(if $(OPENAI_API_KEY)$(OPENAI_BASE_URL),,--extra local)
 
-.PHONY: setup demo test test-model test-peers lint format docs requirements
+.PHONY: setup demo test test-model test-peers bench lint format docs requirements
 
 setup: $(UV)
 	$(UV) sync --frozen --inexact --compile-bytecode --python "$(PYTHON)" $(EXTRAS)
@@ -22,6 +22,10 @@ test-model: $(UV)
 test-peers: setup
 	$(UV) sync --frozen --inexact --python "$(PYTHON)" --extra mem0
 	$(BIN)/pytest -m peers -q -rs
+
+bench: setup
+	$(BIN)/python -u -m benchmarks.speed
+	$(BIN)/python -u -m benchmarks.recognition speed
 
 lint: setup
 	$(BIN)/ruff check .

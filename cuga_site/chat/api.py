@@ -29,6 +29,9 @@ from cuga_site.handler import HeldResponse
 from flows.api import own_flow, visible_flow
 
 
+_serializer = RunSerializer()  # building its fields anew would take a tenth of a replay
+
+
 def run_response(run: Run, wait: float, status: int = 200) -> HttpResponse:
     options: dict[str, Any] = {"status": status, "content_type": "application/json"}
     if wait:
@@ -37,7 +40,7 @@ def run_response(run: Run, wait: float, status: int = 200) -> HttpResponse:
 
 
 def _rendered(run: Run) -> bytes:
-    return JSONRenderer().render(RunSerializer(run).data)
+    return JSONRenderer().render(_serializer.to_representation(run))
 
 
 class RunViewSet(viewsets.ReadOnlyModelViewSet):

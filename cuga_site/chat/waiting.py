@@ -16,6 +16,7 @@ from cuga_site.outages import OUTAGES
 
 T = TypeVar("T")
 
+FIRST_LOOK_SECONDS = 0.03  # most replays end sooner, and a look would only slow them
 POLL_SECONDS = 1.0  # in case a wake-up is lost
 
 
@@ -25,11 +26,9 @@ async def when_settled(run_id: UUID, seconds: float, present: Callable[[Run], T]
     assert layer is not None
 
     def look() -> list[T]:
-        runs = Run.objects.filter(pk=run_id)
         try:
-            if time.monotonic() < deadline and runs.filter(status__in=Run.BUSY).exists():
-                return []
-            return [present(runs.get())]
+            run = Run.objects.get(pk=run_id)
+            return [] if run.status in Run.BUSY and time.monotonic() < deadline else [present(run)]
         except OUTAGES:
             if time.monotonic() < deadline:  # the run was accepted, and outlives a database's restart
                 return []
@@ -40,6 +39,7 @@ async def when_settled(run_id: UUID, seconds: float, present: Callable[[Run], T]
     # One receive outlives the polls: the Redis layer unsubscribes a channel whose receive is cancelled.
     woken = asyncio.ensure_future(layer.receive(channel))
     try:
+        await asyncio.wait([woken], timeout=FIRST_LOOK_SECONDS)
         while not (presented := await in_web_thread(look)):
             if woken.done():
                 woken = asyncio.ensure_future(layer.receive(channel))
