@@ -67,7 +67,7 @@ def _key(queue: Queue) -> str:
 
 
 def _application() -> Celery:
-    application = Celery("cuga", broker=settings.REDIS_URL, fixups=[], set_as_current=False)
+    application = Celery("cuga", broker=settings.REDIS_URL, fixups=[])  # and the current one of this thread
     application.conf.update(
         task_ignore_result=True,
         worker_prefetch_multiplier=1,

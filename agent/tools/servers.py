@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 FRESH_SECONDS = 300.0
 RETRY_SECONDS = 3.0
 RETRY_WAIT_SECONDS = 0.25  # what the run that starts a retry waits, in case the server is back
+FIRST_WAIT_SECONDS = 30.0  # runs that resume after a crash meet a process that is busy starting
 REPLIES_TO_LEARN_FROM = 20
 
 
@@ -52,7 +53,7 @@ class Server:
             now = time.monotonic()
             if self._loading or now < self._due:
                 return
-            patience = RETRY_WAIT_SECONDS if self._due else config().limits.tool_seconds
+            patience = RETRY_WAIT_SECONDS if self._due else max(config().limits.tool_seconds, FIRST_WAIT_SECONDS)
             self._loading, self._wait_until = True, now + patience
             self._loaded.clear()
         threading.Thread(target=self._load_in_background, name=f"load {self.name}", daemon=True).start()
