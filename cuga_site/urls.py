@@ -5,6 +5,7 @@ from django.http import HttpRequest, JsonResponse
 from django.urls import include, path
 
 from cuga_site.sign_in import sign_in_with_link
+from cuga_site.upkeep.metrics import MetricsView
 
 
 def health(request: HttpRequest) -> JsonResponse:
@@ -22,6 +23,7 @@ urlpatterns = [
     path("api/v1/", include("flows.api")),
     path("api/v1/", include("memory.api")),
     path("healthz", health),
+    path("metrics", MetricsView.as_view()),
     path("sign-in/", LoginView.as_view(), name="login"),
     path("sign-in/<str:secret>/", sign_in_with_link, name="sign_in_link"),
     path("sign-out/", LogoutView.as_view(), name="logout"),

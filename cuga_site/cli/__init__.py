@@ -15,6 +15,9 @@ COMMANDS = {
     "batch": "Run a flow over the rows of a table.",
     "flows": "List, move and delete saved flows.",
     "memory": "Import, export, search and reindex memory.",
+    "backup": "Write the database and the home's files to one file.",
+    "restore": "Fill a new home from a backup.",
+    "move": "Move from SQLite to PostgreSQL.",
     "token": "Print a new API token.",
     "tools": "List the tools that the agent has.",
 }

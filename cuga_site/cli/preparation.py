@@ -12,6 +12,8 @@ from django.db import DatabaseError, connection
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
+from cuga_site.outages import DISK_FAILED, cause_of
+
 DEFAULT_USER = "api"
 ADVISORY_LOCK = int.from_bytes(b"cuga")
 
@@ -33,14 +35,26 @@ def alone() -> Iterator[None]:
             cursor.execute("SELECT pg_advisory_unlock(%s)", [ADVISORY_LOCK])
 
 
-def migrate() -> None:
+@contextmanager
+def explaining_failures(consequence: str) -> Iterator[None]:
     try:
-        with alone():
-            executor = MigrationExecutor(connection)
-            if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-                call_command("migrate", verbosity=0)
-    except DatabaseError as error:
-        raise click.ClickException(f"The database cannot be used: {' '.join(str(error).split())}") from None
+        yield
+    except (DatabaseError, OSError) as error:
+        hint = f" {DISK_FAILED}" if cause_of(error) == DISK_FAILED else ""
+        raise click.ClickException(f"{consequence}: {' '.join(str(error).split()).rstrip('.')}.{hint}") from None
+
+
+def migrate() -> None:
+    with explaining_failures("The database cannot be used"), alone():
+        executor = MigrationExecutor(connection)
+        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            call_command("migrate", verbosity=0)
+
+
+def migrate_after_loading() -> None:
+    """Even with no migration left, since its signals build the index of the vectors."""
+    with alone():
+        call_command("migrate", verbosity=0)
 
 
 def user_named(username: str) -> User:
