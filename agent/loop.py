@@ -78,7 +78,7 @@ class CodeLoop:
         self.blocks.append(block)
         self._state = outcome.state or self._state
         if better := self._better_call(block):
-            self.notes.append(f"Start with `{better}`, with exactly those arguments.")
+            self.notes.append(f"Start with `found = {better}`. Then do the rest of the task.")
             self._exchanges = []
         elif block.error:
             self._take_error(block, outcome)

@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from django.contrib.auth.models import User
 
 from agent.config import config
 from agent.refusals import Refused
+from agent.spreadsheets import safe_cell
 from agent.tables import read_records
 from agent.text_files import decode_text
 from agent.tools import workspace
@@ -22,7 +22,6 @@ TEXT = {"type": "string"}
 NAMES, ROWS = {"type": "array", "items": TEXT}, {"type": "array", "items": {"type": "object"}}
 PATH = Parameter("path", TEXT, required=True)
 SHEET, CONTENT = Parameter("sheet", TEXT), Parameter("content", {}, required=True)
-FORMULA = re.compile(r"(?![+-]?[\d.,]+\Z)\s*[=+\-@]|[\t\r]")
 
 
 def workspace_tools(user: User) -> list[Tool]:
@@ -87,12 +86,5 @@ def _as_csv(rows: list[Json]) -> str:
         columns = list(dict.fromkeys(name for row in rows for name in row))
         rows = [columns, *([row.get(name) for name in columns] for row in rows)]
     text = io.StringIO()
-    csv.writer(text).writerows(map(_inert, row if isinstance(row, list) else [row]) for row in rows)
+    csv.writer(text).writerows(map(safe_cell, row if isinstance(row, list) else [row]) for row in rows)
     return text.getvalue()
-
-
-def _inert(cell: Json) -> Json:
-    """A spreadsheet would run text that starts like a formula."""
-    if isinstance(cell, dict | list):
-        return json.dumps(cell, ensure_ascii=False)
-    return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell

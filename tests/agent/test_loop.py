@@ -58,7 +58,7 @@ def test_a_made_up_filter_is_replaced_by_the_one_that_the_data_shows(ask, model,
     task, count = "count the urgent tickets", "result = len(helpdesk_list_tickets({}))"
     model.codes(task, count.format("assignee='urgent', priority='URG'"), count.format("priority='urgent'"))
     assert ask(task).result == 40
-    assert "Start with `helpdesk_list_tickets(priority='urgent')`" in model.prompts[1]
+    assert "Start with `found = helpdesk_list_tickets(priority='urgent')`" in model.prompts[1]
 
 
 def test_a_filter_that_rightly_finds_nothing_costs_nothing(ask, model, helpdesk):

@@ -49,6 +49,12 @@ class Loopback:
         self.url = f"http://127.0.0.1:{self._server.server_port}"
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
 
+    def secured(self, context):
+        """Serve TLS from now on, at the address that is returned."""
+        accept = self._server.get_request
+        self._server.get_request = lambda: (context.wrap_socket((pair := accept())[0], server_side=True), pair[1])
+        return self.url.replace("http:", "https:")
+
     def close(self):
         self._server.closed = True
         self._server.shutdown()

@@ -1,0 +1,84 @@
+import shutil
+import ssl
+import subprocess
+import time
+from urllib.parse import parse_qsl
+
+import pytest
+
+from agent.models import CallTurn, Step
+from agent.tools.tool import ToolUnavailable
+from tests.support.helpdesk import operation
+from tests.support.loopback import Response
+
+PATHS = {"/me": {"get": operation("getMe", {})}}
+
+
+@pytest.mark.parametrize(
+    ("auth", "sent"),
+    [
+        ({"type": "bearer", "value": "env://A_KEY"}, "Authorization: Bearer k3y-of-ours"),
+        ({"type": "basic", "value": "me:${A_KEY}"}, "Authorization: Basic bWU6azN5LW9mLW91cnM="),
+        ({"type": "header", "key": "X-Key", "value": "token ${A_KEY}"}, "X-Key: token k3y-of-ours"),
+        ({"type": "api-key", "value": "env://A_KEY"}, "/me?api_key=k3y-of-ours"),
+        ({"type": "query", "key": "k", "value": "env://A_KEY"}, "/me?k=k3y-of-ours"),
+    ],
+)
+def test_each_kind_is_resolved_at_use_and_a_missing_one_sends_nothing(described, monkeypatch, auth, sent):
+    tools, service = described(PATHS, auth=auth)
+    with pytest.raises(ToolUnavailable, match="A_KEY is not set"):
+        tools["api_get_me"].invoke({})
+    monkeypatch.setenv("A_KEY", "k3y-of-ours")
+    tools["api_get_me"].invoke({})
+    [request] = service.requests
+    assert sent in f"{request.target}\n{request.headers}"
+
+
+def test_an_echoed_secret_reaches_no_prompt_journal_or_log(described, ask, model, caplog):
+    replies = [lambda said: Response({"detail": f"bad {said}"}, 400), lambda said: {"token": said}]
+    auth = {"type": "bearer", "value": "very-s3cret/+="}
+    described(PATHS, lambda request: replies.pop(0)(request.headers["Authorization"]), auth=auth)
+    model.codes("get me", "result = api_get_me()", "me = api_get_me()\nprint(me)", "result = me")
+    run = ask("get me")
+    assert run.result == {"token": "Bearer [secret]"}
+    assert "s3cret" not in f"{model.prompts} {list(Step.objects.values())} {caplog.text}"
+
+
+@pytest.mark.parametrize("grant", [{"client_secret": "client-s3cret"}, {"refresh_token": "refresh-0"}])
+def test_an_oauth2_token_is_kept_and_renewed_when_it_is_refused(described, serve, grant):
+    def issue(request):
+        number = len(provider.requests)
+        return {"access_token": f"access-{number}", "refresh_token": f"refresh-{number}", "expires_in": 3600}
+
+    provider, valid = serve(issue), {"Bearer access-1"}
+    auth = {"type": "oauth2", "token_url": provider.url, "client_id": "us", **grant}
+    tools, _ = described(
+        PATHS, lambda r: {"ok": 1} if r.headers["Authorization"] in valid else Response({}, 401), auth=auth
+    )
+    assert [tools["api_get_me"].invoke({}) for _ in range(2)] == [{"ok": 1}] * 2 and len(provider.requests) == 1
+    valid = {"Bearer access-2"}
+    assert tools["api_get_me"].invoke({}) == {"ok": 1}
+    renewal = dict(parse_qsl(provider.requests[1].body.decode()))
+    assert renewal.get("refresh_token") == ("refresh-1" if "refresh_token" in grant else None)
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="It needs openssl to make a certificate.")
+def test_a_private_authority_is_trusted_only_when_named(home, serve, described):
+    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out ca.pem"
+    names = ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"]
+    subprocess.run([*request.split(), *names], cwd=home, check=True, capture_output=True)
+    context, service = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), serve(lambda request: {"ok": 1})
+    context.load_cert_chain(home / "ca.pem", home / "key.pem")
+    address = service.secured(context)
+    with pytest.raises(ToolUnavailable, match="CERTIFICATE_VERIFY_FAILED"):
+        described(PATHS, base_url=address)[0]["api_get_me"].invoke({})
+    assert described(PATHS, base_url=address, ca_file="ca.pem")[0]["api_get_me"].invoke({}) == {"ok": 1}
+
+
+def test_each_call_books_its_turn_in_the_database_that_all_workers_share(described):
+    tools, _ = described(PATHS, calls_per_second=20)
+    started = time.time()
+    for _ in range(4):
+        tools["api_get_me"].invoke({})
+    assert CallTurn.objects.get(server="api").next_at >= started + 4 / 20 - 0.001
+    assert time.time() >= started + 3 / 20 - 0.001

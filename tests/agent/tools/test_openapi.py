@@ -1,0 +1,155 @@
+import json
+import threading
+
+import pytest
+
+from agent.tools.registry import toolbox_for
+from agent.tools.tool import OutcomeUnknown, ToolError, ToolUnavailable
+from tests.support.helpdesk import INTEGER, TEXT, operation, query, record
+from tests.support.loopback import Response
+
+TAGS = {"type": "array", "items": TEXT}
+PLAIN = {"/thing": {"get": operation("getThing", {}), "post": operation("addThing", {})}}
+SWAGGER = """
+swagger: "2.0"
+basePath: /v2
+paths:
+  /pets/{pet-id}/photo:
+    post:
+      consumes: [multipart/form-data]
+      parameters:
+        - {name: pet-id, in: path, required: true, type: integer}
+        - {name: from, in: query, type: array, items: {type: string}, collectionFormat: pipes}
+        - {name: file, in: formData, type: file}
+        - $ref: "parts.yaml#/state"
+"""
+
+
+def names(tool):
+    return [parameter.name for parameter in tool.parameters]
+
+
+def test_swagger_in_yaml_with_a_sibling_file_no_id_and_odd_names(serve, servers):
+    files = {"/api.yaml": SWAGGER, "/parts.yaml": "state: {name: state, in: formData, type: string, enum: [on, off]}"}
+    service = serve(lambda request: Response(files.get(request.path, "").encode()))
+    tool = servers(pets={"url": f"{service.url}/api.yaml"}).tools["pets_post_pets_pet_id_photo"]
+    assert names(tool) == ["pet_id", "from_", "file", "state"] and tool.parameters[3].schema["enum"] == ["on", "off"]
+    assert tool.invoke({"pet_id": 7, "from_": ["a", "b"], "file": {"filename": "a.txt", "content": "hi"}}) is None
+    sent = service.requests[-1]
+    assert sent.target == "/v2/pets/7/photo?from=a%7Cb" and b'filename="a.txt"' in sent.body
+
+
+def test_cycles_all_of_and_one_of_give_flat_arguments(described):
+    node = {"$ref": "#/components/schemas/Node"}
+    schemas = {"Node": record(["name"], name=TEXT, children={"type": "array", "items": node})}
+    body = {"allOf": [node, {"oneOf": [record(colour=TEXT), record(size={"type": ["integer", "null"]})]}]}
+    extra = {"openapi": "3.1.0", "components": {"schemas": schemas}}
+    tools, service = described({"/nodes": {"post": operation("addNode", node, body=body)}}, extra=extra)
+    required = {each.name: each.required for each in tools["api_add_node"].parameters}
+    assert required == {"name": True, "children": False, "colour": False, "size": False}
+    tools["api_add_node"].invoke({"name": "a", "children": [{"name": "b"}]})
+    assert service.requests[-1].json == {"name": "a", "children": [{"name": "b"}]}
+
+
+@pytest.mark.parametrize(
+    ("parameter", "value", "target"),
+    [
+        ({"in": "query"}, ["a&b", "c"], "/t?v=a%26b&v=c"),
+        ({"in": "query", "explode": False}, ["a", "b"], "/t?v=a,b"),
+        ({"in": "query", "style": "spaceDelimited"}, ["a", "b"], "/t?v=a%20b"),
+        ({"in": "query", "style": "deepObject"}, {"min": 1}, "/t?v%5Bmin%5D=1"),
+        ({"in": "query"}, True, "/t?v=true"),
+        ({"in": "path"}, "a/b?c#d", "/t/a%2Fb%3Fc%23d"),
+        ({"in": "path", "style": "label"}, ["a", "b"], "/t/.a,b"),
+        ({"in": "path", "style": "matrix", "explode": True}, ["a", "b"], "/t/;v=a;v=b"),
+    ],
+)
+def test_a_value_is_sent_in_its_style_and_stays_one_value(described, parameter, value, target):
+    path = "/t/{v}" if parameter["in"] == "path" else "/t"
+    tools, service = described({path: {"get": operation("look", {}, [{"name": "v", **parameter}])}})
+    tools["api_look"].invoke({"v": value})
+    assert service.requests[-1].target == target
+
+
+@pytest.mark.parametrize(("place", "value"), [("path", "../admin"), ("path", ""), ("header", "a\r\nX-Admin: 1")])
+def test_a_value_that_would_change_the_request_is_refused(described, place, value):
+    path = "/t/{v}" if place == "path" else "/t"
+    tools, service = described({path: {"get": operation("look", {}, [{"name": "v", "in": place}])}})
+    with pytest.raises(ToolError, match=r"^v "):
+        tools["api_look"].invoke({"v": value})
+    assert not service.requests
+
+
+def test_a_form_goes_to_the_server_that_its_variables_name(home, serve, servers):
+    service = serve(lambda request: {})
+    form = {"content": {"application/x-www-form-urlencoded": {"schema": record(text=TEXT, tags=TAGS)}}}
+    address = {"url": f"{service.url}/{{version}}", "variables": {"version": {"default": "v3"}}}
+    document = {"openapi": "3.0.0", "servers": [address], "paths": {"/say": {"post": {"requestBody": form}}}}
+    (home / "api.json").write_text(json.dumps(document))
+    servers(api="api.json").tools["api_post_say"].invoke({"text": "a b&c", "tags": ["x", "y"]})
+    assert (service.requests[0].target, service.requests[0].body) == ("/v3/say", b"text=a%20b%26c&tags=x&tags=y")
+
+
+@pytest.mark.parametrize(
+    ("reply", "value"),
+    [
+        (Response(b"", 204), None),
+        (Response("grüß".encode("latin-1"), headers={"Content-Type": "text/plain; charset=latin-1"}), "grüß"),
+        (Response(b"\xff\x00", headers={"Content-Type": "image/png"}), {"content_type": "image/png", "base64": "/wA="}),
+    ],
+)
+def test_replies_that_are_not_json(described, reply, value):
+    assert described(PLAIN, lambda request: reply)[0]["api_get_thing"].invoke({}) == value
+
+
+def test_a_read_is_retried_and_a_write_never(described):
+    replies = [Response({}, 429, {"Retry-After": "0"}), {"ok": 1}, Response({}, 503), Response({}, 500)]
+    tools, _ = described(PLAIN, lambda request: replies.pop(0))
+    assert tools["api_get_thing"].invoke({}) == {"ok": 1}
+    for failure in (ToolUnavailable, OutcomeUnknown):
+        with pytest.raises(failure):
+            tools["api_add_thing"].invoke({})
+    assert not replies
+
+
+def test_a_timeout_is_an_outage_for_a_read_and_an_unknown_outcome_for_a_write(described, configure):
+    never = threading.Event()
+    tools, _ = described(PLAIN, lambda request: never.wait())
+    configure(limits={"tool_seconds": 0.05})
+    for name, failure in [("api_get_thing", ToolUnavailable), ("api_add_thing", OutcomeUnknown)]:
+        with pytest.raises(failure, match=r"limits\.tool_seconds"):
+            tools[name].invoke({})
+    never.set()
+
+
+def test_a_get_that_is_named_as_a_change_is_a_write(described):
+    ids = ["auth.revoke", "getArchive", "get_or_create_user"]
+    tools, _ = described({f"/{id}": {"get": operation(id, {})} for id in ids})
+    assert [tool.writes for tool in tools.values() if tool.server] == [True, False, True]
+
+
+def test_include_and_overrides_shape_the_tools(described):
+    adding = operation("addThing", {}, [query("debug", TEXT)], record([], name=TEXT, owner=TEXT))
+    override = {"operation_id": "addThing", "description": "Ours."}
+    override |= {"drop_query_parameters": ["debug"], "drop_request_body_parameters": ["owner"]}
+    tools, _ = described({"/thing": PLAIN["/thing"] | {"post": adding}}, include=["addThing"], api_overrides=[override])
+    assert [(tool.description, names(tool)) for tool in tools.values() if tool.server] == [("Ours.", ["name"])]
+
+
+def test_a_shape_is_learned_where_the_description_has_none(described, owner):
+    described(PLAIN, lambda request: {"id": 4})[0]["api_get_thing"].invoke({})
+    assert toolbox_for(owner).tools["api_get_thing"].returns["properties"] == {"id": INTEGER}
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"url": "missing.json"}, "cannot be read"),
+        ({"url": "mcp_servers.yaml"}, "does not lead to an OpenAPI document"),
+        ({"urll": "a.json"}, "Did you mean url?"),
+        ({"url": "${NOT_SET_ANYWHERE}"}, "NOT_SET_ANYWHERE is not set"),
+    ],
+)
+def test_a_wrong_entry_is_named_and_costs_only_its_own_tools(helpdesk, servers, keys, message):
+    toolbox = servers(wrong=keys, helpdesk=helpdesk.document_url)
+    assert message in toolbox.outages["wrong"] and "helpdesk_get_ticket" in toolbox.tools

@@ -1,0 +1,131 @@
+import pytest
+
+from agent.models import ToolServer
+from agent.tools.registry import server_named, toolbox_for
+from agent.tools.tool import ToolError
+from tests.support.helpdesk import INTEGER, TEXT, operation, query, record
+from tests.support.loopback import Response
+
+ITEMS = [{"id": number} for number in range(1, 24)]
+LIST = {"type": "array", "items": record(id=INTEGER)}
+SIZE = query("limit", {**INTEGER, "maximum": 10})
+
+
+def ten_from(start):
+    return ITEMS[int(start) : int(start) + 10]
+
+
+def after(start):
+    return int(start) + 10 if int(start) + 10 < len(ITEMS) else None
+
+
+def by_link(request):
+    start = request.query.get("from", 0)
+    return Response(
+        ten_from(start), headers={"Link": f'</things?from={after(start)}>; rel="next"'} if after(start) else {}
+    )
+
+
+STYLES = {
+    "offset": (
+        [query("offset", INTEGER), SIZE],
+        record(items=LIST, total=INTEGER),
+        lambda request: {"items": ten_from(request.query.get("offset", 0)), "total": 23},
+    ),
+    "page from 1": (
+        [query("page", INTEGER), SIZE],
+        LIST,
+        lambda request: ten_from(max(int(request.query.get("page", 1)), 1) * 10 - 10),
+    ),
+    "page from 0": ([query("page", INTEGER), SIZE], LIST, lambda r: ten_from(int(r.query.get("page", 0)) * 10)),
+    "a size that the service caps in silence": (
+        [query("skip", INTEGER), query("limit", INTEGER)],
+        LIST,
+        lambda request: ten_from(request.query.get("skip", 0)),
+    ),
+    "cursor": (
+        [query("cursor", TEXT)],
+        record(data=LIST, next_cursor=TEXT),
+        lambda r: {"data": ten_from(at := r.query.get("cursor", 0)), "next_cursor": str(after(at) or "")},
+    ),
+    "next URL": (
+        [],
+        record(results=LIST, next=TEXT),
+        lambda r: {
+            "results": ten_from(at := r.query.get("from", 0)),
+            "next": after(at) and f"/things?from={after(at)}",
+        },
+    ),
+    "Link header": ([], LIST, by_link),
+}
+
+
+@pytest.fixture
+def listing(described):
+    def start(style, respond=None, **keys):
+        parameters, reply, usual = STYLES[style]
+        paths = {"/things": {"get": operation("listThings", reply, [*parameters, query("colour", TEXT)])}}
+        tools, service = described(paths, respond or usual, **keys)
+        return tools["api_list_things"].invoke, service
+
+    return start
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_a_paged_list_comes_whole_and_plain(listing, style):
+    assert listing(style)[0]({}) == ITEMS
+
+
+def test_it_reads_at_the_largest_size_and_stops_at_the_total(owner, helpdesk):
+    assert len(toolbox_for(owner).tools["helpdesk_list_tickets"].invoke({})) == 120
+    assert [request.query.get("skip") for request in helpdesk.requests[1:]] == [None, "50", "100"]
+
+
+def test_paging_arguments_give_what_they_ask_for(listing):
+    read, _ = listing("offset")
+    assert (read({"offset": 20}), read({"limit": 12})) == (ITEMS[20:], ITEMS[:12])
+
+
+def test_reaching_the_cap_is_an_error_that_names_the_filters(listing, configure):
+    configure(limits={"paged_items": 15})
+    read, service = listing("offset")
+    with pytest.raises(ToolError, match=r"more than 15 items.*filter or sort with colour"):
+        read({})
+    assert len(service.requests) == 1
+
+
+@pytest.mark.parametrize(
+    ("style", "respond", "message"),
+    [
+        ("offset", lambda r: {"items": [] if "offset" in r.query else ITEMS[:10], "total": 23}, "counts 23 items"),
+        ("offset", lambda r: {"items": ITEMS[:10], "total": 23}, "same page again"),
+        ("cursor", lambda r: {"data": [{"id": len(r.query)}], "next_cursor": "x"}, "in a circle"),
+        ("Link header", lambda r: Response({}, 500) if r.query else by_link(r), "answered 500"),
+    ],
+)
+def test_a_list_that_cannot_be_read_whole_is_never_a_short_one(listing, style, respond, message):
+    with pytest.raises(ToolError, match=message):
+        listing(style, respond)[0]({})
+
+
+@pytest.mark.parametrize("auth", [{"type": "bearer"}, {"type": "query", "key": "k"}], ids=["header", "query"])
+@pytest.mark.parametrize("how", ["link", "redirect"])
+def test_credentials_do_not_follow_to_another_host(listing, serve, auth, how):
+    other = serve(lambda request: ITEMS[10:])
+    onward = f"{other.url}/things?k=open-sesame-1"
+    reply = Response(ITEMS[:10], headers={"Link": f'<{onward}>; rel="next"'})
+    reply = reply if how == "link" else Response(b"", 302, {"Location": onward})
+    read, service = listing("Link header", lambda request: reply, auth=auth | {"value": "open-sesame-1"})
+    assert read({})[-1] == ITEMS[-1]
+    sent = [f"{each.requests[0].target} {each.requests[0].headers}" for each in (service, other)]
+    assert ["open-sesame-1" in text for text in sent] == [True, False]
+
+
+def test_a_search_by_post_is_suggested_as_a_read_and_pages_once_marked(described, owner):
+    search = operation("searchThings", record(items=LIST, total=INTEGER), body=record([], offset=INTEGER, text=TEXT))
+    tools, _ = described(
+        {"/search": {"post": search}}, lambda r: {"items": ten_from(r.json.get("offset", 0)), "total": 23}
+    )
+    assert tools["api_search_things"].writes and server_named("api").offers[0].likely_read
+    ToolServer.objects.create(name="api", marks={"api_search_things": False})
+    assert toolbox_for(owner).tools["api_search_things"].invoke({"text": "x"}) == ITEMS
