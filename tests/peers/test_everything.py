@@ -14,8 +14,8 @@ from tests.support.product import eventually, free_port
 pytestmark = pytest.mark.peers
 # The server has no option for the address that it listens on.
 LOOPBACK_ONLY = """
-const { listen } = require("net").Server.prototype;
-require("net").Server.prototype.listen = function (port, ...rest) { return listen.call(this, +port, "127.0.0.1", ...rest); };
+const server = require("net").Server.prototype, { listen } = server;
+server.listen = function (port, ...rest) { return listen.call(this, +port, "127.0.0.1", ...rest); };
 """
 
 

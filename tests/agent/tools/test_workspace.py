@@ -28,8 +28,10 @@ def test_shared_files_are_everyones_and_written_ones_private(call, shared, teamm
 
 @pytest.mark.parametrize(
     "path",
-    ["../settings.toml", "{home}/settings.toml", "..\\settings.toml", "out.txt", "up/settings.toml", "flow.txt"]
-    + ["saved_flows/f.json", "Saved_Flows/f.json", "x/../saved_flows/f.json"],  # noqa: RUF005
+    [
+        *("../settings.toml", "{home}/settings.toml", "..\\settings.toml", "out.txt", "up/settings.toml", "flow.txt"),
+        *("saved_flows/f.json", "Saved_Flows/f.json", "x/../saved_flows/f.json"),
+    ],
 )
 def test_nothing_outside_the_workspace_or_among_the_flows_can_be_read(call, home, shared, path):
     (shared / "saved_flows").mkdir()
@@ -48,7 +50,7 @@ def test_nothing_outside_the_workspace_or_among_the_flows_can_be_read(call, home
         b"name,size,zip\nZo\xc3\xab,1234.5,02134\nBo,,10001\n",
         b"sep=;\r\nname;size;zip\r\nZo\xeb;1.234,5;02134\r\n;;\r\nBo;;10001\r\n",
         'Sizes in May\n\nname\tsize\tzip\nZoë\t"1,234.5"\t02134\nBo\t\t10001'.encode("utf-16"),
-        b'{"data": [{"name": "Zo\\u00eb", "size": 1234.5, "zip": "02134"}, {"name": "Bo", "size": null, "zip": "10001"}]}',
+        b'{"name": "Zo\\u00eb", "size": 1234.5, "zip": "02134"}\n{"name": "Bo", "size": null, "zip": "10001"}\n',
     ],
 )
 def test_a_table_as_people_save_it_reads_like_a_clean_one(call, shared, data):
