@@ -18,7 +18,7 @@ def hints(task: str, tools: Sequence[Tool]) -> list[str]:
     # The lists whose subject the task names, such as shop_list_orders for "orders".
     lists = [tool for tool in tools if tool.server and not tool.writes and _fields(tool)]
     named = [tool for tool in lists if _subject(tool) & stems(task)]
-    found = [*_files(task, tools), *_look_up(task, named), *_links(named)]
+    found = [*_files(task, tools), *_look_up(task, named), *_links(task, named)]
     found += [*(() if named else _holders(task, lists)), *_groups(task, lists)]
     bounded = any(BOUND.search(parameter.name) for tool in named for parameter in tool.parameters)
     if named and COMPARES.search(task) and not bounded:
@@ -46,11 +46,15 @@ def _look_up(task: str, named: Sequence[Tool]) -> Iterator[str]:
                 yield f'Start with `{min(stems(kind))} = {tool.name}(name="{found[0]}")[0]`.'
 
 
-def _links(named: Sequence[Tool]) -> Iterator[str]:
+def _links(task: str, named: Sequence[Tool]) -> Iterator[str]:
     for child in named:
         for parent in named:
             keys = [f"{subject}_id" for subject in _subject(parent) if f"{subject}_id" in _fields(child)]
-            if keys and parent is not child and "id" in _fields(parent):
+            if not keys or parent is child or "id" not in _fields(parent):
+                continue
+            if re.search(rf"\w.*\b(of|at|in|from|for) (all |the )*{keys[0].removesuffix('_id')}s\b", task, re.I):
+                yield f'First make the list `{keys[0]}s`. Then keep the {child.name}() whose "{keys[0]}" is in it.'
+            else:
                 yield f'"{keys[0]}" in {child.name}() is an "id" of {parent.name}(). Match the two by it.'
 
 
