@@ -45,6 +45,12 @@ class Commands(click.Group):
             return super().invoke(ctx)
         except (HomeError, Refused) as error:
             raise click.ClickException(str(error)) from None
+        except Exception as error:
+            from cuga_site.outages import cause_of  # slow to import, so not for --help
+
+            if cause := cause_of(error):
+                raise click.ClickException(f"{cause} ({' '.join(str(error).split())})") from None
+            raise
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
