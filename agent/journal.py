@@ -61,6 +61,8 @@ class Journal:
     def add(self, kind: Step.Kind, name: str, **fields: Json) -> Step:
         step = self._append(kind, name, **fields)
         if self._eager:
+            if not connection.in_atomic_block:  # it may have been dropped while a model or a tool took its time
+                connection.close_if_unusable_or_obsolete()
             self._store()
         return step
 

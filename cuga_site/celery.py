@@ -56,8 +56,7 @@ def consume(queue: Queue, ready: threading.Event) -> None:
 
 
 def _perform(queue: str, name: str, arguments: list[object]) -> None:
-    if not settings.CUGA_EXTRA_SERVERS:
-        join_running_demo()
+    join_running_demo()
     background.start_here(Queue(queue), name, arguments)
     background.wait_for_free_thread(Queue(queue))
 

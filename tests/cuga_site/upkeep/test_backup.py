@@ -55,6 +55,20 @@ def test_rows_that_a_batch_may_have_done_since_are_never_run_again(owner, elsewh
     ]
 
 
+def test_an_earlier_releases_backup_is_migrated_and_the_homes_own_settings_stay(backup, elsewhere, tmp_path):
+    with zipfile.ZipFile(backup) as now, zipfile.ZipFile(tmp_path / "earlier.zip", "w") as earlier:
+        layout = json.loads(now.read(LAYOUT))
+        layout["migrations"].remove(["sessions", "0001_initial"])
+        earlier.writestr(LAYOUT, json.dumps(layout))
+        earlier.writestr("home/settings.toml", "# the backup's")
+        for name in set(now.namelist()) - {LAYOUT, "tables/django_session.jsonl"}:
+            earlier.writestr(name, now.read(name))
+    (elsewhere.home / "settings.toml").write_text("# the home's")
+    assert "own settings.toml differs" in elsewhere.command("restore", tmp_path / "earlier.zip", check=True).stderr
+    assert (elsewhere.home / "settings.toml").read_text() == "# the home's"
+    assert query(elsewhere, "SELECT username, (SELECT count(*) FROM django_session) FROM auth_user") == [("owner", 0)]
+
+
 def test_a_database_in_use_is_left_alone(backup):
     with pytest.raises(Refused, match="in use already"):
         restore_backup(backup)
