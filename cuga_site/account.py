@@ -23,6 +23,13 @@ from flows.models import Allowance
 
 class TokenForm(forms.Form):
     name = forms.CharField(max_length=80, label="What is the token for?")
+    mcp_only = forms.TypedChoiceField(
+        label="What may it do?",
+        choices=[("", "All that I can, over REST and MCP"), ("mcp", "Call flows over MCP, and approve nothing")],
+        coerce=bool,
+        empty_value=False,
+        required=False,
+    )
 
 
 @login_required
@@ -45,8 +52,10 @@ def password(request: HttpRequest) -> HttpResponse:
 def tokens(request: HttpRequest) -> HttpResponse:
     user, form, secret = signed_in(request), TokenForm(request.POST or None), ""
     if form.is_valid():
-        secret, form = issue_token(user, form.cleaned_data["name"]), TokenForm()
+        secret, form = issue_token(user, **form.cleaned_data), TokenForm()
     command = f"curl -H 'Authorization: Bearer {secret}' {request.build_absolute_uri('/api/v1/flows/')}"
+    if request.POST.get("mcp_only"):
+        command = f"{request.build_absolute_uri('/mcp')}\nAuthorization: Bearer {secret}"
     context = {"form": form, "secret": secret, "command": command, "tokens": user.api_tokens.all()}
     return render(request, "account/tokens.html", context)
 

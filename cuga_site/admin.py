@@ -74,7 +74,7 @@ class PeopleAdmin(UserAdmin):
 class ApiTokenAdmin(admin.ModelAdmin):
     """Users make their own tokens. Here an operator sees and revokes them."""
 
-    list_display = fields = ("name", "user", "hint", "created_at")
+    list_display = fields = ("name", "user", "hint", "mcp_only", "created_at")
     list_select_related = ("user",)
     search_fields = ("name", "user__username", "hint")
 

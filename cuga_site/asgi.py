@@ -12,15 +12,16 @@ django.setup()
 from channels.routing import ProtocolTypeRouter  # noqa: E402
 
 from agent import wakeups  # noqa: E402
+from cuga_site import memory_service  # noqa: E402
 from cuga_site.chat.websocket import sockets  # noqa: E402
 from cuga_site.handler import PooledHandler  # noqa: E402
-from cuga_site.memory_service import ENDPOINTS  # noqa: E402
+from cuga_site.mcp import flows  # noqa: E402
 
-_mcp = {**ENDPOINTS}  # path → application
+MCP_ENDPOINTS = {**flows.ENDPOINTS, **memory_service.ENDPOINTS}  # path → application
 _router = ProtocolTypeRouter({"http": PooledHandler(), "websocket": sockets})
 
 
 async def application(scope: Any, receive: Any, send: Any) -> None:
     wakeups.send_from(asyncio.get_running_loop())
-    endpoint = _mcp.get(scope["path"].rstrip("/")) if scope["type"] == "http" else None
+    endpoint = MCP_ENDPOINTS.get(scope["path"].rstrip("/")) if scope["type"] == "http" else None
     await (endpoint or _router)(scope, receive, send)

@@ -6,13 +6,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from django.contrib.auth.models import User
-
 from agent.embeddings import EmbeddingsUnavailable
 from agent.refusals import Refused
 from agent.values import Json
 from cuga_site.mcp.endpoints import Sse, StreamableHttp, refuse
-from cuga_site.mcp.tools import ServedTool, tool_of
+from cuga_site.mcp.tools import Caller, ServedTool, tool_of
 from memory.evolve_tools import NAMES, EvolveTools
 
 NAME = "cuga-memory"
@@ -23,8 +21,8 @@ SERVED = re.compile(
 )
 
 
-def evolve_tools(user: User) -> list[ServedTool]:
-    methods = EvolveTools(user)
+def evolve_tools(caller: Caller) -> list[ServedTool]:
+    methods = EvolveTools(caller.user)
     tools = [tool_of(getattr(methods, name), read_only=name.startswith(("get_", "list_"))) for name in NAMES]
     return [tool if tool.name in NATIVE else replace(tool, call=_failing_as_text(tool.call)) for tool in tools]
 

@@ -29,7 +29,12 @@ ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *filter(None, [_public.hostn
 CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"] if _public.netloc else []
 if _public.scheme == "https":
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
-    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_SSL_HOST, SECURE_HSTS_SECONDS = _public.netloc, 365 * 86_400
+    SECURE_REDIRECT_EXEMPT = ["^healthz$", "^metrics$"]  # probes and scrapers do not come through the proxy
+    # HSTS for subdomains, and its preloading, would bind hosts that are not ours.
+    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
+DATA_UPLOAD_MAX_MEMORY_SIZE = CUGA.limits.request_mb * 2**20
 
 INSTALLED_APPS = [
     "cuga_site",
@@ -51,6 +56,7 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "cuga_site.rest.errors_as_json",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "cuga_site.security.content_security_policy",
@@ -65,6 +71,7 @@ MIDDLEWARE = [
 
 ROOT_URLCONF = "cuga_site.urls"
 LOGIN_URL, LOGIN_REDIRECT_URL, LOGOUT_REDIRECT_URL = "login", "/", "login"
+AUTHENTICATION_BACKENDS = ["cuga_site.passwords.ThrottledPasswords"]
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
@@ -131,10 +138,20 @@ REST_FRAMEWORK = {
     ],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-    "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
+    "DEFAULT_PARSER_CLASSES": ["cuga_site.rest.BoundedJson"],
+    "DEFAULT_THROTTLE_CLASSES": ["cuga_site.rest.RateLimit"],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "cuga_site.rest.OneFormat",
+    "DEFAULT_METADATA_CLASS": None,
     "DEFAULT_PAGINATION_CLASS": "cuga_site.rest.Pages",
-    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "DEFAULT_SCHEMA_CLASS": "cuga_site.schema.AutoSchema",
     "EXCEPTION_HANDLER": "cuga_site.rest.error_response",
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "cuga-flows",
+    "DESCRIPTION": "Run tasks and saved flows, curate flows, and work with batches, files and memory.",
+    "SCHEMA_PATH_PREFIX": "/api/v1",
+    "COMPONENT_SPLIT_REQUEST": True,
+    "POSTPROCESSING_HOOKS": ["cuga_site.schema.with_errors"],
 }
 
 LOGGING = {

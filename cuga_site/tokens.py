@@ -2,25 +2,31 @@
 
 from django.contrib.auth.models import User
 from rest_framework.authentication import TokenAuthentication
-from rest_framework.exceptions import AuthenticationFailed
+from rest_framework.exceptions import AuthenticationFailed, PermissionDenied
 
 from cuga_site.models import ApiToken, hashed, new_secret
 
 
-def issue_token(user: User, name: str) -> str:
+def issue_token(user: User, name: str, mcp_only: bool = False) -> str:
     secret = new_secret("cuga_")
-    ApiToken.objects.create(user=user, name=name, hash=hashed(secret), hint=secret[:9])
+    ApiToken.objects.create(user=user, name=name, hash=hashed(secret), hint=secret[:9], mcp_only=mcp_only)
     return secret
 
 
 def user_of_token(secret: str) -> User | None:
-    return User.objects.filter(api_tokens__hash=hashed(secret), is_active=True).first()
+    return token.user if (token := _token(secret)) else None
+
+
+def _token(secret: str) -> ApiToken | None:
+    return ApiToken.objects.filter(hash=hashed(secret), user__is_active=True).select_related("user").first()
 
 
 class BearerAuthentication(TokenAuthentication):
     keyword = "Bearer"
 
     def authenticate_credentials(self, key: str) -> tuple[User, None]:
-        if user := user_of_token(key):
-            return user, None
-        raise AuthenticationFailed("This token is unknown or revoked. Make a new one with `cuga token`.")
+        if not (token := _token(key)):
+            raise AuthenticationFailed("This token is unknown or revoked. Make a new one with `cuga token`.")
+        if token.mcp_only:
+            raise PermissionDenied("This token is for MCP only.")
+        return token.user, None

@@ -22,6 +22,7 @@ urlpatterns = [
     path("api/v1/", include("cuga_site.batches.api")),
     path("api/v1/", include("flows.api")),
     path("api/v1/", include("memory.api")),
+    path("api/v1/", include("cuga_site.api_docs")),
     path("healthz", health),
     path("metrics", MetricsView.as_view()),
     path("sign-in/", LoginView.as_view(), name="login"),

@@ -1,23 +1,28 @@
 """REST: batches."""
 
+import hashlib
+from collections.abc import Callable
+from uuid import UUID
+
 from django.db.models import QuerySet
 from django.http import StreamingHttpResponse
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import OpenApiParameter, extend_schema
+from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import mixins, serializers, viewsets
 from rest_framework.decorators import action
+from rest_framework.generics import get_object_or_404
 from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.routers import SimpleRouter
 
-from agent.refusals import Refused
-from agent.rest import signed_in, validated
+from agent.rest import Filters, queried, signed_in, validated
 from cuga_site.batches import control
 from cuga_site.batches.models import Batch, Row
 from cuga_site.batches.pages import results_response
 from cuga_site.batches.reading import batch_from_upload
-from flows.api import visible_flow
+from cuga_site.idempotency import KEY, once
+from flows.api.access import visible_flow
 
 
 class BatchSummarySerializer(serializers.ModelSerializer):
@@ -45,34 +50,47 @@ class NewBatchSerializer(serializers.Serializer):
     file = serializers.FileField(help_text="CSV or xlsx, with a column headed like each parameter.")
 
 
+class BatchFilters(Filters):
+    searched = ("flow", "file_name")
+
+    flow = serializers.CharField(required=False)
+    status = serializers.ChoiceField(Batch.Status.choices, required=False)
+
+
+class RowFilters(serializers.Serializer):
+    state = serializers.ChoiceField(Row.State.choices, required=False)
+
+
+@extend_schema_view(list=extend_schema(parameters=[BatchFilters]))
 class BatchViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet):
+    """Your batches, each of which runs a flow over the rows of a table."""
+
     queryset = Batch.objects.none()
     parser_classes = (MultiPartParser,)
 
     def get_queryset(self) -> QuerySet[Batch]:
-        return control.batches_of(signed_in(self.request))
+        return BatchFilters.narrow(control.batches_of(signed_in(self.request)), self.request)
 
     def get_serializer_class(self) -> type[serializers.Serializer]:
         return BatchSummarySerializer if self.action == "list" else BatchSerializer
 
-    @extend_schema(request=NewBatchSerializer, responses={201: BatchSerializer})
+    @extend_schema(request=NewBatchSerializer, parameters=[KEY], responses={201: BatchSerializer})
     def create(self, request: Request) -> Response:
         """Check a table's rows and preview the first. Nothing is written until the batch is started."""
         body = validated(NewBatchSerializer, request)
         flow, file = visible_flow(request, body["flow"]), body["file"]
-        return Response(
-            BatchSerializer(batch_from_upload(signed_in(request), flow, file.name, file.chunks())).data, 201
-        )
+        user, asked = signed_in(request), [flow.name, hashlib.file_digest(file.file, "sha256").hexdigest()]
+        made = once(request, asked, lambda: batch_from_upload(user, flow, file.name, file.chunks()).pk, slow=True)
+        return Response(BatchSerializer(get_object_or_404(control.batches_of(user), pk=made)).data, 201)
 
     def perform_destroy(self, instance: Batch) -> None:
         control.delete(instance)
 
-    @extend_schema(request=None)
+    @extend_schema(request=None, parameters=[KEY])
     @action(["post"], detail=True)
     def start(self, request: Request, pk: str) -> Response:
         """Approve the batch with all its writes, or go on after a stop."""
-        control.start(self.get_object())
-        return self.retrieve(request)
+        return self._set_going(control.start)
 
     @extend_schema(request=None)
     @action(["post"], detail=True)
@@ -80,20 +98,16 @@ class BatchViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet):
         control.stop(self.get_object())
         return self.retrieve(request)
 
-    @extend_schema(request=None)
+    @extend_schema(request=None, parameters=[KEY])
     @action(["post"], detail=True)
     def retry(self, request: Request, pk: str) -> Response:
         """Run the failed rows again. Writes that they had made are not repeated."""
-        control.retry_failed(self.get_object())
-        return self.retrieve(request)
+        return self._set_going(control.retry_failed)
 
-    @extend_schema(parameters=[OpenApiParameter("state", enum=Row.State.values)], responses=RowSerializer(many=True))
+    @extend_schema(parameters=[RowFilters], responses=RowSerializer(many=True))
     @action(["get"], detail=True)
     def rows(self, request: Request, pk: str) -> Response:
-        rows, state = self.get_object().rows.all(), request.query_params.get("state")
-        if state is not None and state not in Row.State.values:
-            raise Refused(f"state has to be one of: {', '.join(Row.State.values)}.")
-        page = self.paginate_queryset(rows.filter(state=state) if state else rows)
+        page = self.paginate_queryset(self.get_object().rows.filter(**queried(RowFilters, request)))
         return self.get_paginated_response(RowSerializer(page, many=True).data)
 
     @extend_schema(responses={(200, "text/csv"): OpenApiTypes.STR})
@@ -101,6 +115,16 @@ class BatchViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet):
     def results(self, request: Request, pk: str) -> StreamingHttpResponse:
         """The table with each row's outcome, as CSV."""
         return results_response(self.get_object())
+
+    def _set_going(self, how: Callable[[Batch], None]) -> Response:
+        batch = self.get_object()
+
+        def start() -> UUID:
+            how(batch)
+            return batch.pk
+
+        once(self.request, None, start)
+        return self.retrieve(self.request)
 
 
 router = SimpleRouter()

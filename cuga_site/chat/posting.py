@@ -7,7 +7,9 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.http import require_POST
 
-from agent.refusals import Conflict, Refused
+from agent.refusals import Refused
+from cuga_site.quotas import admit_request
+from cuga_site.rest import status_of
 
 View = Callable[..., HttpResponse]
 
@@ -21,8 +23,9 @@ def posted(view: Callable[..., str | None]) -> View:
         if not request.user.is_authenticated:
             return JsonResponse({"detail": "You are signed out. Reload the page to sign in again."}, status=401)
         try:
+            admit_request(request.user)
             return JsonResponse({"go": view(request, **captured)})
         except Refused as refusal:
-            return JsonResponse({"detail": str(refusal)}, status=409 if isinstance(refusal, Conflict) else 400)
+            return JsonResponse({"detail": str(refusal)}, status=status_of(refusal))
 
     return respond

@@ -15,6 +15,7 @@ from agent.refusals import Conflict, Refused
 from agent.task_text import checked_task
 from agent.values import Json, shorten
 from cuga_site.chat.tasks import dispatch, enqueue, enqueue_save
+from cuga_site.quotas import admit_run
 from flows.arguments import checked_arguments
 from flows.choose import edited_arguments, uses_of
 from flows.evidence import why_not_savable
@@ -27,6 +28,7 @@ from flows.save import MAX_NEW_EXAMPLES
 def start_task(
     user: User, task: str, conversation: Conversation | None = None, approve_writes: bool = False, dry: bool = False
 ) -> Run:
+    admit_run(user)
     return enqueue(user, task=checked_task(task), conversation=conversation, approve_writes=approve_writes, dry=dry)
 
 
@@ -34,6 +36,7 @@ def start_flow(user: User, flow: SavedFlow, arguments: dict[str, Json], **option
     """Run a flow by name, with no recognition and no agent. Options: conversation, approve_writes, dry."""
     check_runnable(flow)
     arguments = checked_arguments(flow.version, arguments, current_day())
+    admit_run(user)
     return enqueue(user, **replay_fields(flow.version, arguments), **options)
 
 
@@ -57,6 +60,7 @@ def start_save(source: Run, examples: list[str] | None = None) -> Run:
         raise Conflict(reason)
     request = {} if examples is None else {"examples": _checked_examples(examples)}
     task = f"Save: {source.task}"
+    admit_run(source.owner)
     return enqueue_save(source.owner, task, request, source=source, conversation_id=source.conversation_id)
 
 
@@ -64,12 +68,14 @@ def add_examples(flow: SavedFlow, examples: list[str], conversation: Conversatio
     if not examples:
         raise Refused("Give at least one example.")
     request = {"extend": flow.pk, "examples": _checked_examples(examples)}
+    admit_run(flow.owner)
     return enqueue_save(flow.owner, f"Add examples to {flow.name}", request, conversation=conversation)
 
 
 def start_repair(flow: SavedFlow, conversation: Conversation | None = None) -> Run:
     if not flow.drift:
         raise Conflict(f"The flow {flow.name} needs no repair.")
+    admit_run(flow.owner)
     return enqueue_save(flow.owner, f"Repair {flow.name}", {"repair": flow.pk}, conversation=conversation)
 
 
@@ -77,6 +83,7 @@ def reject_replay(run: Run) -> Run:
     """Take "That was not what I meant": the match is stopped, and the task goes to the agent."""
     if run.route != Run.Route.REPLAY or "use" in run.request or not (uses := uses_of(run)):
         raise Conflict("Only a replay that was recognised from a task can be rejected.")
+    admit_run(run.owner)
     if run.status not in Run.ENDED:
         cancel(run)
     with transaction.atomic():

@@ -1,6 +1,8 @@
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from agent.models import Run, Step
+from agent.rest import Filters
 from agent.values import Json
 
 MAX_WAIT = 300
@@ -12,7 +14,9 @@ class StepSerializer(serializers.ModelSerializer):
     class Meta:
         model = Step
         fields = ["number", "kind", "name", "state", "input", "output", "error", "writes", "seconds"]
+        read_only_fields = fields
 
+    @extend_schema_field(serializers.JSONField(allow_null=True))
     def get_output(self, step: Step) -> Json:
         return step.preview if step.kind == Step.Kind.CALL else step.output
 
@@ -44,15 +48,30 @@ class RunSerializer(RunSummarySerializer):
         read_only_fields = fields
 
 
+class RunFilters(Filters):
+    searched = ("task",)
+
+    status = serializers.ChoiceField(Run.Status.choices, required=False)
+    route = serializers.ChoiceField(Run.Route.choices, required=False)
+    flow = serializers.CharField(required=False)
+    conversation = serializers.UUIDField(required=False)
+    since = serializers.DateTimeField(required=False, source="created_at__gte")
+    until = serializers.DateTimeField(required=False, source="created_at__lt")
+
+
 class WaitSerializer(serializers.Serializer):
     wait = serializers.FloatField(
         default=0, min_value=0, max_value=MAX_WAIT, help_text="Seconds to hold the reply until the run ends or asks."
     )
 
 
-class StartSerializer(WaitSerializer):
+class WritingSerializer(WaitSerializer):
+    approve_writes = serializers.BooleanField(default=False, help_text="Make each write without asking.")
+    dry = serializers.BooleanField(default=False, help_text="Make the reads, and only list the writes.")
+
+
+class StartSerializer(WritingSerializer):
     task = serializers.CharField(allow_blank=True)
-    approve_writes = serializers.BooleanField(default=False)
     conversation = serializers.UUIDField(required=False, allow_null=True)
 
 
@@ -62,10 +81,8 @@ class SaveSerializer(WaitSerializer):
     )
 
 
-class RunFlowSerializer(WaitSerializer):
+class RunFlowSerializer(WritingSerializer):
     arguments = serializers.DictField(default=dict)
-    approve_writes = serializers.BooleanField(default=False)
-    dry = serializers.BooleanField(default=False, help_text="Make the reads, and only list the writes.")
 
 
 class AnswerSerializer(WaitSerializer):

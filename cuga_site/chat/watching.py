@@ -2,12 +2,10 @@
 
 from dataclasses import asdict, dataclass, field
 from importlib import import_module
-from urllib.parse import urlsplit
 from uuid import UUID
 
 from django.conf import settings
 from django.contrib.auth import get_user
-from django.core.exceptions import DisallowedHost
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 
@@ -15,6 +13,7 @@ from agent import wakeups
 from agent.models import Conversation, Run
 from agent.values import Json
 from cuga_site.chat.cards import TURNS, rendered_cards
+from cuga_site.security import is_our_origin
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,7 @@ class Watch:
         """The session is read afresh, so signing out, a new password and deactivation all end a watch."""
         request, store = self.request, import_module(settings.SESSION_ENGINE).SessionStore
         request.session = store(request.COOKIES.get(settings.SESSION_COOKIE_NAME))
-        return _comes_from_our_page(request) and self.subject.belongs_to(get_user(request).pk)
+        return is_our_origin(request) and self.subject.belongs_to(get_user(request).pk)
 
     def news(self, woken: set[str]) -> list[Json] | None:
         """The cards that have changed since the last call, or None if the watch is over."""
@@ -70,12 +69,3 @@ class Watch:
         changed = [card for card in cards if self._stamps.get(card.anchor) != card.stamp]
         self._stamps |= {card.anchor: card.stamp for card in changed}
         return [asdict(card) for card in changed]
-
-
-def _comes_from_our_page(request: HttpRequest) -> bool:
-    """Browsers send cookies with any site's websocket, so the origin has to be this very host and port."""
-    origin = request.headers.get("Origin", "")
-    try:
-        return urlsplit(origin).netloc == request.get_host() or origin in settings.CSRF_TRUSTED_ORIGINS
-    except (DisallowedHost, ValueError):
-        return False

@@ -108,11 +108,12 @@ def _greeting(host: str, port: int) -> str:
 
 def _serve(listener: socket.socket, greeting: str, profile: str | None) -> None:
     """Serve until Ctrl-C or SIGTERM."""
-    from daphne.http_protocol import HTTPFactory, WebRequest
+    from daphne.http_protocol import HTTPFactory
     from daphne.server import Server
     from twisted.internet import reactor
 
     from cuga_site.asgi import application
+    from cuga_site.bounded_request import BoundedRequest
     from cuga_site.memory_service import memory_only
 
     class LeavingFormsAlone(HTTPFactory):
@@ -120,7 +121,7 @@ def _serve(listener: socket.socket, greeting: str, profile: str | None) -> None:
 
         def buildProtocol(self, address: object) -> object:
             protocol = super().buildProtocol(address)
-            protocol.requestFactory = partial(WebRequest, parsePOSTFormSubmission=False)
+            protocol.requestFactory = partial(BoundedRequest, parsePOSTFormSubmission=False)
             return protocol
 
     class ServerOnSocket(Server):

@@ -6,6 +6,7 @@ from cuga_site.tokens import issue_token
 
 @click.command()
 @user_option
-def token(username: str) -> None:
+@click.option("--mcp-only", is_flag=True, help="For an agent: it calls flows and memory, and cannot approve a write.")
+def token(username: str, mcp_only: bool) -> None:
     """Print a new API token. The user is made, not as staff, if needed."""
-    click.echo(issue_token(user_named(username), "command line"))
+    click.echo(issue_token(user_named(username), "command line", mcp_only))

@@ -14,7 +14,7 @@ from agent.refusals import Refused
 from agent.values import Json, shorten, storable, to_json
 from cuga_site.handler import in_web_thread
 from cuga_site.mcp.endpoints import ToolsFor
-from cuga_site.mcp.tools import ServedTool
+from cuga_site.mcp.tools import Caller, ServedTool
 from cuga_site.tokens import user_of_token
 
 log = logging.getLogger(__name__)
@@ -22,13 +22,13 @@ log = logging.getLogger(__name__)
 VERSION = version("cuga-flows")
 
 
-def server_for(name: str, tools_for: ToolsFor, token: str) -> Server:
-    def offered() -> Sequence[ServedTool]:
+def server_for(name: str, tools_for: ToolsFor, token: str, site: str) -> Server:
+    def offered(wanted: str | None = None) -> Sequence[ServedTool]:
         """The token is looked up each time, since a session may outlive it."""
-        return tools_for(user) if (user := user_of_token(token)) else ()
+        return tools_for(Caller(user, site, wanted)) if (user := user_of_token(token)) else ()
 
     def invoke(tool_name: str, arguments: dict[str, Json]) -> Json:
-        if not (tool := next((tool for tool in offered() if tool.name == tool_name), None)):
+        if not (tool := next((tool for tool in offered(tool_name) if tool.name == tool_name), None)):
             raise Refused(f"There is no tool named {shorten(tool_name, 80)!r} for this token.")
         return tool.call(arguments)
 

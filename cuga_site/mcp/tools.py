@@ -6,12 +6,20 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, get_origin
 
+from django.contrib.auth.models import User
 from pydantic import BaseModel, ValidationError, create_model
 
 from agent.refusals import Refused
 from agent.values import Json
 
 RETURNS: dict[object, dict[str, Json]] = {str: {"type": "string"}, list: {"type": "array"}}
+
+
+@dataclass(frozen=True)
+class Caller:
+    user: User
+    site: str  # the address under which the user opens our pages
+    wanted: str | None = None  # the tool that is being called, where there is no need to list the others
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ class Migration(migrations.Migration):
                 ('name', models.CharField(max_length=80)),
                 ('hash', models.CharField(editable=False, max_length=64, unique=True)),
                 ('hint', models.CharField(editable=False, help_text='How the token starts.', max_length=12)),
+                ('mcp_only', models.BooleanField(default=False, help_text='It calls flows and memory, and cannot approve a write.', verbose_name='MCP only')),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('user', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='api_tokens', to=settings.AUTH_USER_MODEL)),
             ],
@@ -29,6 +30,28 @@ class Migration(migrations.Migration):
                 'verbose_name': 'API token',
                 'ordering': ['-created_at'],
             },
+        ),
+        migrations.CreateModel(
+            name='IdempotencyKey',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('hash', models.CharField(max_length=64)),
+                ('fingerprint', models.CharField(help_text='Of the request that first came with the key.', max_length=64)),
+                ('started', models.UUIDField(blank=True, help_text='The run or the batch.', null=True)),
+                ('expires_at', models.DateTimeField(db_index=True)),
+                ('user', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to=settings.AUTH_USER_MODEL)),
+            ],
+            options={
+                'constraints': [models.UniqueConstraint(fields=('user', 'hash'), name='one_request_per_key')],
+            },
+        ),
+        migrations.CreateModel(
+            name='SignInAttempt',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name_hash', models.CharField(db_index=True, max_length=64)),
+                ('made_at', models.DateTimeField(db_index=True, default=django.utils.timezone.now)),
+            ],
         ),
         migrations.CreateModel(
             name='SignInLink',

@@ -94,7 +94,7 @@ class TrajectoryViewSet(viewsets.ReadOnlyModelViewSet):
     def get_serializer_class(self) -> type[serializers.Serializer]:
         return TrajectorySerializer if self.action == "retrieve" else TrajectorySummarySerializer
 
-    @extend_schema(request=NewTrajectorySerializer)
+    @extend_schema(request=NewTrajectorySerializer, responses={201: TrajectorySummarySerializer})
     def create(self, request: Request) -> Response:
         """Start a run of another agent's."""
         body = validated(NewTrajectorySerializer, request)

@@ -1,0 +1,87 @@
+"""A user's flows as MCP tools. None of them answers a question, so a caller cannot approve its own writes."""
+
+from collections.abc import Awaitable
+from functools import partial
+from uuid import UUID
+
+from django.urls import reverse
+
+from agent.models import Run
+from agent.refusals import Refused
+from agent.values import Json, storable
+from cuga_site.chat import runs
+from cuga_site.chat.waiting import when_settled
+from cuga_site.mcp.endpoints import StreamableHttp
+from cuga_site.mcp.tools import Caller, ServedTool
+from flows.language.terms import Parameter
+from flows.models import SavedFlow
+
+OUTCOME = "get-run-outcome"  # no flow's name has a hyphen
+WAIT_SECONDS = 45  # clients commonly give up after 60
+TYPES = {"str": "string", "int": "integer", "float": "number", "bool": "boolean"}
+OUTCOME_ABOUT = "Fetch the outcome of a flow that was still running, or was waiting for its user's approval."
+OUTCOME_SCHEMA = {"type": "object", "properties": {"run": {"type": "string", "format": "uuid"}}, "required": ["run"]}
+LATER = f"Do not call the flow again: call {OUTCOME} with this run's id."
+
+
+def flow_tools(caller: Caller) -> list[ServedTool]:
+    flows = SavedFlow.objects.visible_to(caller.user).select_related("current")
+    if caller.wanted is not None:
+        flows = flows.filter(name=storable(caller.wanted))
+    by_name = {flow.name: flow for flow in sorted(flows, key=lambda flow: flow.owner_id == caller.user.pk)}
+    # One that cannot run is not listed, but a call to it is told why.
+    tools = [_tool(caller, flow) for flow in by_name.values() if caller.wanted or (flow.enabled and not flow.drift)]
+    return [*tools, ServedTool(OUTCOME, OUTCOME_ABOUT, OUTCOME_SCHEMA, partial(_fetch, caller), read_only=True)]
+
+
+def _tool(caller: Caller, flow: SavedFlow) -> ServedTool:
+    def call(arguments: dict[str, Json]) -> Awaitable[Json]:
+        return _outcome(caller, runs.start_flow(caller.user, flow, arguments).pk)
+
+    version = flow.version
+    about = [flow.description, *(f"For tasks like: {pattern}" for pattern in version.patterns[:3])]
+    about += ["It changes data, and may wait for its user's approval."] * version.writes
+    schema = {
+        "type": "object",
+        "properties": {parameter.name: _schema_of(parameter) for parameter in version.signature},
+        "required": [parameter.name for parameter in version.signature if parameter.required],
+        "additionalProperties": False,
+    }
+    return ServedTool(flow.name, "\n".join(filter(None, about)), schema, call, read_only=not version.writes)
+
+
+def _schema_of(parameter: Parameter) -> dict[str, Json]:
+    schema: dict[str, Json] = {"type": TYPES[parameter.type.removeprefix("list[").removesuffix("]")]}
+    if parameter.choices:
+        schema["enum"] = list(parameter.choices)
+    if parameter.type.startswith("list["):
+        schema = {"type": "array", "items": schema}
+    return schema if parameter.default is None else schema | {"default": parameter.default}
+
+
+def _fetch(caller: Caller, arguments: dict[str, Json]) -> Awaitable[Json]:
+    try:
+        run = Run.objects.only("pk").get(pk=UUID(str(arguments.get("run"))), owner=caller.user)
+    except (ValueError, Run.DoesNotExist):
+        raise Refused("You have no such run. Give `run` from the reply of a flow.") from None
+    return _outcome(caller, run.pk)
+
+
+def _outcome(caller: Caller, run_id: UUID) -> Awaitable[Json]:
+    return when_settled(run_id, WAIT_SECONDS, partial(_presented, caller.site))
+
+
+def _presented(site: str, run: Run) -> dict[str, Json]:
+    page = site + reverse("run", args=[run.pk])
+    common = {"status": run.status, "run": str(run.pk), "page": page}
+    if run.status == Run.Status.SUCCEEDED:
+        return {"result": run.result, **common}
+    if run.status == Run.Status.WAITING:
+        message = f"Only the user can answer this question. Ask them to open {page}. {LATER}"
+        return {**common, "question": run.question["text"], "calls": run.question.get("calls", []), "message": message}
+    if run.status in Run.BUSY:
+        return {**common, "message": f"The flow has not ended yet. {LATER}"}
+    raise Refused(f"The run {'failed' if run.status == Run.Status.FAILED else 'was stopped'}. {run.error} See {page}")
+
+
+ENDPOINTS = {"/mcp": StreamableHttp("cuga-flows", flow_tools)}

@@ -1,0 +1,103 @@
+from django.contrib.auth.models import Group, User
+from django.db import transaction
+from django.db.models import Q, TextField
+from django.db.models.functions import Cast
+from drf_spectacular.utils import extend_schema
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from agent.config import config
+from agent.models.runs import current_day
+from agent.refusals import Conflict, Refused
+from agent.rest import signed_in, validated
+from agent.task_text import checked_task
+from agent.values import Json, preview
+from flows.api.access import FlowRoutes, own_flow, visible_flow
+from flows.api.serializers import (
+    FlowChangeSerializer,
+    FlowFilters,
+    FlowSerializer,
+    MatchSerializer,
+    NewFlowSerializer,
+    TaskSerializer,
+)
+from flows.curation import Edit, VerifiedEdit, share, store_edit, verify_edit
+from flows.models import SavedFlow
+from flows.recognise import Match, recognise
+from flows.versions import define_flow, delete_flow
+
+
+class FlowViewSet(FlowRoutes):
+    """Your own flows, and those that are shared with you."""
+
+    serializer_class = FlowSerializer
+
+    @extend_schema(parameters=[FlowFilters])
+    def list(self, request: Request) -> Response:
+        flows = SavedFlow.objects.visible_to(signed_in(request)).select_related("current", "owner")
+        flows = flows.alias(wording=Cast("current__patterns", TextField()), set_aside=~Q(drift=""))
+        page = self.paginate_queryset(
+            FlowFilters.narrow(flows, request).prefetch_related("groups").order_by("name", "pk")
+        )
+        return self.get_paginated_response(FlowSerializer(page, many=True).data)
+
+    def retrieve(self, request: Request, name: str) -> Response:
+        return Response(FlowSerializer(visible_flow(request, name)).data)
+
+    @extend_schema(request=NewFlowSerializer, responses={201: FlowSerializer})
+    def create(self, request: Request) -> Response:
+        """Make a flow from code. It is verified on its examples, with no model call and no write."""
+        flow = define_flow(signed_in(request), **validated(NewFlowSerializer, request))
+        return Response(FlowSerializer(flow).data, 201)
+
+    @extend_schema(request=FlowChangeSerializer)
+    def partial_update(self, request: Request, name: str) -> Response:
+        """Change all that is given, or nothing. New code, patterns or examples are verified, and make a version."""
+        flow, body = own_flow(request, name), validated(FlowChangeSerializer, request)
+        if body.get("version", flow.version.number) != flow.version.number:
+            raise Conflict(f"{name} is at {flow.version}, so nothing was changed. Look at it, then edit it again.")
+        groups = _groups(flow, signed_in(request), set(body["groups"])) if "groups" in body else None
+        edit = _verified_edit(flow, body)
+        with transaction.atomic():
+            if groups is not None:
+                share(flow, groups)
+            if edit:
+                store_edit(flow, edit)
+            if plain := body.keys() & {"description", "enabled"}:
+                flow.description = body.get("description", flow.description)
+                flow.enabled = body.get("enabled", flow.enabled)
+                flow.save(update_fields=[*plain, "updated_at"])
+        return Response(FlowSerializer(flow).data)
+
+    def destroy(self, request: Request, name: str) -> Response:
+        """Delete a flow of yours with all its versions. Its runs stay."""
+        delete_flow(own_flow(request, name))
+        return Response(status=204)
+
+    @extend_schema(request=TaskSerializer, responses=MatchSerializer)
+    @action(["post"], detail=False)
+    def match(self, request: Request) -> Response:
+        """What would happen to a task. Runs nothing, and calls no model."""
+        task = checked_task(validated(TaskSerializer, request)["task"])
+        off = Match("none", "Save & Reuse is off in this mode.")
+        match = recognise(signed_in(request), task, current_day()) if config().save_reuse else off
+        chain = [{"flow": use.flow, "arguments": use.arguments} for use in match.uses]
+        first = chain[0] if chain else {"flow": None, "arguments": None}
+        return Response({"decision": match.decision, **first, "reason": match.reason, "chain": chain})
+
+
+def _groups(flow: SavedFlow, user: User, names: set[str]) -> set[Group]:
+    """A group that an operator has shared the flow with may stay."""
+    allowed = {group.name: group for group in (*user.groups.all(), *flow.groups.all())}
+    if others := sorted(names - allowed.keys()):
+        raise Refused(f"You are not in a group {preview(others[0], 80)}. Yours are: {', '.join(allowed) or 'none'}.")
+    return {allowed[name] for name in names}
+
+
+def _verified_edit(flow: SavedFlow, body: dict[str, Json]) -> VerifiedEdit | None:
+    """None if nothing differs, since a new version would end each "Always allow" for no reason."""
+    version = flow.version
+    stored = {"code": version.code.strip(), "patterns": version.patterns, "examples": version.examples}
+    wanted = {part: body.get(part, stored[part]) for part in stored}
+    return None if wanted == stored else verify_edit(flow, Edit(**wanted, new_results=body["new_results"]))
