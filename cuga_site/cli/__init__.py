@@ -12,6 +12,8 @@ from cuga_site.home import HomeError
 COMMANDS = {
     "start": "Migrate and serve.",
     "worker": "Do the work of servers that have REDIS_URL.",
+    "run": "Do a task, and print the answer.",
+    "doctor": "Check the model, the database, the queue and the tools.",
     "batch": "Run a flow over the rows of a table.",
     "flows": "List, move and delete saved flows.",
     "memory": "Import, export, search and reindex memory.",
