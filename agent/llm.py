@@ -17,7 +17,7 @@ __all__ = ["Message", "ModelError", "Prompt", "Reply", "complete", "uses_local_m
 Message = dict[str, str]
 Progress = Callable[[str], None]
 PROGRESS_SECONDS = 0.1
-LOCAL_MAX_TOKENS = 600  # about a minute on two cores; a longer reply of a small model has run away
+LOCAL_MAX_TOKENS = 320  # half a minute on two cores; a longer reply of a small model has run away
 REASONING = re.compile(r"\A\s*<(think|thinking|reasoning)>.*?(?:</\1>|\Z)|\A.*?^</think>", re.DOTALL | re.MULTILINE)
 
 _refused: defaultdict[Endpoint, set[str]] = defaultdict(set)  # the options that each endpoint does not take
