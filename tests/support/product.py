@@ -47,8 +47,8 @@ def own_database():
 
 
 class Product:
-    def __init__(self, home, environment=None, services=None):
-        self.home, self.port, self.process = home, free_port(), None
+    def __init__(self, home, environment=None, services=None, program=(sys.executable, "-m", "cuga_site")):
+        self.home, self.port, self.process, self.program = home, free_port(), None, program
         self.url, self.log_path = f"http://127.0.0.1:{self.port}", home / f"server-{self.port}.log"
         self.environment = {**os.environ, "CUGA_HOME": str(home), **(environment or {})}
         if services:
@@ -56,11 +56,11 @@ class Product:
             (home / "mcp_servers.yaml").write_text(json.dumps({"services": entries}))
 
     def command(self, *words, **options):
-        words = [sys.executable, "-m", "cuga_site", *words]
+        words = [*self.program, *words]
         return subprocess.run(words, env=self.environment, cwd=self.home, capture_output=True, text=True, **options)
 
     def start(self, *words):
-        words = [sys.executable, "-m", "cuga_site", "start", *words, "--port", str(self.port)]
+        words = [*self.program, "start", *words, "--port", str(self.port)]
         with self.log_path.open("w") as log:
             self.process = subprocess.Popen(
                 words, env=self.environment, cwd=self.home, stdout=log, stderr=log, start_new_session=True
