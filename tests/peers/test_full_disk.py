@@ -1,7 +1,8 @@
-"""The home on a small file system, which fills up."""
+"""A disk that fills up: a small file system where one can be mounted, and a limit on the size of files."""
 
 import contextlib
 import os
+import resource
 import subprocess
 
 import pytest
@@ -59,3 +60,16 @@ def test_a_full_disk_is_named_and_nothing_is_lost_or_repeated(small_home, tmp_pa
     assert query(product, "PRAGMA integrity_check") == [("ok",)]
     product.start()
     assert api.get(f"runs/{run['id']}/").json()["result"] == ["a", "b"]
+
+
+def test_a_database_that_may_not_grow_says_so_and_still_opens(home, model, request):
+    product = Product(home, {"DATABASE_URL": ""})
+    request.addfinalizer(product.stop)
+    api, unlimited = product.start().api(), resource.RLIM_INFINITY
+    resource.prlimit(product.process.pid, resource.RLIMIT_FSIZE, (100_000, unlimited))
+    refused = eventually(lambda: (reply := api.post("runs/", json={"task": "x" * 19_000})).is_error and reply)
+    assert refused.status_code == 503 and "may be full" in refused.json()["detail"]
+    resource.prlimit(product.process.pid, resource.RLIMIT_FSIZE, (unlimited, unlimited))
+    model.codes("count to one", "result = 1")
+    assert api.post("runs/", json={"task": "count to one", "wait": 60}).json()["result"] == 1
+    assert query(product, "PRAGMA integrity_check") == [("ok",)]

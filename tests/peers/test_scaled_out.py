@@ -132,7 +132,7 @@ def test_a_run_sent_while_valkey_is_away_is_accepted_and_done_afterwards(site):
 
 def test_a_held_reply_and_a_writes_outcome_outlast_a_restart_of_postgresql(site, gate):
     site.model.codes("leave a remark", "result = helpdesk_add_comment(ticket_id=1001, text='once')['text']")
-    site.helpdesk.after = lambda request: None if request.method == "GET" or gate.wait() else None
+    site.helpdesk.after = lambda request: not gate.wait()
     with ThreadPoolExecutor() as threads:
         held = threads.submit(
             site.one.post, "runs/", json={"task": "leave a remark", "approve_writes": True, "wait": 90}
@@ -166,6 +166,31 @@ def test_a_connection_dropped_while_the_model_thinks_costs_no_second_call(site, 
     gate.set()
     ended(site.two, run)
     assert count(site, f"id = '{run['id']}' AND recoveries = 0") == 1
+
+
+def test_a_worker_that_stalled_past_its_lease_makes_no_write_when_it_wakes(site, gate):
+    stalling, other = site.workers
+    other.stop(signal.SIGTERM)
+    program = block("result = helpdesk_add_comment(ticket_id=1002, text='by one worker')['text']")
+    site.model.says("remark slowly", lambda _: gate.wait() and program)
+    run = site.one.post("runs/", json={"task": "remark slowly", "approve_writes": True}).json()
+    eventually(lambda: any("remark slowly" in prompt for prompt in site.model.prompts))
+    stalling.process.send_signal(signal.SIGSTOP)
+    try:
+        gate.set()
+        site.valkey.crash()  # a worker may also start before its broker
+        with ThreadPoolExecutor() as threads:
+            starting = threads.submit(other.start)
+            try:
+                eventually(lambda: other.process.poll() is None and "Cannot connect" in other.log, 90)
+            finally:
+                site.valkey.start()
+            starting.result()
+        ended(site.two, run)
+    finally:
+        stalling.process.send_signal(signal.SIGCONT)
+    eventually(lambda: f"Run {run['id']} was stopped or taken over" in stalling.log)
+    assert [body["text"] for _, body in site.helpdesk.writes].count("by one worker") == 1
 
 
 def test_a_full_agent_queue_holds_up_no_replay_and_does_not_grow(site, gate):
