@@ -47,6 +47,8 @@ class Service(Helpdesk):
     def _before(self, request: Request) -> object:
         if request.method == "GET":
             return None
+        if not request.body:  # its sender was killed after the headers
+            return HANG_UP
         self.undecided.append(text := request.json["text"])
         time.sleep(LATENCY)
         if (wire := self.wire) and wire.passing(BEFORE_WRITE, text) and wire.fault.lose_write:
