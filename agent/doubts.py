@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from agent.brief import PREVIOUS
+from agent.sandbox import UNPARSABLE
 from agent.trace import Block, Call
 from agent.values import leaves, shorten
 from agent.wording import FILE_NAME
@@ -28,7 +29,7 @@ def is_written_blind(blocks: Sequence[Block]) -> bool:
         last = ast.parse(block.code).body[-1]
         named = isinstance(last, ast.Assign) and ast.unparse(last.targets[0]) == "result"
         return isinstance(last, ast.Assign) and named and ast.literal_eval(last.value) is not None
-    except (SyntaxError, ValueError, TypeError, RecursionError):
+    except (*UNPARSABLE, TypeError):
         return False
 
 
@@ -49,7 +50,7 @@ def invented_argument(code: str, known: str) -> str:
     """An id that the model cannot have had from the text that it knew."""
     try:
         keywords = [node for node in ast.walk(ast.parse(code)) if isinstance(node, ast.keyword)]
-    except (SyntaxError, ValueError, RecursionError):
+    except UNPARSABLE:
         return ""
     for keyword in keywords:
         value = keyword.value.value if isinstance(keyword.value, ast.Constant) else None
@@ -64,7 +65,7 @@ def _comparisons(code: str) -> Iterator[tuple[str, str]]:
     """The field and the text of each `x["field"] == "text"`."""
     try:
         tree = ast.parse(code)
-    except (SyntaxError, RecursionError):
+    except UNPARSABLE:
         return
     for node in ast.walk(tree):
         match node:

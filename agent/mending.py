@@ -2,7 +2,7 @@
 
 import ast
 
-from agent.sandbox import sets_result
+from agent.sandbox import UNPARSABLE, sets_result
 
 IMPORTS = {
     **{name: f"import {name}" for name in ("csv", "itertools", "json", "math", "random", "re", "statistics")},
@@ -16,8 +16,8 @@ MODULE_ONLY = ("date", "datetime", "timedelta", "timezone")  # `datetime.date` i
 def mended(code: str, earlier: str = "") -> str:
     """`earlier` is the code whose names are still defined."""
     try:
-        tree, before = ast.parse(code), ast.parse(earlier)
-    except (SyntaxError, ValueError, RecursionError):
+        tree, before = _tree(code), ast.parse(earlier)
+    except UNPARSABLE:
         return code
     nodes = list(ast.walk(tree))
     if any([_wrap_key(node) for node in nodes]):  # noqa: C419  (each is to be mended)
@@ -32,8 +32,8 @@ def mended(code: str, earlier: str = "") -> str:
 def last_value(code: str) -> str:
     """What a block that does not set `result` ends on, as an expression that `result` could be set to."""
     try:
-        last = ast.parse(code).body[-1]
-    except (SyntaxError, ValueError, RecursionError, IndexError):
+        last = _tree(code).body[-1]
+    except (*UNPARSABLE, IndexError):
         return ""
     if sets_result(code):
         return ""
@@ -44,6 +44,12 @@ def last_value(code: str) -> str:
     if isinstance(last.value, ast.Call) and _is(last.value.func, "print"):
         return ast.unparse(last.value.args[-1]) if last.value.args else ""
     return ast.unparse(last.value)
+
+
+def _tree(code: str) -> ast.Module:
+    tree = ast.parse(code)
+    ast.unparse(tree)  # which gives up at a lesser depth than the parser does
+    return tree
 
 
 def _wrap_key(node: ast.AST) -> bool:

@@ -29,7 +29,8 @@ def signed_in(request: HttpRequest | Request) -> User:
 
 def validated(serializer_class: type[serializers.Serializer], request: Request) -> dict[str, Any]:
     serializer = serializer_class(data=request.data)
-    if not isinstance(request.data, QueryDict) and (misfit := next(_misfits(serializer, request.data), None)):
+    given = request.data.dict() if isinstance(request.data, QueryDict) else request.data
+    if misfit := next(_misfits(serializer, given), None):
         raise serializers.ValidationError({misfit[0]: [misfit[1]]})
     serializer.is_valid(raise_exception=True)
     return serializer.validated_data

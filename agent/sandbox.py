@@ -26,6 +26,8 @@ MAX_WORKERS = 2 * sum(THREADS.values()) + 16
 # Monty evaluates a generator expression to a list, which the built-in `next` refuses.
 SHIMS = "_next = next\ndef next(items, *default):\n    return _next(iter(items), *default)\n"
 LAZY_TYPES = "'dict_keys', 'dict_values', 'dict_items', 'range', 'map', 'filter', 'zip', 'enumerate', 'deque'"
+# What `ast.parse` raises. MemoryError is how it says that its own stack is full.
+UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 READ_RESULT = f"list(result) if type(result).__name__ in ({LAZY_TYPES}) else result"
 
 
@@ -113,7 +115,7 @@ def sets_result(code: str) -> bool:
 
     try:
         return sets(ast.parse(code))
-    except (SyntaxError, RecursionError):  # Monty also takes the syntax of newer Pythons
+    except UNPARSABLE:  # Monty also takes the syntax of newer Pythons
         return "result =" in code
 
 

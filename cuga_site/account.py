@@ -23,11 +23,9 @@ from flows.models import Allowance
 
 class TokenForm(forms.Form):
     name = forms.CharField(max_length=80, label="What is the token for?")
-    mcp_only = forms.TypedChoiceField(
+    mcp_only = forms.ChoiceField(
         label="What may it do?",
         choices=[("", "All that I can, over REST and MCP"), ("mcp", "Call flows over MCP, and approve nothing")],
-        coerce=bool,
-        empty_value=False,
         required=False,
     )
 
@@ -52,7 +50,7 @@ def password(request: HttpRequest) -> HttpResponse:
 def tokens(request: HttpRequest) -> HttpResponse:
     user, form, secret = signed_in(request), TokenForm(request.POST or None), ""
     if form.is_valid():
-        secret, form = issue_token(user, **form.cleaned_data), TokenForm()
+        secret, form = issue_token(user, form.cleaned_data["name"], bool(form.cleaned_data["mcp_only"])), TokenForm()
     command = f"curl -H 'Authorization: Bearer {secret}' {request.build_absolute_uri('/api/v1/flows/')}"
     if request.POST.get("mcp_only"):
         command = f"{request.build_absolute_uri('/mcp')}\nAuthorization: Bearer {secret}"

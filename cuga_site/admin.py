@@ -56,7 +56,7 @@ class PeopleAdmin(UserAdmin):
 
     @admin.action(description="Deactivate, ending tokens and approvals", permissions=["change"])
     def deactivate(self, request: HttpRequest, queryset: QuerySet[User]) -> None:
-        if request.user in queryset:
+        if any(user == request.user for user in queryset):
             return messages.error(request, "You cannot deactivate yourself. Nothing was changed.")
         for user in queryset:
             user.is_active = False

@@ -7,6 +7,7 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.urls import path
+from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_safe
 from drf_spectacular.generators import SchemaGenerator
 
@@ -18,11 +19,13 @@ def document() -> dict[str, Any]:
     return generated
 
 
+@csrf_exempt
 @require_safe
 def schema(request: HttpRequest) -> JsonResponse:
     return JsonResponse(document())
 
 
+@csrf_exempt
 @require_safe
 def page(request: HttpRequest) -> HttpResponse:
     return render(request, "api_docs.html")

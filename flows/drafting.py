@@ -9,6 +9,7 @@ from dataclasses import asdict
 from agent.execution import Execution
 from agent.llm import Prompt
 from agent.prompting import code_in, render
+from agent.sandbox import UNPARSABLE
 from agent.stops import RunError
 from agent.values import Json, shorten
 from flows.evidence import NOT_WORK, Evidence
@@ -146,7 +147,7 @@ def _draft_in(reply: str, count: int) -> Draft:
             | {str(given.arg): ast.literal_eval(given.value) for given in call.keywords}
             for call in calls
         ]
-    except (SyntaxError, ValueError, RecursionError, InvalidFunction) as error:
+    except (*UNPARSABLE, InvalidFunction) as error:
         raise Unverified(f"The reply holds no usable function with calls on plain values ({error}).") from None
     if len(arguments) != count:
         raise Unverified(f"After the function, write exactly {count} calls of it: one for each task, in order.")

@@ -9,6 +9,7 @@ from agent.config import config
 from agent.execution import blocks_of
 from agent.models import Run, Step
 from agent.moment import Moment
+from agent.sandbox import UNPARSABLE
 from agent.solve import PREVIOUS
 from agent.stops import RunError
 from agent.tools.personal import ASK_USER, CURRENT_USER
@@ -38,7 +39,7 @@ class Evidence:
     def of_trace(cls, trace: Trace, writers: Collection[str]) -> "Evidence":
         try:
             program = successful_path(trace, writers)
-        except (SyntaxError, RecursionError):
+        except UNPARSABLE:
             raise RunError("The agent's code uses syntax that this Python cannot read. Run the task again.") from None
         return cls(trace.task, trace.moment, program, _recording(trace), trace.result)
 

@@ -6,7 +6,17 @@ from urllib.parse import unquote
 
 from agent.tools.tool import Schema
 
-KEPT = ("type", "enum", "format", "description", "default", "minimum", "maximum", "readOnly", "writeOnly")
+KEPT: dict[str, Any] = {  # with the type that each has to have. A keyword of another type is left out.
+    "type": str | list,
+    "enum": list,
+    "format": str,
+    "description": str,
+    "default": object,
+    "minimum": int | float,
+    "maximum": int | float,
+    "readOnly": bool,
+    "writeOnly": bool,
+}
 MAX_DEPTH = 8
 MAX_NODES = 1500  # schemas that all refer to each other would otherwise unfold without end
 
@@ -58,7 +68,9 @@ class References:
             given = {"anyOf": given}
         node = self.follow(given)
         budget[0] -= 1
-        plain = {key: node[key] for key in KEPT if key in node}
+        plain = {key: node[key] for key, kind in KEPT.items() if key in node and isinstance(node[key], kind)}
+        if isinstance(plain.get("type"), list):
+            plain["type"] = _names(plain["type"])
         if "const" in node:
             plain["enum"] = [node["const"]]
         if plain.get("type") == "file":
@@ -72,7 +84,7 @@ class References:
         if isinstance(fields := node.get("properties"), dict):
             plain["properties"] = {name: self._unfold(f, depth - 1, trail, budget) for name, f in fields.items()}
         if isinstance(node.get("required"), list):
-            plain["required"] = node["required"]
+            plain["required"] = _names(node["required"])
         for key in ("items", "additionalProperties"):
             if node.get(key) and node[key] is not True:
                 plain[key] = self._unfold(node[key], depth - 1, trail, budget)
@@ -108,6 +120,10 @@ def is_shapeless(schema: Schema) -> bool:
         return is_shapeless(schema.get("items", {}))
     described = schema.get("properties") or schema.get("anyOf") or schema.get("additionalProperties")
     return not described and kind_of(schema) in ("", "object")
+
+
+def _names(listed: list[Any]) -> list[str]:
+    return [name for name in listed if isinstance(name, str)]
 
 
 def _merged(base: Schema, more: Schema) -> Schema:

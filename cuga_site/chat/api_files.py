@@ -1,5 +1,7 @@
 """REST: workspace files."""
 
+from typing import Any
+
 from django.http import FileResponse, Http404
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
@@ -37,8 +39,8 @@ class FileViewSet(viewsets.GenericViewSet):
     def list(self, request: Request) -> Response:
         words = queried(Filters, request).get("search", "").casefold().split()
         files = workspace.list_files(signed_in(request))
-        page = self.paginate_queryset([file for file in files if all(word in file.name.casefold() for word in words)])
-        return self.get_paginated_response(FileSerializer(page, many=True).data)
+        found: Any = [file for file in files if all(word in file.name.casefold() for word in words)]
+        return self.get_paginated_response(FileSerializer(self.paginate_queryset(found), many=True).data)
 
     @extend_schema(request=UploadSerializer, responses={201: FileSerializer})
     def create(self, request: Request) -> Response:

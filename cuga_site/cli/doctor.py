@@ -1,5 +1,4 @@
 import json
-import logging
 import shutil
 import sys
 from collections.abc import Callable, Iterator
@@ -48,7 +47,6 @@ class Finding:
 @click.option("--json", "as_json", is_flag=True, help="Print a list of {check, state, detail}.")
 def doctor(as_json: bool) -> None:
     """Check what tasks depend on, and say what to fix. Sends the model one short prompt. Exits with 1 on a failure."""
-    logging.disable(logging.WARNING)  # the findings say the same
     findings: list[Finding] = []
     for name, check in CHECKS.items():
         no_database = any(found.check == "database" and found.state == "failed" for found in findings)

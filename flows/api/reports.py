@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.http import HttpResponse
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
@@ -68,5 +70,5 @@ class DashboardViewSet(viewsets.GenericViewSet):
         """Everyone's reuse and savings on each of the last 30 days, for staff who may view flows."""
         if not ((user := signed_in(request)).is_staff and user.has_perm("flows.view_savedflow")):
             raise PermissionDenied("The dashboard is for staff who may view flows in the admin.")
-        page = self.paginate_queryset(recent_days())
-        return self.get_paginated_response(DaySerializer(page, many=True).data)
+        days: Any = recent_days()
+        return self.get_paginated_response(DaySerializer(self.paginate_queryset(days), many=True).data)

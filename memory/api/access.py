@@ -28,9 +28,3 @@ def changeable(request: Request, namespace: Namespace) -> Namespace:
         return namespaces.check_may_change(signed_in(request), namespace)
     except Refused as error:
         raise PermissionDenied(str(error)) from None
-
-
-def query(serializer_class: type[serializers.Serializer], request: Request) -> dict[str, str]:
-    serializer = serializer_class(data=request.query_params)
-    serializer.is_valid(raise_exception=True)
-    return dict(serializer.validated_data)

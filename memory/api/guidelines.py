@@ -8,11 +8,11 @@ from rest_framework.response import Response
 
 from agent.brief import STAGES
 from agent.config import config
-from agent.rest import signed_in, validated
+from agent.rest import queried, signed_in, validated
 from agent.task_text import checked_task
 from agent.tools.secrets import redact
 from memory import guidelines, namespaces, uses
-from memory.api.access import changeable, namespace_field, query, visible_namespace
+from memory.api.access import changeable, namespace_field, visible_namespace
 from memory.backends.choice import backend
 from memory.learning.tip import Tip
 from memory.models import Guideline
@@ -96,7 +96,7 @@ class GuidelineViewSet(viewsets.ReadOnlyModelViewSet):
         rows = Guideline.objects.filter(namespace__in=namespaces.visible_to(user)).select_related("namespace")
         if not namespaces.is_operator(user):
             rows = rows.filter(Q(namespace__owner=user) | Q(status=Status.ACTIVE))
-        wanted = query(GuidelineFilterSerializer, self.request) if self.action == "list" else {}
+        wanted = queried(GuidelineFilterSerializer, self.request) if self.action == "list" else {}
         if name := wanted.pop("namespace", ""):
             rows = rows.filter(namespace=visible_namespace(self.request, name))
         return uses.with_record(rows.filter(**wanted))

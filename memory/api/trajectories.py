@@ -6,10 +6,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from agent.refusals import Conflict
-from agent.rest import signed_in, validated
+from agent.rest import queried, signed_in, validated
 from agent.values import Json, to_json
 from memory import feedback, namespaces, trajectories
-from memory.api.access import changeable, namespace_field, query, visible_namespace
+from memory.api.access import changeable, namespace_field, visible_namespace
 from memory.models import Guideline, Outcome, Trajectory
 from memory.models.namespaces import PERSONAL
 
@@ -87,7 +87,7 @@ class TrajectoryViewSet(viewsets.ReadOnlyModelViewSet):
         rows = Trajectory.objects.filter(namespace__in=own).select_related("namespace")
         if self.action != "list":
             return rows
-        if name := query(TrajectoryFilterSerializer, self.request).get("namespace"):
+        if name := queried(TrajectoryFilterSerializer, self.request).get("namespace"):
             rows = rows.filter(namespace=visible_namespace(self.request, name))
         return rows.defer("messages").prefetch_related(Prefetch("guidelines", Guideline.objects.only("pk")))
 

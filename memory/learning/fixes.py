@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 
+from agent.sandbox import UNPARSABLE
 from agent.tools.secrets import SECRET_NAME
 from agent.values import Json, digest
 from memory.learning.changes import literal, rule_for
@@ -117,7 +118,7 @@ def field_uses(code: str) -> dict[str, str]:
     """Each field that is read, with what is done to it at once, such as `float(x["price"])`."""
     try:
         nodes = list(ast.walk(ast.parse(code)))
-    except (SyntaxError, ValueError, RecursionError):
+    except UNPARSABLE:
         return {}
     uses: dict[str, str] = {}
     for node in nodes:  # outer nodes come first

@@ -20,6 +20,7 @@ from agent.tools.secrets import resolve_url
 from agent.tools.tool import ToolError, ToolUnavailable
 
 MAX_FILES = 2000
+MAX_NESTING, MAX_ALIASED = 200, 2_000_000
 
 
 @dataclass(frozen=True)
@@ -86,10 +87,36 @@ def _fetched(service: Service, address: str) -> bytes:
 def _parsed(data: bytes, name: str) -> Any:
     try:
         text = decode_text(data)
-        return json.loads(text) if re.match(r'\s*\{\s*"', text) else yaml.load(text, _Loader)
+        if re.match(r'\s*\{\s*"', text):
+            return json.loads(text)
+        _check_yaml(text, name)
+        return yaml.load(text, _Loader)
+    except RecursionError:
+        raise ToolError(f"{name} is nested more than {MAX_NESTING} levels deep") from None
     except (ValueError, yaml.YAMLError) as error:
         why = " ".join(str(error).split())[:200]
         raise ToolError(f"{name} is neither JSON nor YAML ({why}). Point url at the OpenAPI document") from None
+
+
+def _check_yaml(text: str, name: str) -> None:
+    """Deep nesting overflows the stack of PyYAML's C code, and a few lines of aliases can stand for billions."""
+    opened: list[tuple[str | None, int]] = []  # the anchor of each open list or mapping, and the count at its start
+    sizes: dict[str | None, int] = {}
+    count = aliased = 0
+    for event in yaml.parse(text, _Loader):
+        count += 1
+        if isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, count))
+            sizes[event.anchor] = MAX_ALIASED + 1  # an alias inside its own anchor has no end
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, start = opened.pop()
+            sizes[anchor] = count - start
+        elif isinstance(event, yaml.AliasEvent):
+            count, aliased = count + sizes.get(event.anchor, 0), aliased + sizes.get(event.anchor, 0)
+        if len(opened) > MAX_NESTING:
+            raise RecursionError
+        if aliased > MAX_ALIASED:
+            raise ToolError(f"{name} has aliases that stand for more than {MAX_ALIASED:,} values. Use $ref")
 
 
 def _anchor(content: Any, address: str, own: str) -> None:
