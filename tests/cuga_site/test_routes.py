@@ -84,7 +84,10 @@ def things(owner, team, model, helpdesk):
         "namespaces": namespace.name,
         "guidelines": guidelines.add(Tip(f"Count each {SECRET} once."), namespace, True)[0].pk,
         "trajectories": trajectories.begin(namespace, SECRET, []).pk,
-        **{"part": "0", "action": "stop", "sign-in": "unknown", "app_label": "flows"},
+        "part": "0",
+        "action": "stop",
+        "sign-in": "unknown",
+        "app_label": "flows",
     }
 
 

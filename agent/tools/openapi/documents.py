@@ -99,7 +99,7 @@ def _parsed(data: bytes, name: str) -> Any:
 
 
 def _check_yaml(text: str, name: str) -> None:
-    """Deep nesting overflows the stack of PyYAML's C code, and a few lines of aliases can stand for billions."""
+    """PyYAML's C code recurses into each level, and a few lines of aliases can stand for billions."""
     opened: list[tuple[str | None, int]] = []  # the anchor of each open list or mapping, and the count at its start
     sizes: dict[str | None, int] = {}
     count = aliased = 0
