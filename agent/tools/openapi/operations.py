@@ -13,6 +13,7 @@ from agent.tools.schemas import References, fields_of, kind_of
 from agent.tools.tool import Schema
 
 METHODS = ("get", "put", "post", "delete", "patch", "head", "options", "trace")
+PLACES = ("path", "query", "header", "cookie", "formData", "body")
 FORM, MULTIPART = "application/x-www-form-urlencoded", "multipart/form-data"
 OWN_HEADERS = ("accept", "authorization", "content-length", "content-type", "host", "transfer-encoding")
 COLLECTION_STYLES = {"ssv": "spaceDelimited", "pipes": "pipeDelimited", "tsv": "tabDelimited"}
@@ -61,7 +62,7 @@ def _operation(
 ) -> Operation:
     references, override = document.references, entry.override_of(name)
     listed = map(references.follow, [*(item.get("parameters") or ()), *(node.get("parameters") or ())])
-    parameters = {(str(p["name"]), p["in"]): p for p in listed if "name" in p and "in" in p}
+    parameters = {(str(p["name"]), p["in"]): p for p in listed if "name" in p and p.get("in") in PLACES}
     for variable in re.findall(r"\{([^}]+)\}", path):
         parameters.setdefault((variable, "path"), {"name": variable, "in": "path", "type": "string"})
     fields = [_parameter(p, references) for (_, place), p in parameters.items() if place != "body"]
