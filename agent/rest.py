@@ -1,6 +1,7 @@
 """What the REST views of every app need from a request."""
 
 from collections.abc import Iterator
+from datetime import UTC
 from typing import Any, TypeVar
 
 from django.contrib.auth.models import User
@@ -55,6 +56,11 @@ class Filters(serializers.Serializer):
         for word in wanted.pop("search", "").split()[:SEARCHED_WORDS]:
             rows = rows.filter(Q(*((f"{name}__icontains", word) for name in cls.searched), _connector=Q.OR))
         return rows.filter(**wanted)
+
+
+class DatedFilters(Filters):
+    since = serializers.DateTimeField(required=False, source="created_at__gte", default_timezone=UTC)
+    until = serializers.DateTimeField(required=False, source="created_at__lt", default_timezone=UTC)
 
 
 def _misfits(field: Any, value: Json, path: str = "") -> Iterator[tuple[str, str]]:

@@ -4,15 +4,20 @@ The stock handler starts a thread, and so opens a database connection, for every
 """
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
+from django.core.exceptions import ObjectDoesNotExist
 from django.core.handlers.asgi import ASGIHandler
 from django.db import close_old_connections
-from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse, StreamingHttpResponse
 
-from cuga_site.outages import OUTAGES, outage_response
+from cuga_site.outages import outage_response
+from cuga_site.rest import OUTSIDE_VIEWS
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -49,13 +54,21 @@ class PooledHandler(ASGIHandler):
         if isinstance(response, HeldResponse):
             try:
                 response.content = await response.awaited_body()
-            except OUTAGES as error:
-                return outage_response(request, error) or response
+            except Exception as error:
+                return outage_response(request, error) or _failure(error)
             response["Content-Length"] = len(response.content)
         elif isinstance(response, StreamingHttpResponse) and not response.is_async:
             # Django would read a plain iterator into memory whole.
             response.streaming_content = _pulled(iter(response))
         return response
+
+
+def _failure(error: Exception) -> JsonResponse:
+    """For a held response, which has left the middleware behind."""
+    if isinstance(error, ObjectDoesNotExist):
+        return JsonResponse({"detail": "It was deleted while you waited."}, status=404)
+    log.error("A held request failed", exc_info=error)
+    return JsonResponse({"detail": OUTSIDE_VIEWS[500]}, status=500)
 
 
 async def _pulled(chunks: Iterator[bytes]) -> AsyncIterator[bytes]:

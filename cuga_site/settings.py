@@ -150,6 +150,7 @@ SPECTACULAR_SETTINGS = {
     "TITLE": "cuga-flows",
     "DESCRIPTION": "Run tasks and saved flows, curate flows, and work with batches, files and memory.",
     "SCHEMA_PATH_PREFIX": "/api/v1",
+    "CAMELIZE_NAMES": True,  # Swagger UI reads an underscore in a link as a space
     "COMPONENT_SPLIT_REQUEST": True,
     "POSTPROCESSING_HOOKS": ["cuga_site.schema.with_errors"],
 }

@@ -21,6 +21,7 @@ from flows.programs.naming import RESERVED
 from flows.verify import Unverified, Verified, verify
 
 MAX_EXAMPLES = 50
+YEARS = range(1900, 3000)
 
 
 def define_flow(
@@ -117,5 +118,7 @@ def named_draft(name: str, code: str, arguments: list[dict[str, Json]]) -> Draft
 
 def given_evidence(example: Example) -> Evidence:
     """An example that was never solved here, set on the day that it was given."""
+    if example.today.year not in YEARS:  # dates are reckoned forwards and backwards from it
+        raise Refused(f"An example's `today` has to lie in the years {YEARS[0]} to {YEARS[-1]}.")
     now = current_moment()
     return Evidence(example.task, replace(now, instant=now.instant + (example.today - now.today)))

@@ -25,7 +25,7 @@ class FileSerializer(serializers.Serializer):
 
 class UploadSerializer(serializers.Serializer):
     file = serializers.FileField(allow_empty_file=True)
-    name = serializers.CharField(required=False, help_text="The upload's own name if left out.")
+    name = serializers.CharField(required=False, allow_blank=True, help_text="The upload's own name if left out.")
 
 
 class FileViewSet(viewsets.GenericViewSet):

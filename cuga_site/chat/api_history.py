@@ -8,7 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from agent.models import Conversation, Step
-from agent.rest import Filters, signed_in, validated
+from agent.rest import DatedFilters, Filters, signed_in, validated
 from cuga_site.chat import conversations
 
 SENT = [state.value for state in (Step.State.DONE, Step.State.FAILED, Step.State.OPEN, Step.State.ASSUMED)]
@@ -66,15 +66,13 @@ class WriteSerializer(serializers.Serializer):
     created_at = serializers.DateTimeField()
 
 
-class WriteFilters(Filters):
+class WriteFilters(DatedFilters):
     searched = ("name", "origin", "arguments", "run__task")
 
     tool = serializers.CharField(required=False, source="name")
     flow = serializers.CharField(required=False, source="run__flow")
     run = serializers.UUIDField(required=False)
     state = serializers.ChoiceField(SENT, required=False)
-    since = serializers.DateTimeField(required=False, source="created_at__gte")
-    until = serializers.DateTimeField(required=False, source="created_at__lt")
 
 
 @extend_schema_view(list=extend_schema(parameters=[WriteFilters]))

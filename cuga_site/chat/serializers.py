@@ -2,7 +2,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from agent.models import Run, Step
-from agent.rest import Filters
+from agent.rest import DatedFilters
 from agent.values import Json
 
 MAX_WAIT = 300
@@ -48,15 +48,13 @@ class RunSerializer(RunSummarySerializer):
         read_only_fields = fields
 
 
-class RunFilters(Filters):
+class RunFilters(DatedFilters):
     searched = ("task",)
 
     status = serializers.ChoiceField(Run.Status.choices, required=False)
     route = serializers.ChoiceField(Run.Route.choices, required=False)
     flow = serializers.CharField(required=False)
     conversation = serializers.UUIDField(required=False)
-    since = serializers.DateTimeField(required=False, source="created_at__gte")
-    until = serializers.DateTimeField(required=False, source="created_at__lt")
 
 
 class WaitSerializer(serializers.Serializer):

@@ -58,6 +58,11 @@ def test_only_the_owner_connects_and_only_from_this_site(connect, waiting, owner
     assert not connect(visit(owner), "/nowhere/").accepted
 
 
+def test_it_refuses_a_host_name_that_is_not_ours(connect, waiting, owner, settings):
+    settings.ALLOWED_HOSTS = ["localhost"]
+    assert not connect(visit(owner), waiting[0]).accepted
+
+
 def test_it_sends_what_was_missed_and_then_only_what_changes(connect, waiting, owner):
     (address, run), client = waiting, visit(owner)
     socket = connect(client, address)

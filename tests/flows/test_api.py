@@ -100,3 +100,13 @@ def test_writes_are_listed_and_always_allow_is_revoked(api, owner, teammate, com
     [allowed] = client.get(f"/api/v1/allowances/?flow={commenting.name}").json()["results"]
     assert client.delete(f"/api/v1/allowances/{allowed['id']}/").status_code == 204
     assert not Allowance.objects.exists() and ask('comment "again" on ticket 1003').status == "waiting"
+
+
+@pytest.mark.parametrize("day", ["0001-01-01", "9999-12-31"])
+def test_an_example_from_the_edge_of_the_calendar_is_refused(client, day):
+    examples = [
+        {"task": "look up ticket 1001 as of next year or last week", "arguments": {"ticket_id": 1001}, "today": day}
+    ]
+    file = json.dumps(client.get(f"{FLOW}export/").json() | {"examples": examples, "patterns": []})
+    for reply in (client.patch(FLOW, {"examples": examples, "patterns": []}), send_file(client, file, "?replace=true")):
+        assert reply.status_code == 400 and "today" in reply.json()["detail"]
