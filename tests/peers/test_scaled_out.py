@@ -63,10 +63,10 @@ def ended(api, run):
 
 
 def unfinished(text):
-    """A model's reply that stalls after its first words."""
+    """A model's reply that breaks off after its first words, and is asked for again."""
     reply = completion(text, finish_reason=None)
     reply.body = reply.body.removesuffix(b"data: [DONE]\n\n")
-    reply.headers["Content-Length"] = len(reply.body) + 1
+    reply.headers |= {"Content-Length": len(reply.body) + 1, "Connection": "close"}
     return reply
 
 
@@ -99,7 +99,7 @@ def test_a_flow_changed_in_one_process_is_matched_in_all(site):
     assert decision() == "none" and not file.exists()
 
 
-def test_any_web_process_streams_any_run_even_after_valkey_restarted(site):
+def test_any_web_process_streams_any_run_even_after_valkey_restarted(site, gate):
     browser, (first, second) = httpx2.Client(), site.webs
     eventually(lambda: [browser.get(web.sign_in_link) for web in site.webs] and "sessionid" in browser.cookies)
     browser.get(first.url)
@@ -112,11 +112,12 @@ def test_any_web_process_streams_any_run_even_after_valkey_restarted(site):
         site.valkey.crash()
         site.valkey.start()
         eventually(lambda: site.valkey.client.pubsub_channels("*conversation*"))
-        site.model.says("say goodbye", unfinished("Farewell for now"))
+        site.model.says("say goodbye", unfinished("Farewell for now"), lambda _: gate.wait() and block("result = 1"))
         browser.post(f"{first.url}{chat}send/", data={**form, "task": "say goodbye"}).raise_for_status()
         # A draft is in no database, so only the channel layer can have brought it.
         eventually(lambda: "Farewell" in json.loads(socket.recv(60)).get("draft", {}).get("html", ""), 90)
-    site.two.post(f"runs/{site.two.get('runs/').json()['results'][0]['id']}/cancel/").raise_for_status()
+    gate.set()
+    eventually(lambda: count(site, "ended_at IS NULL") == 0)
 
 
 def test_a_run_sent_while_valkey_is_away_is_accepted_and_done_afterwards(site):
