@@ -1,7 +1,6 @@
 FROM python:3.11-slim-bookworm
 
 # Graphviz, which draws the flows, needs these.
-# hadolint ignore=DL3008
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends libglib2.0-0 libx11-6 libxext6 libxrender1 \
     && rm -rf /var/lib/apt/lists/*

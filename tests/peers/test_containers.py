@@ -19,9 +19,9 @@ def compose(**given):
     return subprocess.run(words, cwd=ROOT, env={"PATH": os.environ["PATH"], **given}, capture_output=True, text=True)
 
 
-def test_hadolint_finds_nothing_in_the_dockerfile(needs):
-    needs("hadolint")
-    linted = subprocess.run(["hadolint", "Dockerfile"], cwd=ROOT, capture_output=True, text=True)
+def test_the_linter_finds_nothing_in_the_dockerfile(needs):
+    needs("dockerfile-utils")
+    linted = subprocess.run(["dockerfile-utils", "lint"], cwd=ROOT, capture_output=True, text=True)
     assert (linted.returncode, linted.stdout) == (0, "")
 
 
