@@ -68,21 +68,26 @@ def _preview(work: Batch) -> None:
 
 def _follow(work: Batch) -> None:
     """Until it ends, or only rows that wait for a person are left. Ctrl-C stops it."""
-    with tqdm(total=sum(work.counts.values()), unit="row", disable=None) as bar:
+    total = sum(work.counts.values())
+    with tqdm(total=total, unit="row", disable=None) as bar:
         try:
             while True:
                 sweep_runs([Queue.BATCH])  # no server may be running to do this
                 sweep_batches()
                 work.refresh_from_db()
                 counts = work.counts
-                bar.update(bar.total - counts[Row.State.PENDING] - counts[Row.State.STARTED] - bar.n)
-                waiting = work.rows.filter(state=Row.State.STARTED, run__status=Run.Status.WAITING).count()
-                if work.status not in Batch.ACTIVE or (waiting and bar.n + waiting == bar.total):
+                left = counts[Row.State.PENDING] + counts[Row.State.STARTED]
+                bar.update(total - left - bar.n)
+                if work.status not in Batch.ACTIVE or 0 < _waiting(work) == left:
                     break
                 time.sleep(0.3)
         except KeyboardInterrupt:
             control.stop(work)
             drain()
             work.refresh_from_db()
-    if waiting := work.rows.filter(state=Row.State.STARTED, run__status=Run.Status.WAITING).count():
+    if waiting := _waiting(work):
         echo(f"{waiting:,} rows ask whether a write took effect. Answer them at /batches/{work.pk}/.", err=True)
+
+
+def _waiting(work: Batch) -> int:
+    return work.rows.filter(state=Row.State.STARTED, run__status=Run.Status.WAITING).count()
