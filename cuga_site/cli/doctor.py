@@ -72,7 +72,7 @@ def _database() -> Findings:
         migrate()
     except click.ClickException as error:
         remedy = "Check DATABASE_URL" if connection.vendor == "postgresql" else f"Check {settings.CUGA_STATE}"
-        yield "failed", f"{error.message} {remedy}."
+        yield "failed", f"{error.message.rstrip('.?')}. {remedy}."
         return
     yield "ok", f"{connection.display_name} answers, and is migrated."
     if (free := shutil.disk_usage(settings.CUGA_STATE).free // 2**20) < LEAST_FREE_MB:

@@ -1,6 +1,7 @@
 """Flows as MCP tools, called by the official client."""
 
 import asyncio
+import re
 
 import httpx2
 import mcp
@@ -15,7 +16,7 @@ from cuga_site.tokens import issue_token
 from flows.curation import set_enabled
 from flows.language.terms import Example
 from flows.versions import define_flow
-from tests.cuga_site.browsing import look_up_flow
+from tests.cuga_site.browsing import look_up_flow, visit
 
 SITE = "http://testserver"
 NUDGE = """from typing import Literal
@@ -90,7 +91,9 @@ def test_a_write_waits_for_its_owner_unless_they_always_allow_it(owner, nudge, h
 
 def test_an_agents_token_cannot_approve_over_rest_either(owner, nudge, client, helpdesk):
     run = call(owner, "nudge", ticket_id=1003)["run"]
-    sent = {"content_type": "application/json", "HTTP_AUTHORIZATION": f"Bearer {issue_token(owner, 'agent', True)}"}
+    page = visit(owner).post("/account/tokens/", {"name": "agent", "mcp_only": "mcp"}).text
+    token = re.search(r"Bearer cuga_[\w-]+", page)[0]
+    sent = {"content_type": "application/json", "HTTP_AUTHORIZATION": token}
     assert client.post(f"/api/v1/runs/{run}/answer/", {"approve": True}, **sent).status_code == 403
     assert (
         client.post("/api/v1/runs/", {"task": "nudge ticket 1003", "approve_writes": True}, **sent).status_code == 403

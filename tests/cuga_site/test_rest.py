@@ -1,8 +1,10 @@
 """What all REST routes share: errors, lists, idempotency keys and the schema."""
 
+import asyncio
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import httpx2
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import call_command
@@ -10,10 +12,12 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from agent import background
+from agent import background, wakeups
 from agent.models import Conversation, Run, Step
+from cuga_site.asgi import application
 from cuga_site.batches.models import Batch
 from cuga_site.models import IdempotencyKey
+from cuga_site.tokens import issue_token
 from flows.models import Allowance, SavedFlow
 from tests.cuga_site.browsing import look_up_flow
 
@@ -51,6 +55,22 @@ def test_every_error_has_one_shape(api, owner, monkeypatch):
     for status, reply in replies:
         assert reply.status_code == status and reply.json().keys() - {"fields"} == {"detail"}
     assert client.post(f"{API}runs", TASK).status_code == 308
+
+
+def test_a_run_that_is_deleted_during_the_wait_is_a_404(owner, model, monkeypatch):
+    def delete_runs(request):
+        Run.objects.all().delete()
+        connection.close()
+        return "Too late."
+
+    async def send(headers):
+        async with httpx2.AsyncClient(transport=httpx2.ASGITransport(application), headers=headers) as http:
+            return await http.post(f"http://testserver{API}runs/", json={**TASK, "wait": 60})
+
+    monkeypatch.setattr(wakeups, "_server_loop", None)  # so that later tests do not inherit a closed loop
+    model.says(TASK["task"], delete_runs)
+    reply = asyncio.run(send({"Authorization": f"Bearer {issue_token(owner, 'test')}"}))
+    assert (reply.status_code, list(reply.json())) == (404, ["detail"])
 
 
 @pytest.mark.parametrize(
