@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from agent import sandbox
 from agent.config import config
 from agent.sandbox import Outcome, Program, Raise, Request
+from agent.shims import eager_write
 from agent.stand_ins import StandIns, is_marked
 from agent.stops import RunError
 from agent.tools.tool import OutcomeUnknown, Tool, Toolbox, ToolError, ToolUnavailable
@@ -47,7 +48,10 @@ def run_program(program: Program, toolbox: Toolbox, caller: Caller, calls: list[
         calls.append(call := caller(tool, arguments, request.line))
         return Raise(RuntimeError(f"{tool.name} failed: {call.error}")) if call.error else call.reply
 
-    return sandbox.execute(program, answer, toolbox.tools)
+    tools = toolbox.tools
+    if problem := eager_write(program.code, program.library, lambda name: name in tools and tools[name].writes):
+        return Outcome(error=f"NotImplementedError: {problem}")
+    return sandbox.execute(program, answer, tools)
 
 
 def _no_such_tool(name: str, toolbox: Toolbox) -> str:

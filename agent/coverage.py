@@ -6,6 +6,8 @@ from functools import lru_cache
 REACHED = "_reached"
 BRANCHING = (ast.If, ast.For, ast.While, ast.Try)
 
+Insertion = tuple[int, int, str]  # line, column and text
+
 
 @lru_cache(maxsize=1024)
 def noting_lines(code: str) -> str:
@@ -13,13 +15,17 @@ def noting_lines(code: str) -> str:
     statements = [node for node in ast.walk(ast.parse(code)) if isinstance(node, ast.stmt)]
     if not any(isinstance(node, BRANCHING) for node in statements):
         return code
+    return with_insertions(code, [each for node in statements for each in _insertions(node)])
+
+
+def with_insertions(code: str, insertions: list[Insertion]) -> str:
     lines = code.encode().splitlines(keepends=True)  # columns count bytes
-    for line, column, text in sorted((each for node in statements for each in _insertions(node)), reverse=True):
+    for line, column, text in sorted(insertions, reverse=True):
         lines[line - 1] = lines[line - 1][:column] + text.encode() + lines[line - 1][column:]
     return b"".join(lines).decode()
 
 
-def _insertions(node: ast.stmt) -> list[tuple[int, int, str]]:
+def _insertions(node: ast.stmt) -> list[Insertion]:
     note = f"{REACHED}.add({node.lineno})"
     if isinstance(node, ast.If | ast.While | ast.For):
         head = node.iter if isinstance(node, ast.For) else node.test

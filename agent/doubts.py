@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from agent.brief import PREVIOUS
-from agent.sandbox import UNPARSABLE
+from agent.shims import UNPARSABLE
 from agent.trace import Block, Call
 from agent.values import leaves, shorten
 from agent.wording import FILE_NAME

@@ -2,7 +2,8 @@
 
 import ast
 
-from agent.sandbox import UNPARSABLE, sets_result
+from agent.sandbox import sets_result
+from agent.shims import UNPARSABLE
 
 IMPORTS = {
     **{name: f"import {name}" for name in ("csv", "itertools", "json", "math", "random", "re", "statistics")},

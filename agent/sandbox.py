@@ -2,9 +2,7 @@
 
 import ast
 import atexit
-import builtins
 import json
-import re
 import threading
 from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, replace
@@ -18,16 +16,13 @@ from agent.background import THREADS
 from agent.config import config
 from agent.coverage import REACHED
 from agent.moment import Moment
+from agent.shims import DEFINITIONS, UNPARSABLE, shadowed_builtins, shimmed
 from agent.values import Json, shorten, storable, to_json
 
 # A thread holds at most two workers, its run's and a rehearsal's, so slow tools never starve a replay.
 # Workers start on demand.
 MAX_WORKERS = 2 * sum(THREADS.values()) + 16
-# Monty evaluates a generator expression to a list, which the built-in `next` refuses.
-SHIMS = "_next = next\ndef next(items, *default):\n    return _next(iter(items), *default)\n"
-LAZY_TYPES = "'dict_keys', 'dict_values', 'dict_items', 'range', 'map', 'filter', 'zip', 'enumerate', 'deque'"
-# What `ast.parse` raises. MemoryError is how it says that its own stack is full.
-UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
+LAZY_TYPES = "'dict_keys', 'dict_values', 'dict_items', 'range', 'map', 'filter', 'deque', 'chain', 'islice'"
 READ_RESULT = f"list(result) if type(result).__name__ in ({LAZY_TYPES}) else result"
 
 
@@ -77,7 +72,7 @@ Answer = Callable[[Request], Json | Raise]
 def execute(program: Program, answer: Answer, functions: Container[str]) -> Outcome:
     """Run a program to its end. An exception from `answer` passes through, and abandons the code."""
     printed = monty.CollectString(config().limits.output_characters)
-    code = program.traced or program.code
+    code, traced = shimmed(program.traced or program.code), program.traced not in ("", program.code)
     with _session(program.moment) as session:
         try:
             _prepare(session, program)
@@ -87,7 +82,7 @@ def execute(program: Program, answer: Answer, functions: Container[str]) -> Outc
             outcome = _failure(error, program.code)
         intact = not outcome.error or outcome.line is not None
         state = session.dump() if program.keep_state and intact else None
-        reached = sorted(session.feed_run(REACHED)) if code != program.code and intact else []
+        reached = sorted(session.feed_run(REACHED)) if traced and intact else []
     return replace(outcome, output=storable(printed.output), state=state, reached=tuple(reached))
 
 
@@ -127,15 +122,10 @@ def _prepare(session: monty.MontySession, program: Program) -> None:
     if program.state:
         session.load_session(program.state)
     else:
-        session.feed_run(f"{SHIMS}{REACHED} = set()\n{program.library}", inputs=dict(program.variables or {}))
-    for name in _shadowed_builtins(program.code):
+        opening = f"{DEFINITIONS}{REACHED} = set()\n{shimmed(program.library)}"
+        session.feed_run(opening, inputs=dict(program.variables or {}))
+    for name in shadowed_builtins(program.code):
         session.feed_run(f"try:\n    {name} = {name}\nexcept NameError:\n    pass")
-
-
-def _shadowed_builtins(code: str) -> set[str]:
-    """At the top level, Monty reads `[id for id in ids]` as the built-in `id`, unless a global has that name."""
-    targets = " ".join(re.findall(r"\bfor\b([\w\s,()\[\]*]{1,200}?)\bin\b", code))
-    return {name for name in re.findall(r"[a-z]\w*", targets) if hasattr(builtins, name)}
 
 
 def _drive(paused: Any, code: str, answer: Answer, functions: Container[str]) -> None:

@@ -9,7 +9,7 @@ from dataclasses import asdict
 from agent.execution import Execution
 from agent.llm import Prompt
 from agent.prompting import code_in, render
-from agent.sandbox import UNPARSABLE
+from agent.shims import UNPARSABLE
 from agent.stops import RunError
 from agent.values import Json, shorten
 from flows.evidence import NOT_WORK, Evidence

@@ -9,7 +9,7 @@ from agent.config import config
 from agent.execution import blocks_of
 from agent.models import Run, Step
 from agent.moment import Moment
-from agent.sandbox import UNPARSABLE
+from agent.shims import UNPARSABLE
 from agent.solve import PREVIOUS
 from agent.stops import RunError
 from agent.tools.personal import ASK_USER, CURRENT_USER

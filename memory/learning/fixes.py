@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 
-from agent.sandbox import UNPARSABLE
+from agent.shims import UNPARSABLE
 from agent.tools.secrets import SECRET_NAME
 from agent.values import Json, digest
 from memory.learning.changes import literal, rule_for
