@@ -12,7 +12,7 @@ from agent.stand_ins import StandIns, is_marked
 from agent.stops import Declined
 from agent.tools.tool import OutcomeUnknown, Tool
 from agent.trace import Call
-from agent.values import Json, preview
+from agent.values import Json, preview, storable
 
 UNKNOWN_OUTCOME = "unknown_outcome"
 OUTCOME_CHOICES = {"done": "It took effect: go on", "retry": "It did not: send it again"}
@@ -77,7 +77,7 @@ class JournaledCalls:
         try:
             self.journal.complete(step, **_outcome(invoke(tool, wanted.arguments), started))
         except OutcomeUnknown as error:
-            self.journal.complete(step, error=str(error), seconds=time.perf_counter() - started)
+            self.journal.complete(step, error=storable(str(error)), seconds=time.perf_counter() - started)
         return step
 
     def _ask_outcome(self, write: Call, cause: str) -> str:

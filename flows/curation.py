@@ -6,19 +6,15 @@ from dataclasses import dataclass, replace
 from django.contrib.auth.models import Group, User
 from django.db import transaction
 
-from agent.calls import Rehearsal
-from agent.models.runs import current_moment
 from agent.refusals import Conflict
-from agent.sandbox import Program
-from agent.stops import RunError
 from agent.tools import registry
-from agent.tools.tool import Toolbox
 from agent.values import shorten
 from flows import drift
 from flows.evidence import Evidence
 from flows.language.terms import Example
 from flows.models import FlowVersion, SavedFlow
-from flows.programs.function import Draft, call_of, parameters_of, read_function, renamed
+from flows.programs.function import Draft, parameters_of, read_function, renamed
+from flows.trials import try_live
 from flows.verify import Unverified, Verified, verify
 from flows.versions import add_version, check_name, create_flow, evidence_of, given_evidence, named_draft, within_limit
 
@@ -100,7 +96,8 @@ def verify_again(flow: SavedFlow) -> None:
     changed, problems = drift.changed_description(version.tools, toolbox), list[str]()
     for example in version.examples:
         if not changed:
-            changed, error = _try_live(version, example, toolbox)
+            trial = try_live(version, example.arguments, toolbox)
+            changed, error = drift.changed_replies(version.tools, toolbox, trial.calls), trial.outcome.error
             problems += [f'For "{shorten(example.task, 80)}" the code fails on live data: {error}.'] * bool(error)
     if changed != flow.drift and (changed or not problems):
         flow.drift = changed
@@ -108,17 +105,6 @@ def verify_again(flow: SavedFlow) -> None:
     if changed or problems:
         raise Unverified(*[f"It is set aside until it is repaired: {changed}"] if changed else problems)
     verify_edit(flow, Edit(version.code, version.patterns))
-
-
-def _try_live(version: FlowVersion, example: Example, toolbox: Toolbox) -> tuple[str, str]:
-    """How the tools have drifted, and the error."""
-    rehearsal, call = Rehearsal(toolbox), call_of(version.flow.name, example.arguments)
-    try:
-        error = rehearsal.run(Program(f"{version.code}\nresult = {call}", current_moment(), version.library)).error
-    except RunError as stopped:
-        error = str(stopped)
-    changes = (drift.changed_reply(version.tools, toolbox.tools[made.tool], made) for made in rehearsal.calls)
-    return next(filter(None, changes), ""), error
 
 
 def _free_name(name: str, owner: User) -> str:

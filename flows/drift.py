@@ -2,7 +2,7 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from agent.tools.tool import Schema, Tool, Toolbox
 from agent.trace import Call
@@ -91,6 +91,11 @@ def changed_reply(expected: Expected, tool: Tool, call: Call) -> str:
         if path and path not in shape and _records_holding(path, shape) and not _is_optional(tool, path):
             return f"{call.tool} no longer gives {subject}."
     return ""
+
+
+def changed_replies(expected: Expected, toolbox: Toolbox, calls: Iterable[Call]) -> str:
+    changes = (changed_reply(expected, toolbox.tools[call.tool], call) for call in calls if call.tool in toolbox.tools)
+    return next(filter(None, changes), "")
 
 
 def _shape(replies: Sequence[Json]) -> dict[str, list[Json]]:

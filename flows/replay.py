@@ -22,10 +22,12 @@ from flows.arguments import checked_arguments
 from flows.models import Allowance, FlowVersion, SavedFlow
 from flows.programs.function import call_of
 from flows.recognise import Use
+from flows.trials import try_live
 
 log = logging.getLogger(__name__)
 
 OUTAGE, DRIFT, ARGUMENTS = "outage", "drift", "arguments"
+TRIED_EXAMPLES = 3
 
 
 class Derailed(Exception):
@@ -59,9 +61,7 @@ def replay_by_name(execution: Execution) -> None:
 
 def _replay_one(execution: Execution, use: Use, calls: list[Call]) -> Json:
     run, journal, started = execution.run, execution.journal, time.perf_counter()
-    version = FlowVersion.objects.select_related("flow").filter(pk=use.version_id).first()
-    if version is None or not version.flow.enabled:
-        raise RunError(f"The flow {use.flow} has been {'disabled' if version else 'deleted'}. Send the task again.")
+    version = _still_usable(run, use)
     ready = journal.decide("flow", lambda: _preflight(execution, version, use))
     if "trouble" in ready:
         raise _trouble(execution, version, calls, **ready)
@@ -91,6 +91,17 @@ def _replay_one(execution: Execution, use: Use, calls: list[Call]) -> Json:
     shown = {"flow": use.flow, "version": version.number, "arguments": ready["arguments"]}
     run.details["flows"].append(shown | {"first_seconds": version.flow.first_seconds})
     return outcome.result
+
+
+def _still_usable(run: Run, use: Use) -> FlowVersion:
+    """Asked at each resume too, since a run may wait for days."""
+    version = FlowVersion.objects.select_related("flow").filter(pk=use.version_id).first()
+    if version is None or not version.flow.enabled:
+        raise RunError(f"The flow {use.flow} has been {'disabled' if version else 'deleted'}. Send the task again.")
+    flow = version.flow
+    if flow.owner_id != run.owner_id and not SavedFlow.objects.visible_to(run.owner).filter(pk=flow.pk).exists():
+        raise RunError(f"The flow {use.flow} has been unshared. Send the task again.")
+    return version
 
 
 def _preflight(execution: Execution, version: FlowVersion, use: Use) -> dict[str, Json]:
@@ -128,8 +139,22 @@ def _diagnose(execution: Execution, version: FlowVersion, block: Block) -> dict[
     execution.reload_tools()
     if found := _trouble_with_tools(execution, version):
         return found
-    changed = changed or next(filter(None, (_watch(execution, version, call) for call in block.calls)), "")
-    return {"trouble": DRIFT, "reason": changed} if changed else {"trouble": ARGUMENTS, "reason": block.error}
+    changed = changed or drift.changed_replies(version.tools, execution.toolbox, block.calls)
+    if changed and _shows_on_examples(version, block.calls[-1].tool):
+        return {"trouble": DRIFT, "reason": changed}
+    return {"trouble": ARGUMENTS, "reason": changed or block.error}
+
+
+def _shows_on_examples(version: FlowVersion, tool: str) -> bool:
+    """One odd record, or one user's file, must not set a flow aside for all."""
+    toolbox, answered = registry.toolbox_for(version.flow.owner), False
+    for example in version.examples[:TRIED_EXAMPLES]:
+        calls = try_live(version, example.arguments, toolbox).calls
+        if drift.changed_replies(version.tools, toolbox, calls):
+            return True
+        answered |= any(call.tool == tool and call.reply and not call.stand_in for call in calls)
+    # Where the examples tell nothing, as of a write, a service is taken to have changed.
+    return not answered and bool(version.tools.get(tool, {}).get("server"))
 
 
 def _trouble(execution: Execution, version: FlowVersion, calls: list[Call], trouble: str, reason: str) -> Exception:

@@ -9,7 +9,6 @@ from django.contrib.auth.models import User
 
 from agent.calls import Rehearsal
 from agent.refusals import Refused
-from agent.sandbox import Outcome, Program
 from agent.stand_ins import is_marked
 from agent.stops import RunError
 from agent.tools.personal import CURRENT_USER
@@ -25,9 +24,10 @@ from flows.language.learn import PatternError, check_patterns, patterns_from
 from flows.language.terms import Example, Parameter
 from flows.library import Library, library_for
 from flows.programs import leftovers
-from flows.programs.function import Draft, InvalidFunction, call_of, fingerprint, parameters_of, read_function
+from flows.programs.function import Draft, InvalidFunction, fingerprint, parameters_of, read_function
 from flows.programs.plan import plan_of
 from flows.programs.syntax import free_names
+from flows.trials import Trial, try_out
 from flows.type_check import type_problems
 
 
@@ -46,12 +46,6 @@ class Verified:
     trials: list[dict[str, Json]]  # for each example: task, arguments, result and writes
 
 
-@dataclass(frozen=True)
-class Trial:
-    outcome: Outcome
-    calls: list[Call]
-
-
 def verify(
     draft: Draft, evidence: Sequence[Evidence], user: User, toolbox: Toolbox, patterns: Sequence[str] = ()
 ) -> Verified:
@@ -67,7 +61,10 @@ def verify(
         callable_names = {*toolbox.tools, *(flow.name for flow in library.flows)}
         constants = _read(function, parameters, examples, evidence, callable_names, author_of(toolbox))
         _check_types(draft, evidence, toolbox, library)
-        trials = [try_out(draft.code, library, *pair, toolbox) for pair in zip(examples, evidence, strict=True)]
+        trials = [
+            try_out(draft.code, library.code, example.arguments, given.moment, Rehearsal(toolbox, given.calls or ()))
+            for example, given in zip(examples, evidence, strict=True)
+        ]
         _fail_on([problem for pair in zip(trials, evidence, strict=True) for problem in _differences(*pair)])
         _refuse_secrets(draft.code, *(example.task for example in examples))
         patterns = patterns or patterns_from(parameters, examples)
@@ -97,12 +94,6 @@ def verify(
 
 def author_of(toolbox: Toolbox) -> dict[str, str]:
     return toolbox.tools[CURRENT_USER].invoke({})
-
-
-def try_out(code: str, library: Library, example: Example, evidence: Evidence, toolbox: Toolbox) -> Trial:
-    rehearsal = Rehearsal(toolbox, evidence.calls or ())
-    call = f"{code}\nresult = {call_of(read_function(code).name, example.arguments)}"
-    return Trial(rehearsal.run(Program(call, evidence.moment, library.code)), rehearsal.calls)
 
 
 def _examples(parameters: list[Parameter], draft: Draft, evidence: Sequence[Evidence]) -> list[Example]:
@@ -160,7 +151,7 @@ def _refuse_secrets(*texts: str) -> None:
 
 def _differences(trial: Trial, evidence: Evidence) -> list[str]:
     if trial.outcome.error:
-        return [f"{_on(evidence)} the code fails: {trial.outcome.error}."]
+        return [f"{_on(evidence)} the code fails: {trial.outcome.error.rstrip('.')}."]
     if evidence.calls is None:
         return []
     made, wanted = writes_made(trial.calls), writes_made(evidence.calls)

@@ -9,13 +9,10 @@ from pathlib import Path
 from django.contrib.auth.models import User
 
 from agent import tables
-from agent.calls import Rehearsal
 from agent.config import config
-from agent.models.runs import current_day, current_moment
+from agent.models.runs import current_day
 from agent.refusals import Refused
-from agent.sandbox import Program
 from agent.stand_ins import is_marked
-from agent.stops import RunError
 from agent.table_values import NumberColumn
 from agent.tools.registry import toolbox_for
 from agent.trace import writes_made
@@ -25,7 +22,7 @@ from cuga_site.chat.runs import check_runnable
 from flows.arguments import checked_arguments
 from flows.language.terms import Parameter
 from flows.models import FlowVersion, SavedFlow
-from flows.programs.function import call_of
+from flows.trials import try_live
 
 PREVIEWED_ROWS, PREVIEWED_WRITES = 3, 20
 ROWS_AT_A_TIME = 1000
@@ -125,13 +122,10 @@ def _rows(batch: Batch, version: FlowVersion, path: Path, numbers: dict[str, Num
 
 
 def _dry_run(user: User, version: FlowVersion, row: Row) -> dict[str, Json]:
-    rehearsal, call = Rehearsal(toolbox_for(user)), call_of(version.flow.name, row.arguments)
-    try:
-        outcome = rehearsal.run(Program(f"{version.code}\nresult = {call}", current_moment(), version.library))
-        result, error = "" if outcome.error or is_marked(outcome.result) else preview(outcome.result), outcome.error
-    except RunError as stopped:
-        result, error = "", str(stopped)
-    writes = [shorten(str(write), 300) for write in writes_made(rehearsal.calls)]
+    trial = try_live(version, row.arguments, toolbox_for(user))
+    error = trial.outcome.error
+    result = "" if error or is_marked(trial.outcome.result) else preview(trial.outcome.result)
+    writes = [shorten(str(write), 300) for write in writes_made(trial.calls)]
     more = [f"and {len(writes) - PREVIEWED_WRITES:,} more"] * (len(writes) > PREVIEWED_WRITES)
     shown = writes[:PREVIEWED_WRITES] + more
     return {"line": row.line, "arguments": row.arguments, "result": result, "writes": shown, "error": error}

@@ -51,14 +51,15 @@ def work(batch_id: str, lease: str) -> None:
         return None
     if reason := obstacle(batch):
         return _leave(held, Batch.Status.STOPPED, reason)
-    while time.monotonic() < turn_ends:
+    while True:
         row = _start_next_row(batch, held)
         if row is None:
             return _leave(held, Batch.Status.FINISHED) if not _settle_started(batch) else _look_again(held)
         tasks.work(str(row.run_id), Queue.BATCH)
         if not _go_on(batch, held, row, _settle(row)):
             return None
-    return dispatch(batch.pk, uuid.UUID(lease))
+        if time.monotonic() >= turn_ends:
+            return dispatch(batch.pk, uuid.UUID(lease)) if _renew(batch, held) else None
 
 
 @chore(seconds=1)
@@ -68,6 +69,8 @@ def sweep() -> None:
         unchanged, lease = Batch.objects.filter(pk=batch.pk, status=batch.status, due_at=batch.due_at), uuid.uuid4()
         if batch.status not in Batch.ACTIVE:  # a row's run has outlived the batch
             unchanged.update(due_at=lease_end() if _settle_started(batch) else None)
+        elif batch.status == Batch.Status.RUNNING and _has_row_under_way(batch):
+            unchanged.update(due_at=lease_end())
         elif unchanged.update(status=Batch.Status.RUNNING, reason="", lease=lease, due_at=lease_end()):
             dispatch(batch.pk, lease)
 
@@ -78,15 +81,26 @@ def drop_half_read() -> None:
     Batch.objects.filter(status=Batch.Status.READING, created_at__lt=long_ago).delete()
 
 
+def _has_row_under_way(batch: Batch) -> bool:
+    """A slow row's run renews its own lease, and so stands for the batch's."""
+    return batch.rows.filter(state=Row.State.STARTED, run__status=Run.Status.RUNNING).exists()
+
+
+def _renew(batch: Batch, held: QuerySet[Batch]) -> bool:
+    counters = {"failures_in_a_row": batch.failures_in_a_row, "pauses_in_a_row": batch.pauses_in_a_row}
+    return bool(held.update(due_at=lease_end(), **counters))
+
+
 def _start_next_row(batch: Batch, held: QuerySet[Batch]) -> Row | None:
     """The row and its run are stored together and under the lease, so that no row gets two runs."""
     with transaction.atomic():
-        counters = {"failures_in_a_row": batch.failures_in_a_row, "pauses_in_a_row": batch.pauses_in_a_row}
-        row = held.update(due_at=lease_end(), **counters) and batch.rows.filter(state=Row.State.PENDING).first()
+        row = batch.rows.filter(state=Row.State.PENDING).first() if _renew(batch, held) else None
         if not row or batch.version is None:
             return None
         fields = runs.replay_fields(batch.version, row.arguments)
         fields["request"] |= {"batch": str(batch.pk), "writes_done": row.writes_done}
+        if row.writes_done and row.run:  # so that the code comes to the same writes again, and skips them
+            fields |= asdict(row.run.moment)
         run = Run.objects.create(
             owner=batch.owner, queue=Queue.BATCH, approve_writes=True, due_at=lease_end(), **fields
         )
@@ -109,10 +123,16 @@ def _settle(row: Row) -> Call | None:
         calls, in_doubt = list(map(call_of, steps)), any(step.state == Step.State.OPEN for step in steps)
         throttled = calls[-1] if calls and calls[-1].status == TOO_MANY_REQUESTS and not in_doubt else None
         row.state = Row.State.UNKNOWN if in_doubt else Row.State.PENDING if throttled else Row.State.FAILED
-        row.error, row.writes_done = run.error, [*row.writes_done, *map(asdict, writes_made(calls))]
+        row.error, row.writes_done = run.error, [*row.writes_done, *map(asdict, _up_to_last_write(calls))]
     outcome = {name: getattr(row, name) for name in ("state", "result", "error", "writes_done")}
     Row.objects.filter(pk=row.pk, state=Row.State.STARTED, run=row.run_id).update(**outcome)
     return throttled
+
+
+def _up_to_last_write(calls: list[Call]) -> list[Call]:
+    """The reads too, since a fresh one would show what a write has changed, and lead to another write."""
+    last = max((number for number, call in enumerate(calls, 1) if writes_made([call])), default=0)
+    return [call for call in calls[:last] if not call.repeated and not (call.writes and call.error)]
 
 
 def _settle_started(batch: Batch) -> bool:

@@ -5,6 +5,7 @@ from datetime import timedelta
 import openpyxl
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import connection
 from django.utils import timezone
 
 from agent.models.runs import current_day
@@ -123,6 +124,37 @@ def test_a_retry_runs_only_failed_rows_and_repeats_none_of_their_writes(upload, 
     helpdesk.before = lambda request: None
     assert states(finish(batch, control.retry_failed)) == ["succeeded"] * 3
     assert len(helpdesk.writes) == len({path for path, _ in helpdesk.writes}) == 6
+
+
+def test_a_retry_repeats_no_write_that_was_made_of_the_time_or_of_what_it_changed(owner, finish, helpdesk):
+    code = """def bump(ticket_id: int):
+    from datetime import datetime
+    helpdesk_update_ticket(ticket_id, hours=helpdesk_get_ticket(ticket_id)["hours"] + 1)
+    helpdesk_add_comment(ticket_id, f"Bumped at {datetime.now()}")
+    return helpdesk_list_tickets()[0]["hours"]
+"""
+    examples = [Example(f"bump ticket {id}", {"ticket_id": id}, current_day()) for id in (1001, 1002)]
+    batch = batch_from_upload(owner, define_flow(owner, "bump", code, examples), "a.csv", [b"ticket_id\n1001"])
+    helpdesk.before = lambda request: request.path.endswith("comments") and Response({}, 429)
+    assert finish(batch).status == "paused"
+    helpdesk.before = lambda request: request.path == "/tickets" and Response({}, 409)
+    assert states(finish(batch, sweep_later)) == ["failed"]
+    helpdesk.before = lambda request: None
+    assert finish(batch, control.retry_failed).rows.get().result == 38
+    assert [path for path, _ in helpdesk.writes] == ["/tickets/1001", "/tickets/1001/comments"]
+
+
+def test_slow_rows_still_run_one_at_a_time_and_their_failures_add_up(upload, finish, helpdesk, monkeypatch):
+    monkeypatch.setattr(tasks, "TURN_SECONDS", 0.001)
+    batch, under_way = upload("ticket_id,hours\n" + "7,1\n" * 12), []
+
+    def outlast_the_lease(request):
+        sweep_later(batch)
+        under_way.append(batch.counts["started"])
+        connection.close()
+
+    helpdesk.before = outlast_the_lease
+    assert (finish(batch).status, under_way) == ("stopped", [1] * 10)
 
 
 def test_it_pauses_for_as_long_as_a_busy_service_asks(upload, finish, helpdesk):

@@ -1,6 +1,7 @@
 import pytest
 
 from agent.refusals import Conflict, Refused
+from agent.tools.workspace import store_file
 from cuga_site.chat import runs
 from flows.models import Allowance
 from flows.versions import activate, delete_flow
@@ -82,6 +83,13 @@ def test_always_allow_is_capped_revocable_and_tied_to_user_and_version(commentin
     assert ask(task).status == "waiting"
 
 
+def test_a_flow_that_is_unshared_while_a_run_waits_does_not_go_on(commenting, ask, reply, team, teammate, helpdesk):
+    commenting.groups.add(team)
+    waiting = ask('comment "ok" on ticket 1009', teammate)
+    commenting.groups.clear()
+    assert "unshared" in reply(waiting, approve=True).error and not helpdesk.writes
+
+
 def test_always_allow_asks_again_beyond_its_cap(teach, ask, reply, configure, helpdesk):
     configure(limits={"always_allow_writes": 3})
     program = "result = len([helpdesk_add_comment(t['id'], 'ping') for t in helpdesk_list_tickets()[:{}]])"
@@ -118,6 +126,33 @@ def test_a_vanished_field_is_drift_even_if_the_code_would_not_fail(teach, ask, h
     helpdesk.renamed = {"hours": "effort"}
     run = settled(runs.start_flow(owner, flow, {}))
     assert run.status == "failed" and "no longer gives hours" in run.error
+
+
+def test_one_odd_record_does_not_set_a_flow_aside(teach, helpdesk, owner, settled):
+    flow = flow_of(teach({f"time ticket {id}": f"result = helpdesk_get_ticket({id})['hours']" for id in (1001, 1002)}))
+    helpdesk.before = lambda request: request.path == "/tickets/1003" and Response({"detail": "Deleted"}, 410)
+    helpdesk.tickets[3]["hours"] = "unknown"
+    assert {settled(runs.start_flow(owner, flow, {"number": id})).status for id in (1003, 1004)} == {"failed"}
+    assert settled(flow).status == "in use"
+
+
+def test_a_teammates_file_does_not_set_a_shared_flow_aside(teach, owner, teammate, team, settled):
+    store_file(owner, "sales.csv", [b"amount,who\n1,a\n2,b\n"])
+    store_file(teammate, "sales.csv", [b"total,who\n3,c\n"])
+    program = "result = sum(row.get('amount', 0) for row in workspace_read_table('sales.csv'))"
+    flow = flow_of(teach({"add up sales.csv": program}))
+    flow.groups.add(team)
+    assert "no longer gives amount" in settled(runs.start_flow(teammate, flow, {})).error
+    assert settled(flow).status == "in use"
+    store_file(owner, "sales.csv", [b"total,who\n3,c\n"])
+    settled(runs.start_flow(owner, flow, {}))
+    assert settled(flow).status == "set aside"
+
+
+def test_a_failed_write_whose_reply_no_database_stores_is_still_put_to_a_person(commenting, ask, helpdesk):
+    helpdesk.after = lambda request: Response(b"bad\x00gateway", 502)
+    run = ask('comment "ok" on ticket 1009', approve_writes=True)
+    assert run.question["kind"] == "unknown_outcome" and "bad\ufffdgateway" in run.steps.get(writes=True).error
 
 
 def test_on_drift_the_agent_finishes_and_a_repair_is_offered(longest, ask, reply, helpdesk, model, owner):
