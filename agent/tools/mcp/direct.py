@@ -9,11 +9,6 @@ from agent.tools.tool import ToolUnavailable
 from agent.values import Json
 
 
-def is_configured(server: str) -> bool:
-    found = server_named(server)
-    return bool(found and found.entry.is_mcp)
-
-
 def call_server(server: str, tool: str, arguments: dict[str, Json], timeout: float) -> Json:
     """The structured content, or else the text, from a server of mcp_servers.yaml or the admin."""
     found = server_named(server)

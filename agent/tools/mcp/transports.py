@@ -103,8 +103,11 @@ class _Signing(httpx2.Auth):
             proof = await asyncio.to_thread(self._credentials.proof)
             request.headers.update(proof.headers)
             request.url = request.url.copy_merge_params(proof.query) if proof.query else request.url
+        record = delivery.get()
+        if record and request.headers.get("mcp-method") == "tools/call":
+            record.status = None  # the client sends a call again if the server refused its headers
         response = yield request
         if response.status_code == 401:
             self._credentials.expire()
-        if (record := delivery.get()) and record.status in (None, 307, 308):
+        if record and record.status in (None, 307, 308):
             record.status = response.status_code

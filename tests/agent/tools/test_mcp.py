@@ -3,6 +3,7 @@ import signal
 import sys
 
 import pytest
+from mcp_types import HEADER_MISMATCH
 
 from agent.tools.mcp.direct import call_server, call_url
 from agent.tools.tool import OutcomeUnknown, ToolError, ToolUnavailable
@@ -72,3 +73,26 @@ def test_a_write_over_http_says_how_far_it_got(serve, fault, failure):
     with pytest.raises(failure):
         call_url(f"{service.url}/mcp", "add-note", {}, 10)
     assert sum(b"tools/call" in request.body for request in service.requests) == 1
+
+
+def test_a_write_that_the_client_sends_again_after_a_refusal_is_judged_by_its_last_sending(serve):
+    mismatch = {"error": {"code": HEADER_MISMATCH, "message": "List the tools first"}}
+    listed = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
+    results = {
+        "server/discover": {"supportedVersions": ["2026-07-28"], "capabilities": {"tools": {}}, **listed},
+        "tools/list": {"tools": notes_server.TOOLS, **listed},
+    }
+
+    def respond(request):
+        envelope = {"jsonrpc": "2.0", "id": request.json["id"]}
+        if result := results.get(request.json["method"]):
+            return envelope | {"result": result}
+        return Response(envelope | mismatch, 400) if sendings() == 1 else Response("", 502)
+
+    def sendings():
+        return sum(b"tools/call" in request.body for request in service.requests)
+
+    service = serve(respond)
+    with pytest.raises(OutcomeUnknown):
+        call_url(f"{service.url}/mcp", "add-note", {}, 10)
+    assert sendings() == 2
