@@ -15,7 +15,7 @@ from agent.admin.page import admin_page
 from agent.models import ToolServer
 from agent.tools import registry
 from agent.tools.entries import FILE_NAME, BadEntry, checked, parse_yaml, server_name
-from agent.tools.secrets import HIDDEN, REFERENCE, redact, remember_if_secret, resolve_url
+from agent.tools.secrets import HIDDEN, REFERENCE, is_secret, redact, remember_if_secret, resolve_url
 from agent.values import Json
 
 EXAMPLE = "url: https://crm.example.com/openapi.json\nauth:\n  type: bearer\n  value: env://CRM_TOKEN"
@@ -150,6 +150,8 @@ def _masked(value: Json, key: str = "") -> Json:
         return HIDDEN
     resolve_url(text)  # notes the credentials that an address holds
     remember_if_secret(*(text.split("=", 1) if text.startswith("-") and "=" in text else (key, text)))
+    if is_secret(key, text):
+        return HIDDEN
     return value if redact(text) == text else redact(text)
 
 

@@ -14,6 +14,8 @@ REFERENCE = re.compile(r"\Aenv://(\w+)\Z|\$\{(\w+)\}")
 SECRET_NAME = re.compile(r"key|token|secret|passw|pwd|credential|authorization|(?<![a-z])(auth|pass|pat|sig)$", re.I)
 TOKEN_LIKE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+=-]{16,}")
 SHORTEST = 4  # anything shorter turns up in ordinary data
+# So do the passwords that services come with, and what stands in for a key that is not needed.
+STOCK = re.compile(r"admin|changeme|empty|false|guest|none|null|ollama|password|postgres|root|test|true", re.I)
 
 _known: dict[str, None] = {}
 _pattern: re.Pattern[str] | None = None
@@ -45,14 +47,18 @@ def resolve_url(text: str) -> str:
 def remember_if_secret(name: str, value: str) -> str:
     if found := re.search(r"://[^/:@\s]*:([^/\s]+)@", value):
         remember(unquote(found[1]))
-    is_secret = (SECRET_NAME.search(name) and "://" not in value) or TOKEN_LIKE.fullmatch(value)
-    return remember(value) if is_secret else value
+    return remember(value) if is_secret(name, value) else value
+
+
+def is_secret(name: str, value: str) -> bool:
+    is_count = "tokens" in name.lower() and value.isdecimal()
+    return bool((SECRET_NAME.search(name) and "://" not in value and not is_count) or TOKEN_LIKE.fullmatch(value))
 
 
 def remember(secret: str) -> str:
     """From now on, hide this text in each form in which a service may echo it."""
     global _pattern
-    if secret in _known or len(secret) < SHORTEST:
+    if secret in _known or len(secret) < SHORTEST or STOCK.fullmatch(secret):
         return secret
     with _lock:
         forms = [quote(secret), quote(secret, safe=""), quote_plus(secret), json.dumps(secret)[1:-1], secret]

@@ -30,6 +30,17 @@ def test_a_stdio_server_gets_only_its_own_variables(servers, monkeypatch):
     assert (env["API_KEY"], env["MODE"], "NOTES_KEY" in env, "PATH" in env) == ("[secret]", "calm", False, True)
 
 
+def test_a_stock_password_or_a_number_of_tokens_is_not_taken_out_of_data(servers):
+    given = {
+        "PG_PASSWORD": "postgres",
+        "USE_TOKEN": "true",
+        "MAX_TOKENS": "4000",
+        "NOTE": "true of 4000 postgresql rows",
+    }
+    env = servers(notes={**NOTES, "env": given}).tools["notes_read_env"].invoke({})["env"]
+    assert env["NOTE"] == given["NOTE"]
+
+
 def test_a_session_is_kept_and_reopened_but_a_write_is_never_resent(servers, home):
     tools = servers(notes=NOTES).tools
     pid = tools["notes_read_env"].invoke({})["pid"]
