@@ -6,7 +6,7 @@ from collections.abc import Callable
 from django.contrib.auth.models import User
 
 from agent.llm import Prompt
-from agent.prompting import render
+from agent.prompting import object_in, render, strict_schema
 from agent.refusals import Refused
 from agent.values import Json, shorten
 from flows.arguments import checked_arguments
@@ -91,15 +91,10 @@ def _prompt(shortlist: dict[str, Entry], task: Task) -> Prompt:
     ]
     content = render("flows", "choose_flow", flows=flows, task=task.text, today=task.today)
     fields = {"flow": {"enum": [*shortlist, "none"]}, "arguments": {"type": "object", "additionalProperties": True}}
-    schema = {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
-    return Prompt([{"role": "user", "content": content}], MAX_TOKENS, schema)
+    return Prompt([{"role": "user", "content": content}], MAX_TOKENS, strict_schema(**fields))
 
 
 def _choice_in(reply: str) -> tuple[str, dict[str, Json]]:
-    """Prose or a fence may surround the object."""
-    try:
-        found = json.JSONDecoder().raw_decode(reply, reply.index("{"))[0]
-    except (ValueError, RecursionError):
-        return "", {}
+    found = object_in(reply)
     name, arguments = found.get("flow"), found.get("arguments") or {}
     return (name, arguments) if isinstance(name, str) and isinstance(arguments, dict) else ("", {})

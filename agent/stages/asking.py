@@ -1,13 +1,12 @@
 """Put a stage's question to the model. The run can do without any of these replies, so a bad one reads as none."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from agent.briefing import Briefing
 from agent.execution import Execution
 from agent.llm import Prompt
-from agent.prompting import render
+from agent.prompting import object_in, render, strict_schema
 from agent.tools.tool import Schema
 from agent.values import Json, shorten, storable
 
@@ -26,8 +25,8 @@ class Asker:
     ) -> dict[str, Json]:
         """Fill the prompt file named like the stage. `tips` names another stage whose guidelines apply."""
         messages = self.briefing.messages(tips or stage, [*notes, render("agent", stage, **values)])
-        schema = {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
-        return _object_in(self.execution.ask_model_if_possible(stage, Prompt(messages, MAX_TOKENS, schema)))
+        prompt = Prompt(messages, MAX_TOKENS, strict_schema(**fields))
+        return object_in(self.execution.ask_model_if_possible(stage, prompt))
 
 
 def list_of(item: Schema, most: int) -> Schema:
@@ -40,11 +39,3 @@ def line(value: Json, length: int = LONGEST_LINE) -> str:
 
 def lines(value: Json, most: int) -> list[str]:
     return list(dict.fromkeys(filter(None, map(line, value))))[:most] if isinstance(value, list) else []
-
-
-def _object_in(reply: str) -> dict[str, Json]:
-    """The JSON object of a reply, which prose or a fence may surround."""
-    try:
-        return json.JSONDecoder().raw_decode(reply, reply.index("{"))[0]
-    except (ValueError, RecursionError):
-        return {}

@@ -1,13 +1,12 @@
 """What the model is asked about a trajectory. Any reply may be nonsense, which reads as no reply."""
 
-import json
 from collections.abc import Callable, Sequence
 from urllib.parse import urlsplit
 
 from agent import llm
 from agent.brief import STAGES
 from agent.endpoint import find_endpoint
-from agent.prompting import render
+from agent.prompting import object_in, render, strict_schema
 from agent.stages.asking import line
 from agent.values import Json
 from memory.learning.events import Event, calls_in
@@ -38,7 +37,7 @@ def tips_from(events: Sequence[Event], verdict: str, keep_going: Callable[[], No
         "stage": {"type": "string", "enum": [stage for stage in STAGES if stage != "lite"]},
         "category": {"type": "string", "enum": Guideline.Category.values},
     }
-    schema = _record(tips={"type": "array", "items": _record(**fields), "maxItems": most})
+    schema = strict_schema(tips={"type": "array", "items": strict_schema(**fields), "maxItems": most})
     full, short = (
         render("memory", "tips", outline=outline(events, size), ending=ending, most=most)
         for size in (room, OUTLINE_NEARBY)
@@ -61,19 +60,11 @@ def tips_from(events: Sequence[Event], verdict: str, keep_going: Callable[[], No
 def relation_of(kept: str, new: str, keep_going: Callable[[], None]) -> str:
     relations = ["different", "same", "opposite"]
     question = render("memory", "compare", kept=kept, new=new)
-    said = _ask(question, question, _record(relation={"type": "string", "enum": relations}), 20, keep_going)
+    said = _ask(question, question, strict_schema(relation={"type": "string", "enum": relations}), 20, keep_going)
     return said["relation"] if said.get("relation") in relations else "different"
 
 
 def _ask(question: str, short: str, schema: Json, tokens: int, keep_going: Callable[[], None]) -> dict[str, Json]:
     keep_going()
     full, abridged = ([{"role": "user", "content": text}] for text in (question, short))
-    reply = llm.complete(llm.Prompt(full, tokens, schema, abridged=abridged), lambda _: keep_going()).text
-    try:
-        return json.JSONDecoder().raw_decode(reply, reply.index("{"))[0]
-    except (ValueError, RecursionError):
-        return {}
-
-
-def _record(**fields: Json) -> Json:
-    return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
+    return object_in(llm.complete(llm.Prompt(full, tokens, schema, abridged=abridged), lambda _: keep_going()).text)
