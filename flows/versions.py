@@ -70,8 +70,10 @@ def activate(flow: SavedFlow, version: FlowVersion) -> None:
 
 
 def delete_flow(flow: SavedFlow) -> None:
-    if users := sorted(SavedFlow.objects.filter(current__uses=flow).values_list("name", flat=True)):
-        raise Conflict(f"{flow.name} is used by {', '.join(users)}. Delete or edit those first.")
+    callers = SavedFlow.objects.filter(current__uses=flow).select_related("owner")
+    # The name of another user's flow tells what they work on.
+    if users := {each.name if each.owner_id == flow.owner_id else f"a flow of {each.owner}" for each in callers}:
+        raise Conflict(f"{flow.name} is used by {', '.join(sorted(users))}. Those have to be deleted or edited first.")
     flow.delete()
 
 

@@ -68,6 +68,7 @@ def mutates(node: ast.AST) -> bool:
     return any(
         (isinstance(part, ast.Subscript | ast.Attribute) and isinstance(part.ctx, ast.Store))
         or (isinstance(part, ast.Call) and isinstance(part.func, ast.Attribute) and part.func.attr in MUTATORS)
+        or (isinstance(part, ast.Call) and callee(part) == "next" and ast.Name in map(type, part.args[:1]))
         or isinstance(part, ast.AugAssign | ast.Global | ast.Nonlocal)
         for part in ast.walk(node)
     )

@@ -29,6 +29,11 @@ def test_it_keeps_changes_made_in_place():
     assert path_of(Block("\n".join(code))) == code
 
 
+def test_it_keeps_the_skipping_of_a_heading():
+    code = ["rows = csv.reader(read_lines())", "next(rows)", "result = list(rows)"]
+    assert path_of(Block("\n".join(code))) == code
+
+
 def test_it_keeps_functions_and_what_they_read():
     code = "import math\ndef root():\n    return math.sqrt(size)\nsize = get_size()\nunused = 1\nresult = root()"
     assert [line for line in path_of(Block(code)) if line] == code.replace("unused = 1\n", "").splitlines()
