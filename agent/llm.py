@@ -18,6 +18,7 @@ Message = dict[str, str]
 Progress = Callable[[str], None]
 PROGRESS_SECONDS = 0.1
 LOCAL_MAX_TOKENS = 320  # half a minute on two cores; a longer reply of a small model has run away
+MOST_TOKENS = 10_000_000  # in one call; a larger count is nonsense, and would overflow a run's total
 REASONING = re.compile(r"\A\s*<(think|thinking|reasoning)>.*?(?:</\1>|\Z)|\A.*?^</think>", re.DOTALL | re.MULTILINE)
 
 _refused: defaultdict[Endpoint, set[str]] = defaultdict(set)  # the options that each endpoint does not take
@@ -105,7 +106,8 @@ def _request(endpoint: Endpoint, options: dict[str, Any], on_progress: Progress)
 def _assemble(chunks: Iterable[Any], options: dict[str, Any], on_progress: Progress) -> Reply:
     text, finish, tokens, reported, answered = "", None, 0, 0.0, False
     for chunk in chunks:
-        tokens = (chunk.usage and chunk.usage.total_tokens) or tokens
+        counted = chunk.usage and chunk.usage.total_tokens
+        tokens = counted if type(counted) is int and 0 < counted < MOST_TOKENS else tokens
         for choice in chunk.choices or ():  # Azure opens with a chunk that has none
             part = getattr(choice, "delta", None) or getattr(choice, "message", None)
             text += (part and (part.content or part.refusal)) or ""

@@ -11,7 +11,7 @@ from flows.programs.syntax import callee, constants, read_names
 
 SAMPLED_ITEMS = 20
 MAX_DEPTH = 6
-GONE = (405, 410, 501)
+GONE, NOT_IMPLEMENTED = (405, 410), 501
 KINDS = {dict: "a record", list: "a list", str: "text", int: "a number", float: "a number", bool: "a flag"}
 
 Expected = Mapping[str, Mapping[str, Json]]  # tool → {server, writes, arguments: {name: type}, required, fields}
@@ -80,7 +80,9 @@ def changed_description(expected: Expected, toolbox: Toolbox) -> str:
 def changed_reply(expected: Expected, tool: Tool, call: Call) -> str:
     """Code that reads a vanished field with `.get` would not fail. It would be wrong."""
     if call.error:
-        return f"{call.tool} is no longer served (HTTP {call.status})." if call.status in GONE else ""
+        # Services also answer 405 and 410 for one locked or deleted record, and a write cannot be tried on another.
+        gone = call.status == NOT_IMPLEMENTED or (call.status in GONE and not call.writes)
+        return f"{call.tool} is no longer served (HTTP {call.status})." if gone else ""
     if call.stand_in or not (fields := expected.get(call.tool, {}).get("fields")):
         return ""
     shape = _shape([call.reply])

@@ -32,6 +32,12 @@ def test_it_streams_and_counts_tokens(model):
     assert (reply.text, reply.tokens, reply.cut_off, seen) == ("pong", 120, False, ["pong"])
 
 
+@pytest.mark.parametrize("count", ["many", -1, 2**40])
+def test_a_count_of_tokens_that_no_run_could_store_is_estimated_instead(model, count):
+    model.says("ping", events(delta("stop", content="pong"), {"choices": [], "usage": {"total_tokens": count}}))
+    assert complete(PROMPT).tokens in range(1, 100)
+
+
 @pytest.mark.parametrize(
     "reply",
     [

@@ -136,6 +136,12 @@ def test_one_odd_record_does_not_set_a_flow_aside(teach, helpdesk, owner, settle
     assert settled(flow).status == "in use"
 
 
+def test_a_write_that_one_record_does_not_allow_does_not_set_a_flow_aside(commenting, helpdesk, owner, settled):
+    helpdesk.before = lambda request: Response({"detail": "The ticket is locked"}, 405)
+    run = settled(runs.start_flow(owner, commenting, {"text": "x", "ticket_id": 1003}, approve_writes=True))
+    assert "The ticket is locked" in run.error and settled(commenting).status == "in use"
+
+
 def test_a_teammates_file_does_not_set_a_shared_flow_aside(teach, owner, teammate, team, settled):
     store_file(owner, "sales.csv", [b"amount,who\n1,a\n2,b\n"])
     store_file(teammate, "sales.csv", [b"total,who\n3,c\n"])
