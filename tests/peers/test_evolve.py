@@ -2,8 +2,6 @@
 
 import json
 import os
-import shutil
-import socket
 import subprocess
 from contextlib import closing
 
@@ -11,6 +9,7 @@ import pytest
 
 from tests.memory.backend_suite import LESSON, BackendSuite
 from tests.memory.conftest import catch_up, embedding_model, teach  # noqa: F401
+from tests.peers.programs import listening, program
 from tests.support.product import eventually, free_port
 from tests.support.scripted_model import ScriptedModel
 
@@ -33,21 +32,14 @@ def evolves_model():
 
 @pytest.fixture(scope="module")
 def evolve_url(evolves_model, tmp_path_factory):
-    if not shutil.which("evolve-mcp"):
-        assert not os.environ.get("CI"), "evolve-mcp is missing"
-        pytest.skip("evolve-mcp is not on PATH: see .ci/install-peers")
     port = free_port()
     quiet = {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "FASTMCP_CHECK_FOR_UPDATES": "off", "OTEL_SDK_DISABLED": "true"}
     environment = os.environ | evolves_model.environment | quiet
-    command = ["evolve-mcp", "--transport", "sse", "--port", str(port)]
-
-    def listening():
-        with socket.socket() as probe:
-            return server.poll() is not None or probe.connect_ex(("127.0.0.1", port)) == 0
+    command = [program("evolve-mcp"), "--transport", "sse", "--port", str(port)]
 
     with subprocess.Popen(command, env=environment, cwd=tmp_path_factory.mktemp("evolve")) as server:
         try:
-            eventually(listening, 240)
+            eventually(lambda: server.poll() is not None or listening(port), 240)
             yield f"http://127.0.0.1:{port}/sse"
         finally:
             server.kill()
