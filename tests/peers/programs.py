@@ -12,6 +12,11 @@ def program(name):
     return path
 
 
+def needs(*names):
+    for name in names:
+        program(name)
+
+
 def listening(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0

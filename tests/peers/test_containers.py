@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from cuga_site.configuration import read_configuration
+from tests.peers.programs import needs
 
 pytestmark = pytest.mark.peers
 
@@ -19,13 +20,13 @@ def compose(**given):
     return subprocess.run(words, cwd=ROOT, env={"PATH": os.environ["PATH"], **given}, capture_output=True, text=True)
 
 
-def test_the_linter_finds_nothing_in_the_dockerfile(needs):
+def test_the_linter_finds_nothing_in_the_dockerfile():
     needs("dockerfile-utils")
     linted = subprocess.run(["dockerfile-utils", "lint"], cwd=ROOT, capture_output=True, text=True)
     assert (linted.returncode, linted.stdout) == (0, "")
 
 
-def test_the_compose_file_is_valid_and_has_no_default_password(needs, home):
+def test_the_compose_file_is_valid_and_has_no_default_password(home):
     needs("docker-compose")
     model = {"OPENAI_BASE_URL": "https://model.example/v1"}
     assert "POSTGRES_PASSWORD" in compose(**model).stderr

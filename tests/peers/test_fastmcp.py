@@ -1,8 +1,6 @@
 """Our MCP server, against the fastmcp client making the calls that IBM's CUGA makes."""
 
 import json
-import os
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -11,6 +9,7 @@ import pytest
 from memory.client import MemoryClient
 from tests.memory.backend_suite import ADVICE, TASK, TRIGGER
 from tests.memory.recorded import asked, call
+from tests.peers.programs import program
 from tests.support.product import eventually
 
 pytestmark = pytest.mark.peers
@@ -41,9 +40,7 @@ asyncio.run(main(*sys.argv[1:]))
     ("profile", "path"), [("memory", "/sse"), ("memory", "/mcp"), ("demo", "/sse"), ("demo", "/memory/mcp")]
 )
 def test_cugas_calls_recall_and_teach(product, profile, path):
-    if not (fastmcp := shutil.which("fastmcp")):
-        assert not os.environ.get("CI"), "fastmcp is missing"
-        pytest.skip("fastmcp is not on PATH: see .ci/install-peers")
+    fastmcp = program("fastmcp")
     token = product.start(profile).command("token").stdout.strip()
     with MemoryClient(product.url, token) as memory:
         memory.create_namespace("tenant-1")

@@ -7,13 +7,14 @@ import pytest
 from benchmarks.faults import audit
 from benchmarks.faults.harness import Harness, endure
 from benchmarks.faults.plan import KINDS, plan
+from tests.peers.programs import needs
 from tests.support.servers import PROGRAMS
 
 pytestmark = pytest.mark.peers
 
 
 @pytest.mark.parametrize("way", KINDS)
-def test_each_kind_of_fault_leaves_no_write_repeated_and_no_run_lost(way, home, needs):
+def test_each_kind_of_fault_leaves_no_write_repeated_and_no_run_lost(way, home):
     needs(*PROGRAMS)
     report = endure(way, plan(way, len(KINDS[way]), seed=2), home)
     assert report.violations == []

@@ -12,6 +12,7 @@ import pytest
 from websockets.sync.client import connect
 
 from agent.background import THREADS, Queue
+from tests.peers.programs import needs
 from tests.support.cluster import Cluster
 from tests.support.helpdesk import Helpdesk
 from tests.support.product import eventually
@@ -25,7 +26,7 @@ LEASE = 3
 
 
 @pytest.fixture(scope="module")
-def site(needs, tmp_path_factory):
+def site(tmp_path_factory):
     """All four processes start at the same moment, on an empty database."""
     needs(*PROGRAMS)
     with ExitStack() as started:
