@@ -95,6 +95,20 @@ def code_diff(old: str, new: str) -> str:
     return "\n".join(list(difflib.unified_diff(old.splitlines(), new.splitlines(), lineterm="", n=20))[3:])
 
 
+def texts_of(code: str, patterns: Sequence[str], examples: Sequence[Example]) -> dict[str, str]:
+    """The parts of a version that people edit, in the form in which they are compared."""
+    taught = "\n".join(f"{example.task} → {example.arguments}" for example in examples)
+    return {"patterns": "\n".join(patterns), "examples": taught, "code": code}
+
+
+def diffs(old: dict[str, str], new: dict[str, str]) -> dict[str, str]:
+    return {part: code_diff(old[part], new[part]) for part in new if old[part] != new[part]}
+
+
+def version_diffs(old: FlowVersion | None, new: FlowVersion) -> dict[str, str]:
+    return diffs(*(texts_of(each.code, each.patterns, each.examples) for each in (old, new))) if old else {}
+
+
 def check_name(owner: User, name: str, toolbox: Toolbox) -> None:
     if not (name.isascii() and name.isidentifier()) or len(name) > 80 or name in {*RESERVED, *toolbox.tools, "match"}:
         raise Refused("A flow's name is a Python name of up to 80 characters, which no tool or built-in has already.")

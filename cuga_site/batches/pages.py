@@ -14,7 +14,7 @@ from cuga_site.batches import control
 from cuga_site.batches.models import Batch, Row
 from cuga_site.batches.reading import batch_from_upload
 from cuga_site.chat.posting import posted
-from cuga_site.library.pages import visible_flow
+from flows.api.access import visible_flow
 
 ACTIONS = {"start": control.start, "retry": control.retry_failed, "stop": control.stop, "delete": control.delete}
 ROWS_A_PAGE = 50

@@ -17,6 +17,7 @@ from agent.values import storable
 from cuga_site.chat import conversations, runs
 from cuga_site.chat.fields import changed_arguments, fields_of
 from cuga_site.chat.posting import posted
+from flows.api.access import visible_flow
 from flows.models import Allowance, FlowVersion, SavedFlow
 from flows.record import record_of
 
@@ -91,12 +92,6 @@ def revoke(request: HttpRequest, name: str) -> str:
     Allowance.objects.filter(user=signed_in(request), version__flow=visible_flow(request, name)).delete()
     messages.success(request, f"{name} will ask again before it changes anything.")
     return reverse("flow", args=[name])
-
-
-def visible_flow(request: HttpRequest, name: str) -> SavedFlow:
-    if name.isidentifier() and (flow := SavedFlow.objects.named(signed_in(request), name)):
-        return flow
-    raise Http404
 
 
 def _own_flow(request: HttpRequest, name: str) -> SavedFlow:

@@ -22,7 +22,7 @@ from flows.admin.forms import DuplicateForm, ImportForm, MatchForm
 from flows.files import mirror
 from flows.models import FlowVersion, SavedFlow
 from flows.recognise import recognise
-from flows.versions import activate, code_diff, define_flow
+from flows.versions import activate, define_flow, version_diffs
 
 CHANGE_PAGE = "admin:flows_savedflow_change"
 
@@ -62,7 +62,7 @@ def versions(admin: ModelAdmin, request: HttpRequest, pk: int) -> HttpResponse:
             admin.log_change(request, flow, f"Put {version} to use")
             messages.success(request, f"{flow.name} now runs {version}.")
         return redirect(request.path)
-    rows = [(new, _differences(old, new) if old else []) for new, old in zip(stored, [*stored[1:], None], strict=True)]
+    rows = [(new, _differences(old, new)) for new, old in zip(stored, [*stored[1:], None], strict=True)]
     context = {"original": flow, "versions": rows, "may_change": may_change}
     return admin_page(admin, request, "flows/savedflow/versions.html", "Versions", **context)
 
@@ -114,13 +114,8 @@ def download(flows: Iterable[SavedFlow]) -> HttpResponse:
     return HttpResponse(content.getvalue(), kind, headers={"Content-Disposition": disposition})
 
 
-def _differences(old: FlowVersion, new: FlowVersion) -> list[tuple[str, list[str]]]:
-    def parts(version: FlowVersion) -> dict[str, str]:
-        tasks = "\n".join(example.task for example in version.examples)
-        return {"Patterns": "\n".join(version.patterns), "Examples": tasks, "Code": version.code}
-
-    before, after = parts(old), parts(new)
-    return [(name, code_diff(before[name], after[name]).splitlines()) for name in after if before[name] != after[name]]
+def _differences(old: FlowVersion | None, new: FlowVersion) -> list[tuple[str, list[str]]]:
+    return [(part.capitalize(), diff.splitlines()) for part, diff in version_diffs(old, new).items()]
 
 
 def _added(admin: ModelAdmin, request: HttpRequest, flow: SavedFlow) -> HttpResponse:

@@ -1,6 +1,6 @@
 """The flow that a request names, or the HTTP error that says why not."""
 
-from django.http import Http404
+from django.http import Http404, HttpRequest
 from rest_framework import viewsets
 from rest_framework.exceptions import PermissionDenied
 from rest_framework.request import Request
@@ -14,7 +14,7 @@ class FlowRoutes(viewsets.GenericViewSet):
     lookup_field = "name"
 
 
-def visible_flow(request: Request, name: str) -> SavedFlow:
+def visible_flow(request: HttpRequest | Request, name: str) -> SavedFlow:
     if name.isidentifier() and (flow := SavedFlow.objects.named(signed_in(request), name)):
         return flow
     raise Http404("You have no flow of that name.")

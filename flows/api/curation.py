@@ -18,8 +18,7 @@ from flows.api.access import FlowRoutes, own_flow, visible_flow
 from flows.api.serializers import NEW_RESULTS, FlowSerializer, VersionSerializer
 from flows.files import changes
 from flows.files.format import MAX_BYTES, as_text, document_of, flow_in, parse_document
-from flows.models import FlowVersion
-from flows.versions import activate, code_diff
+from flows.versions import activate, version_diffs
 
 
 class RollbackSerializer(serializers.Serializer):
@@ -60,7 +59,7 @@ class CurationViewSet(FlowRoutes):
         page: Any = self.paginate_queryset(flow.versions.all())
         earlier = [*page[1:], flow.versions.filter(number__lt=page[-1].number).first()]
         for version, before in zip(page, earlier, strict=True):
-            version.in_use, version.differences = version.pk == flow.current_id, _differences(before, version)
+            version.in_use, version.differences = version.pk == flow.current_id, version_diffs(before, version)
         return self.get_paginated_response(VersionSerializer(page, many=True).data)
 
     @extend_schema(request=RollbackSerializer)
@@ -114,15 +113,3 @@ class CurationViewSet(FlowRoutes):
             changes.apply(change, options["new_results"])
         status = 201 if kind == "add" and not options["preview"] else 200
         return Response({"name": wanted.name, "change": kind, "differences": differences}, status)
-
-
-def _differences(old: FlowVersion | None, new: FlowVersion) -> dict[str, str]:
-    if old is None:
-        return {}
-    before, after = _as_texts(old), _as_texts(new)
-    return {part: code_diff(before[part], after[part]) for part in after if before[part] != after[part]}
-
-
-def _as_texts(version: FlowVersion) -> dict[str, str]:
-    examples = "\n".join(f"{example.task} → {example.arguments}" for example in version.examples)
-    return {"code": version.code, "patterns": "\n".join(version.patterns), "examples": examples}

@@ -16,7 +16,7 @@ from flows.files.format import BadFile, FileFlow, flow_in, read_document
 from flows.files.mirror import State
 from flows.models import FlowFile, SavedFlow
 from flows.programs.syntax import free_names
-from flows.versions import code_diff, define_flow, delete_flow, named_draft
+from flows.versions import define_flow, delete_flow, diffs, named_draft, texts_of
 
 
 @dataclass(frozen=True)
@@ -33,15 +33,9 @@ class Change:
         if not (self.flow and self.wanted):
             return {}
         version, wanted = self.flow.version, self.wanted
-        parts = {
-            "description": (self.flow.description, wanted.description),
-            "patterns": ("\n".join(version.patterns), "\n".join(wanted.patterns or version.patterns)),
-            "examples": tuple(
-                "\n".join(f"{e.task} → {e.arguments}" for e in each.examples) for each in (version, wanted)
-            ),
-            "code": (version.code, wanted.code),
-        }
-        return {part: code_diff(old, new) for part, (old, new) in parts.items() if old != new}
+        old = texts_of(version.code, version.patterns, version.examples)
+        new = texts_of(wanted.code, wanted.patterns or version.patterns, wanted.examples)
+        return diffs({"description": self.flow.description, **old}, {"description": wanted.description, **new})
 
     def __str__(self) -> str:
         if self.problem:
