@@ -70,7 +70,7 @@ class Row(models.Model):
     run = models.ForeignKey(Run, models.SET_NULL, null=True, blank=True, related_name="+")
     result = ExactJSONField(null=True, blank=True)
     error = models.TextField(blank=True)
-    writes_done = ExactJSONField(default=list, blank=True, help_text="By attempts that failed. A retry skips them.")
+    writes_done = ExactJSONField(default=list, blank=True, help_text="The calls of failed attempts, for a retry.")
 
     class Meta:
         ordering = ["line"]

@@ -53,7 +53,7 @@ class Migration(migrations.Migration):
                 ('state', models.CharField(choices=[('pending', 'Pending'), ('started', 'Started'), ('succeeded', 'Succeeded'), ('failed', 'Failed'), ('invalid', 'Invalid'), ('unknown', 'Unknown')], default='pending', max_length=10)),
                 ('result', agent.models.fields.ExactJSONField(blank=True, null=True)),
                 ('error', models.TextField(blank=True)),
-                ('writes_done', agent.models.fields.ExactJSONField(blank=True, default=list, help_text='By attempts that failed. A retry skips them.')),
+                ('writes_done', agent.models.fields.ExactJSONField(blank=True, default=list, help_text='The calls of failed attempts, for a retry.')),
                 ('batch', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='rows', to='batches.batch')),
                 ('run', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='agent.run')),
             ],
