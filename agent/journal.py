@@ -37,7 +37,7 @@ class Diverged(RunError):
 class Journal:
     def __init__(self, lease: Lease) -> None:
         self.lease, self.run = lease, lease.run
-        self.steps = list(self.run.steps.all())
+        self.steps = self.run.journal
         self.position = 0
         self._stored = len(self.steps)
         self._started = time.perf_counter()

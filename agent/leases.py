@@ -17,6 +17,7 @@ from django.utils import timezone
 from agent.config import config
 from agent.logs import current_run
 from agent.models import Run
+from agent.models.runs import stored_run
 from agent.stops import LeaseLost
 
 log = logging.getLogger(__name__)
@@ -57,7 +58,7 @@ def claim(run_id: uuid.UUID | str, queue: str) -> Iterator[Lease | None]:
     if not queued.update(status=Run.Status.RUNNING, lease=token, due_at=lease_end()):
         yield None
         return
-    lease = Lease(Run.objects.select_related("owner").get(pk=run_id), token)
+    lease = Lease(stored_run(run_id), token)
     _leases.add(lease)
     _start_heartbeat()
     outer = current_run.set(str(run_id))

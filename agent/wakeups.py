@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import threading
+from collections import deque
 from concurrent.futures import Future
 from functools import cache, partial
 from uuid import UUID
@@ -16,6 +17,7 @@ from agent.models import Run
 log = logging.getLogger(__name__)
 
 _server_loop: asyncio.AbstractEventLoop | None = None
+lately_settled: deque[UUID] = deque(maxlen=100)  # in this process, for a watcher that comes just too late
 
 
 def send_from(loop: asyncio.AbstractEventLoop) -> None:
@@ -39,6 +41,7 @@ def run_changed(run: Run) -> None:
 
 def run_settled(run: Run) -> None:
     """The run has ended, or waits for a person."""
+    transaction.on_commit(partial(lately_settled.append, run.pk))
     announce(run_group(run.pk), {"type": "run.settled"})
     run_changed(run)
 

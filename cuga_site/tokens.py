@@ -1,9 +1,11 @@
 """API tokens."""
 
 from django.contrib.auth.models import User
+from django.db.models import QuerySet
 from rest_framework.authentication import TokenAuthentication
 from rest_framework.exceptions import AuthenticationFailed, PermissionDenied
 
+from agent.prepared import prepared
 from cuga_site.models import ApiToken, hashed, new_secret
 
 
@@ -18,7 +20,12 @@ def user_of_token(secret: str) -> User | None:
 
 
 def _token(secret: str) -> ApiToken | None:
-    return ApiToken.objects.filter(hash=hashed(secret), user__is_active=True).select_related("user").first()
+    return next(iter(_tokens(hashed(secret))), None)
+
+
+@prepared
+def _tokens(hash: str) -> QuerySet[ApiToken]:
+    return ApiToken.objects.filter(hash=hash, user__is_active=True).select_related("user")
 
 
 class BearerAuthentication(TokenAuthentication):

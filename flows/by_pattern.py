@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from django.contrib.auth.models import User
+from django.db.models import QuerySet
 
+from agent.prepared import prepared
 from agent.values import Json
 from flows.index import Entry, compiled, view_for
 from flows.language.matching import Budget, Fit, Task
@@ -62,8 +65,8 @@ def by_pattern(user: User, task: Task, budget: Budget) -> Match | None:
 
 def obstacles(entries: Sequence[Entry], task: str) -> dict[Entry, str]:
     """Why each of the flows that may not be used may not. The database decides, however a flow was changed."""
-    flows = SavedFlow.objects.filter(pk__in=[entry.flow_id for entry in entries]).order_by()
-    states = {pk: state for pk, *state in flows.values_list("pk", "current_id", "enabled", "drift")}
+    ids = [entry.flow_id for entry in entries]
+    states = {pk: state for pk, *state in (_state(ids[0]) if len(ids) == 1 else _states(pk__in=ids))}
     barred = {}
     for entry in entries:
         version_id, enabled, drift = states.get(entry.flow_id, (None, False, ""))
@@ -76,6 +79,13 @@ def obstacles(entries: Sequence[Entry], task: str) -> dict[Entry, str]:
         elif was_declined(entry, task):
             barred[entry] = "you declined that flow for this task before"
     return barred
+
+
+def _states(**filters: object) -> QuerySet[SavedFlow, Any]:
+    return SavedFlow.objects.filter(**filters).order_by().values_list("pk", "current_id", "enabled", "drift")
+
+
+_state = prepared(lambda pk: _states(pk=pk))
 
 
 def use_of(entry: Entry, task: str, arguments: dict[str, Json]) -> Use:

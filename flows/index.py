@@ -6,10 +6,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from typing import Any
 from uuid import UUID
 
 from django.contrib.auth.models import User
+from django.db.models import QuerySet
 
+from agent.prepared import prepared
 from flows.language.patterns import Patterns, compile_patterns
 from flows.language.shelves import Shelf
 from flows.language.templates import PatternError, Template, parse
@@ -102,8 +105,7 @@ _lock = threading.Lock()
 @contextmanager
 def view_for(user: User) -> Iterator[View]:
     """The view is good inside the block only, which holds a lock: look entries up there, and match outside."""
-    groups = User.groups.through.objects.filter(user_id=user.pk).values_list("group_id", flat=True)
-    audiences = [("user", user.pk), *(("group", group) for group in groups)]
+    audiences = [("user", user.pk), *(("group", group) for group in _groups(user.pk))]
     revision = _revision()
     with _lock:
         _index.catch_up(*revision)
@@ -125,7 +127,17 @@ def compiled(entry: Entry) -> Patterns:
 
 
 def _revision() -> tuple[UUID | None, int]:
-    return next(iter(Revision.objects.values_list("epoch", "number")), (None, 0))
+    return next(iter(_revisions()), (None, 0))
+
+
+@prepared
+def _revisions() -> QuerySet[Revision, tuple[UUID, int]]:
+    return Revision.objects.values_list("epoch", "number")
+
+
+@prepared
+def _groups(user_id: int) -> QuerySet[Any, int]:
+    return User.groups.through.objects.filter(user_id=user_id).values_list("group_id", flat=True)
 
 
 def _load(since: int | None) -> dict[int, dict[Audience, Entry]]:

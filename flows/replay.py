@@ -5,12 +5,13 @@ import time
 from collections.abc import Sequence
 from functools import partial
 
-from django.db.models import F
+from django.db.models import F, QuerySet
 
 from agent.config import config
 from agent.coverage import noting_lines
 from agent.execution import Execution
 from agent.models import Run
+from agent.prepared import prepared
 from agent.refusals import Refused
 from agent.sandbox import Program
 from agent.stops import RunError
@@ -95,13 +96,18 @@ def _replay_one(execution: Execution, use: Use, calls: list[Call]) -> Json:
 
 def _still_usable(run: Run, use: Use) -> FlowVersion:
     """Asked at each resume too, since a run may wait for days."""
-    version = FlowVersion.objects.select_related("flow").filter(pk=use.version_id).first()
+    version = next(iter(_versions(use.version_id)), None)
     if version is None or not version.flow.enabled:
         raise RunError(f"The flow {use.flow} has been {'disabled' if version else 'deleted'}. Send the task again.")
     flow = version.flow
     if flow.owner_id != run.owner_id and not SavedFlow.objects.visible_to(run.owner).filter(pk=flow.pk).exists():
         raise RunError(f"The flow {use.flow} has been unshared. Send the task again.")
     return version
+
+
+@prepared
+def _versions(pk: int) -> QuerySet[FlowVersion]:
+    return FlowVersion.objects.select_related("flow").filter(pk=pk)
 
 
 def _preflight(execution: Execution, version: FlowVersion, use: Use) -> dict[str, Json]:

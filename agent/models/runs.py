@@ -13,6 +13,7 @@ from agent.background import Queue
 from agent.config import config
 from agent.models.fields import ExactJSONField
 from agent.moment import Moment
+from agent.prepared import prepared
 from agent.values import shorten
 
 
@@ -123,6 +124,10 @@ class Run(models.Model):
     def moment(self) -> Moment:
         return Moment(self.instant, self.time_zone, self.seed)
 
+    @property
+    def journal(self) -> "list[Step]":
+        return _steps(self.pk)
+
 
 class Step(models.Model):
     class Kind(models.TextChoices):
@@ -173,3 +178,20 @@ class Write(Step):
     class Meta:
         proxy = True
         default_permissions = ("view",)
+
+
+def stored_run(run_id: uuid.UUID | str) -> Run:
+    """With its owner."""
+    for run in _runs(uuid.UUID(str(run_id))):
+        return run
+    raise Run.DoesNotExist
+
+
+@prepared
+def _runs(pk: uuid.UUID) -> models.QuerySet[Run]:
+    return Run.objects.select_related("owner").filter(pk=pk)
+
+
+@prepared
+def _steps(run_id: uuid.UUID) -> models.QuerySet[Step]:
+    return Step.objects.filter(run=run_id)

@@ -11,6 +11,7 @@ from django.contrib.auth.models import User
 
 from agent.config import config
 from agent.models import ToolServer
+from agent.prepared import prepared
 from agent.tools.entries import FILE_NAME, Entry, checked, read_entries, server_name
 from agent.tools.personal import personal_tools
 from agent.tools.servers import Server
@@ -95,8 +96,10 @@ def _defined(name: str, definition: str) -> Entry | str:
 
 
 def _rules() -> dict[str, Rules]:
-    rows = ToolServer.objects.values_list("name", "definition", "enabled", "restricted", "marks")
-    return {row[0]: Rules(*row[1:]) for row in rows}
+    return {row[0]: Rules(*row[1:]) for row in _rows()}
+
+
+_rows = prepared(lambda: ToolServer.objects.values_list("name", "definition", "enabled", "restricted", "marks"))
 
 
 def _configured(rules: Mapping[str, Rules]) -> tuple[dict[str, Server], dict[str, str]]:

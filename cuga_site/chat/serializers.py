@@ -41,7 +41,7 @@ class RunSummarySerializer(serializers.ModelSerializer):
 
 
 class RunSerializer(RunSummarySerializer):
-    steps = StepSerializer(many=True, read_only=True)
+    steps = StepSerializer(source="journal", many=True, read_only=True)
 
     class Meta(RunSummarySerializer.Meta):
         fields = [*RunSummarySerializer.Meta.fields, "result", "details", "steps"]

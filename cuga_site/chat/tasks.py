@@ -82,12 +82,13 @@ def _attempt(journal: Journal) -> None:
 
 def _succeed(journal: Journal) -> None:
     run = journal.run
+    if not (drifted := run.details.pop("drifted", None)):
+        return journal.end(Run.Status.SUCCEEDED)
     with transaction.atomic():
-        if drifted := run.details.pop("drifted", None):
-            task, request = f"Repair {drifted['name']}", {"repair": drifted["id"]}
-            repairing = enqueue_save(run.owner, task, request, source=run, conversation_id=run.conversation_id)
-            run.details["repair_run"] = str(repairing.pk)
-        journal.end(Run.Status.SUCCEEDED)
+        task, request = f"Repair {drifted['name']}", {"repair": drifted["id"]}
+        repairing = enqueue_save(run.owner, task, request, source=run, conversation_id=run.conversation_id)
+        run.details["repair_run"] = str(repairing.pk)
+        return journal.end(Run.Status.SUCCEEDED)
 
 
 @chore(seconds=1)

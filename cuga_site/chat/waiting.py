@@ -8,15 +8,17 @@ from typing import TypeVar
 from uuid import UUID
 
 from channels.layers import get_channel_layer
+from django.conf import settings
 
 from agent import wakeups
 from agent.models import Run
+from agent.models.runs import stored_run
 from cuga_site.handler import in_web_thread
 from cuga_site.outages import OUTAGES
 
 T = TypeVar("T")
 
-FIRST_LOOK_SECONDS = 0.03  # most replays end sooner, and a look would only slow them
+FIRST_LOOK_SECONDS = 0.25  # most replays end sooner, and a look would only slow them
 POLL_SECONDS = 1.0  # in case a wake-up is lost
 
 
@@ -27,7 +29,7 @@ async def when_settled(run_id: UUID, seconds: float, present: Callable[[Run], T]
 
     def look() -> list[T]:
         try:
-            run = Run.objects.get(pk=run_id)
+            run = stored_run(run_id)
             return [] if run.status in Run.BUSY and time.monotonic() < deadline else [present(run)]
         except OUTAGES:
             if time.monotonic() < deadline:  # the run was accepted, and outlives a database's restart
@@ -39,7 +41,8 @@ async def when_settled(run_id: UUID, seconds: float, present: Callable[[Run], T]
     # One receive outlives the polls: the Redis layer unsubscribes a channel whose receive is cancelled.
     woken = asyncio.ensure_future(layer.receive(channel))
     try:
-        await asyncio.wait([woken], timeout=FIRST_LOOK_SECONDS)
+        if not settings.REDIS_URL and run_id not in wakeups.lately_settled.copy():
+            await asyncio.wait([woken], timeout=min(FIRST_LOOK_SECONDS, seconds))
         while not (presented := await in_web_thread(look)):
             if woken.done():
                 woken = asyncio.ensure_future(layer.receive(channel))

@@ -1,3 +1,4 @@
+import gc
 import logging
 import os
 import socket
@@ -130,6 +131,8 @@ def _serve(listener: socket.socket, greeting: str, profile: str | None) -> None:
         def adopt(self) -> None:
             listener.setblocking(False)
             reactor.adoptStreamPort(listener.fileno(), listener.family, LeavingFormsAlone(self))
+            gc.freeze()  # what is loaded by now lives for good, and need not be searched for garbage
+            gc.set_threshold(20_000)
             click.echo(greeting)
 
     served = memory_only(application) if profile == "memory" else application

@@ -11,8 +11,8 @@ from pathlib import Path
 from tests.support.helpdesk import Helpdesk
 from tests.support.product import Product, eventually
 from tests.support.scripted_model import ScriptedModel
-from tests.support.teaching import LONGEST
 
+LONGEST = "result = [t['id'] for t in sorted(helpdesk_list_tickets(), key=lambda t: -t['hours'])[:{}]]"
 COMMENT = "result = helpdesk_add_comment(ticket_id={}, text={!r})['text']"
 TAUGHT = [
     {"get the longest ticket": LONGEST.format(1), "get the longest 2 tickets": LONGEST.format(2)},
