@@ -1,12 +1,42 @@
-"""A filter that the model made up finds nothing. The unfiltered list shows which filter the task meant."""
+"""Filters that the model made up: drop one that nothing calls for, and correct one that finds nothing."""
 
+import ast
 import re
 from collections import defaultdict
+from collections.abc import Mapping
 
 from agent.calls import invoke
 from agent.tools.tool import Tool
 from agent.trace import Call
 from agent.values import Json
+from agent.wording import stems
+
+MEASURING = re.compile(
+    r"top|bottom|(high|low|larg|small|bigg|great|few)est|most|least|total|sum|average|mean|count|number|much|per|each"
+    r"|there|we|our|give|tell|please|sort(ed)?|rank(ed)?|three|four|five|six|seven|eight|nine|ten"
+)
+
+
+def without_uncalled_filters(code: str, task: str, tools: Mapping[str, Tool], told: str) -> str:
+    """A small model narrows "top account" to one industry. Only a task with no word that could mean that is mended."""
+    try:
+        tree = ast.parse(code)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return code
+    before = ast.dump(tree)
+    for call in (node for node in ast.walk(tree) if isinstance(node, ast.Call) and isinstance(node.func, ast.Name)):
+        if (tool := tools.get(ast.unparse(call.func))) is None or tool.writes:
+            continue
+        unexplained = stems(task) - stems(" ".join([tool.name, *_fields(tool)]))
+        if all(map(MEASURING.fullmatch, unexplained)):
+            call.keywords = [given for given in call.keywords if not _is_uncalled(given, tool, f"{task} {told}")]
+    return code if ast.dump(tree) == before else ast.unparse(tree)
+
+
+def _is_uncalled(given: ast.keyword, tool: Tool, known: str) -> bool:
+    value = given.value.value if isinstance(given.value, ast.Constant) else None
+    narrows = isinstance(value, str) and given.arg in _filters(tool) and value.lower() not in ("all", "any")
+    return narrows and not _stands_in(str(value), known)
 
 
 def is_suspect(call: Call, task: str) -> bool:
@@ -17,8 +47,7 @@ def is_suspect(call: Call, task: str) -> bool:
 
 def better_call(tool: Tool, call: Call, task: str) -> str:
     """The call whose filters are the task's own words, each under the field that holds it. Empty if there is none."""
-    fields = tool.returns.get("items", {}).get("properties", {})
-    filters = {each.name for each in tool.parameters if not each.required and each.name in fields}
+    filters = _filters(tool)
     kept = {name: value for name, value in call.arguments.items() if name not in filters or not isinstance(value, str)}
     if kept == call.arguments or not isinstance(records := invoke(tool, kept).reply, list):
         return ""
@@ -38,6 +67,14 @@ def better_call(tool: Tool, call: Call, task: str) -> str:
     asked = {value.lower() for value in call.arguments.values() if isinstance(value, str) and _stands_in(value, task)}
     keeps_the_task = asked <= {str(value).lower() for value in better.values()}
     return str(Call(tool.name, better)) if meant and keeps_the_task and better != call.arguments else ""
+
+
+def _fields(tool: Tool) -> Mapping[str, Json]:
+    return tool.returns.get("items", {}).get("properties", {})
+
+
+def _filters(tool: Tool) -> set[str]:
+    return {each.name for each in tool.parameters if not each.required and each.name in _fields(tool)}
 
 
 def _stands_in(text: str, task: str) -> bool:

@@ -8,7 +8,7 @@ from agent.brief import Solution
 from agent.briefing import Briefing, listed, without_examples
 from agent.config import config
 from agent.execution import Execution
-from agent.llm import Message, Prompt, Reply
+from agent.llm import Message, Prompt, Reply, uses_local_model
 from agent.mending import mended
 from agent.prompting import code_in
 from agent.sandbox import Outcome, Program, sets_result
@@ -65,6 +65,7 @@ class CodeLoop:
         if not code:
             return self._take_words(reply.text.strip())
         code = mended(code, "\n".join(block.code for block in self.blocks if not block.error))
+        code = self._grounded(code)
         if self._is_futile(code):
             self._start_afresh()
             return None
@@ -146,6 +147,15 @@ class CodeLoop:
         invented = doubts.invented_argument(code, "\n".join(known))
         self._setbacks["invented"] += bool(invented)
         return invented
+
+    def _grounded(self, code: str) -> str:
+        """A stronger model may have its reasons for a filter, and a follow-up may carry one over."""
+        brief, tools = self.briefing.brief, self.execution.toolbox.tools
+        if not uses_local_model() or self.briefing.history:
+            return code
+        tips = [tip for tips in brief.guidelines.values() for tip in tips]
+        told = " ".join([*tips, *self.notes, *(block.output + block.error for block in self.blocks)])
+        return grounding.without_uncalled_filters(code, self.task, tools, told)
 
     def _better_call(self, block: Block) -> str:
         """Looked for once, since it costs a read of the whole list."""

@@ -2,9 +2,11 @@ from datetime import UTC, datetime
 
 import pytest
 
+from agent.grounding import without_uncalled_filters
 from agent.moment import Moment
 from agent.solve import Brief, Function, Turn
 from agent.stops import RunError
+from agent.tools.registry import toolbox_for
 from agent.trace import Block, Call, Trace
 from tests.agent.solving import solved
 from tests.support.loopback import Response
@@ -59,6 +61,22 @@ def test_a_made_up_filter_is_replaced_by_the_one_that_the_data_shows(ask, model,
     model.codes(task, count.format("assignee='urgent', priority='URG'"), count.format("priority='urgent'"))
     assert ask(task).result == 40
     assert "Start with `found = helpdesk_list_tickets(priority='urgent')`" in model.prompts[1]
+
+
+@pytest.mark.parametrize(
+    ("task", "told", "kept"),
+    [
+        ("get the top 3 tickets by hours", "", False),
+        ("How many tickets are there?", "", False),
+        ("count the urgent tickets", "", True),
+        ("count the pressing tickets", "", True),
+        ("count the tickets", "Only urgent ones count.", True),
+    ],
+)
+def test_a_filter_is_dropped_only_if_no_word_could_call_for_it(owner, helpdesk, task, told, kept):
+    code = "result = helpdesk_list_tickets({})"
+    mended = without_uncalled_filters(code.format("priority='urgent'"), task, toolbox_for(owner).tools, told)
+    assert mended == code.format("priority='urgent'" if kept else "")
 
 
 def test_a_filter_that_rightly_finds_nothing_costs_nothing(ask, model, helpdesk):
