@@ -1,6 +1,7 @@
 import gc
 import logging
 import os
+import signal
 import socket
 import sys
 from contextlib import ExitStack
@@ -35,6 +36,7 @@ NO_MODEL = "Neither OPENAI_API_KEY nor OPENAI_BASE_URL is set, so the local mode
 @click.option("--sample-memory-data", is_flag=True, help="Add two sample files and a few guidelines.")
 def start(profile: str | None, host: str, port: int | None, sample_memory_data: bool) -> None:
     """Migrate and serve. `demo` adds a sample CRM, `demo_crm` one with writes and mail; `memory` serves memory only."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a script's `&` leaves it ignored
     ports = config().server_ports
     port = port or (ports.memory if profile == "memory" else ports.demo)
     with ExitStack() as started:
