@@ -21,7 +21,7 @@ def mended(code: str, earlier: str = "") -> str:
     except UNPARSABLE:
         return code
     nodes = list(ast.walk(tree))
-    if any([_wrap_key(node) for node in nodes]):  # noqa: C419  (each is to be mended)
+    if any([_wrap_key(node) or _split_lines(node) for node in nodes]):  # noqa: C419  (each is to be mended)
         code = ast.unparse(tree)
     used = {node.id for node in nodes if isinstance(node, ast.Name)}
     missing = sorted((used & IMPORTS.keys()) - _bound(tree) - _bound(before))
@@ -60,6 +60,16 @@ def _wrap_key(node: ast.AST) -> bool:
     if node.value.attr not in ("get", "count", "index"):
         return False
     node.value = ast.parse(f"lambda each: {ast.unparse(node.value)}(each)", mode="eval").body
+    return True
+
+
+def _split_lines(node: ast.AST) -> bool:
+    """A loop over a file means its lines, as it would with `open`, and not the letters of its text."""
+    if not (isinstance(node, ast.For | ast.comprehension) and isinstance(node.iter, ast.Call)):
+        return False
+    if not _is(node.iter.func, "workspace_read_file"):
+        return False
+    node.iter = ast.Call(ast.Attribute(node.iter, "splitlines", ast.Load()), [], [])
     return True
 
 

@@ -86,6 +86,12 @@ def test_a_filter_that_rightly_finds_nothing_costs_nothing(ask, model, helpdesk)
     assert [request.path for request in helpdesk.requests].count("/tickets") == 1
 
 
+def test_a_loop_over_a_file_gets_its_lines(ask, model, home):
+    (home / "cuga_workspace/a.txt").write_text("one\ntwo\n")
+    model.codes("list a.txt", "result = [line.strip() for line in workspace_read_file('a.txt')]")
+    assert ask("list a.txt").result == ["one", "two"]
+
+
 def test_slips_with_one_reading_are_mended_without_the_model(ask, model, helpdesk):
     model.codes(TASK, 'n = Counter(t["hours"] > 9 for t in helpdesk_list_tickets())\nresult = max(n, key=n.get)')
     run = ask(TASK)
