@@ -81,10 +81,10 @@ def _latest(calls: Sequence[Call]) -> list[Call]:
 def _holders(code: str, tools: Sequence[Tool]) -> list[str]:
     """The lists whose records have every key that the code reads."""
     keys = set(re.findall(r"""\[['"](\w+)['"]\]""", code))
-    return [tool.name for tool in tools if keys and keys <= tool.returns.get("items", {}).get("properties", {}).keys()]
+    return [tool.name for tool in tools if keys and keys <= tool.item_fields.keys()]
 
 
 def _where_key_is(error: str, tools: Sequence[Tool]) -> list[str]:
     key = error.removeprefix("KeyError: ").strip("'\"")
-    holders = [tool.name for tool in tools if key in tool.returns.get("items", {}).get("properties", {})]
+    holders = [tool.name for tool in tools if key in tool.item_fields]
     return [f"{key!r} is a key of what {' and '.join(holders[:2])} returns."] if holders else []

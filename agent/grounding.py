@@ -6,10 +6,11 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from agent.calls import invoke
+from agent.shims import UNPARSABLE
 from agent.tools.tool import Tool
 from agent.trace import Call
 from agent.values import Json
-from agent.wording import stems
+from agent.wording import stands_in, stems
 
 MEASURING = re.compile(
     r"top|bottom|(high|low|larg|small|bigg|great|few)est|most|least|total|sum|average|mean|count|number|much|per|each"
@@ -21,13 +22,13 @@ def without_uncalled_filters(code: str, task: str, tools: Mapping[str, Tool], to
     """A small model narrows "top account" to one industry. Only a task with no word that could mean that is mended."""
     try:
         tree = ast.parse(code)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    except UNPARSABLE:
         return code
     before = ast.dump(tree)
     for call in (node for node in ast.walk(tree) if isinstance(node, ast.Call) and isinstance(node.func, ast.Name)):
         if (tool := tools.get(ast.unparse(call.func))) is None or tool.writes:
             continue
-        unexplained = stems(task) - stems(" ".join([tool.name, *_fields(tool)]))
+        unexplained = stems(task) - stems(" ".join([tool.name, *tool.item_fields]))
         if all(map(MEASURING.fullmatch, unexplained)):
             call.keywords = [given for given in call.keywords if not _is_uncalled(given, tool, f"{task} {told}")]
     return code if ast.dump(tree) == before else ast.unparse(tree)
@@ -36,12 +37,12 @@ def without_uncalled_filters(code: str, task: str, tools: Mapping[str, Tool], to
 def _is_uncalled(given: ast.keyword, tool: Tool, known: str) -> bool:
     value = given.value.value if isinstance(given.value, ast.Constant) else None
     narrows = isinstance(value, str) and given.arg in _filters(tool) and value.lower() not in ("all", "any")
-    return narrows and not _stands_in(str(value), known)
+    return narrows and not stands_in(str(value), known)
 
 
 def is_suspect(call: Call, task: str) -> bool:
     """Whether a read found nothing for a text that the task does not hold."""
-    invented = any(isinstance(value, str) and not _stands_in(value, task) for value in call.arguments.values())
+    invented = any(isinstance(value, str) and not stands_in(value, task) for value in call.arguments.values())
     return call.reply == [] and not call.writes and not call.stand_in and invented
 
 
@@ -57,25 +58,18 @@ def better_call(tool: Tool, call: Call, task: str) -> str:
             held[name].add(record[name] if isinstance(record.get(name), str) else "")
     meant = {}
     for name in sorted(filters - kept.keys()):
-        named = [value for value in held[name] if len(value) > 2 and _stands_in(value, task)]
+        likely = (value for value in held[name] if len(value) > 2 and value.lower() in task.lower())  # spares a regex
+        named = [value for value in likely if stands_in(value, task)]
         given = call.arguments.get(name)
         if given and given in held[name]:
             meant[name] = given
         elif len(named) == 1:
             meant[name] = named[0]
     better = kept | meant
-    asked = {value.lower() for value in call.arguments.values() if isinstance(value, str) and _stands_in(value, task)}
+    asked = {value.lower() for value in call.arguments.values() if isinstance(value, str) and stands_in(value, task)}
     keeps_the_task = asked <= {str(value).lower() for value in better.values()}
     return str(Call(tool.name, better)) if meant and keeps_the_task and better != call.arguments else ""
 
 
-def _fields(tool: Tool) -> Mapping[str, Json]:
-    return tool.returns.get("items", {}).get("properties", {})
-
-
 def _filters(tool: Tool) -> set[str]:
-    return {each.name for each in tool.parameters if not each.required and each.name in _fields(tool)}
-
-
-def _stands_in(text: str, task: str) -> bool:
-    return text.lower() in task.lower() and bool(re.search(rf"(?<!\w){re.escape(text)}(?!\w)", task, re.IGNORECASE))
+    return {each.name for each in tool.parameters if not each.required and each.name in tool.item_fields}

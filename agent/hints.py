@@ -16,7 +16,7 @@ ADDS_UP = re.compile(r"\b(total|sum|combined)\b", re.I)
 
 def hints(task: str, tools: Sequence[Tool]) -> list[str]:
     # The lists whose subject the task names, such as shop_list_orders for "orders".
-    lists = [tool for tool in tools if tool.server and not tool.writes and _fields(tool)]
+    lists = [tool for tool in tools if tool.server and not tool.writes and tool.item_fields]
     named = [tool for tool in lists if _subject(tool) & stems(task)]
     found = [*_files(task, tools), *_look_up(task, named), *_links(task, named)]
     found += [*(() if named else _holders(task, lists)), *_groups(task, lists)]
@@ -42,15 +42,15 @@ def _look_up(task: str, named: Sequence[Tool]) -> Iterator[str]:
         takes_name = any(parameter.name == "name" for parameter in tool.parameters)
         for found in PROPER_NAME.finditer(task):
             kind = "".join(task[: found.start()].split()[-1:])
-            if takes_name and "name" in _fields(tool) and stems(kind) & _subject(tool):
+            if takes_name and "name" in tool.item_fields and stems(kind) & _subject(tool):
                 yield f'Start with `{min(stems(kind))} = {tool.name}(name="{found[0]}")[0]`.'
 
 
 def _links(task: str, named: Sequence[Tool]) -> Iterator[str]:
     for child in named:
         for parent in named:
-            keys = [f"{subject}_id" for subject in _subject(parent) if f"{subject}_id" in _fields(child)]
-            if not keys or parent is child or "id" not in _fields(parent):
+            keys = [f"{subject}_id" for subject in _subject(parent) if f"{subject}_id" in child.item_fields]
+            if not keys or parent is child or "id" not in parent.item_fields:
                 continue
             if re.search(rf"\w.*\b(of|at|in|from|for) (all |the )*{keys[0].removesuffix('_id')}s\b", task, re.I):
                 yield f'First make the list `{keys[0]}s`. Then keep the {child.name}() whose "{keys[0]}" is in it.'
@@ -61,14 +61,14 @@ def _links(task: str, named: Sequence[Tool]) -> Iterator[str]:
 def _holders(task: str, lists: Sequence[Tool]) -> Iterator[str]:
     """A task may name fields, and not the list that has them."""
     words = stems(task)
-    held = {tool.name: [f'"{field}"' for field in _fields(tool) if field in words] for tool in lists}
+    held = {tool.name: [f'"{field}"' for field in tool.item_fields if field in words] for tool in lists}
     if len(holders := [name for name, fields in held.items() if len(fields) > 1]) == 1:
         yield f"{holders[0]}() has {' and '.join(held[holders[0]])}."
 
 
 def _groups(task: str, lists: Sequence[Tool]) -> Iterator[str]:
     found = RANKS_GROUPS.search(task)
-    if not found or not any((field := found[1].lower()) in _fields(tool) for tool in lists):
+    if not found or not any((field := found[1].lower()) in tool.item_fields for tool in lists):
         return
     pick = "min" if found[2].lower() in ("fewest", "least", "lowest", "smallest") else "max"
     if ADDS_UP.search(task):
@@ -79,8 +79,3 @@ def _groups(task: str, lists: Sequence[Tool]) -> Iterator[str]:
 
 def _subject(tool: Tool) -> set[str]:
     return stems(tool.name.removeprefix(tool.server))
-
-
-def _fields(tool: Tool) -> dict[str, object]:
-    items = tool.returns.get("items")
-    return items.get("properties", {}) if isinstance(items, dict) else {}

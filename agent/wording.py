@@ -46,6 +46,11 @@ def stems(text: str) -> set[str]:
     return {re.sub(r"(?<=\w\w)(?<!s)s$", "", re.sub(r"ies$", "y", word)) for word in words if word not in FILLERS}
 
 
+def stands_in(value: object, text: str) -> bool:
+    """Whether a text holds a value as whole words, in any case."""
+    return bool(re.search(rf"(?<!\w){re.escape(str(value))}(?!\w)", text, re.IGNORECASE))
+
+
 def needs_data(task: str, tools: Iterable[Tool]) -> bool:
     """Whether the task names a file, or something that a service holds."""
     if FILE_NAME.search(task):

@@ -46,6 +46,12 @@ class Tool:
     server: str = ""  # empty for the built-in tools
     returns_learned: bool = False  # `returns` comes from replies, because the description has no shape
 
+    @property
+    def item_fields(self) -> Mapping[str, Schema]:
+        """The fields of the records that it lists; empty if it gives no list of records."""
+        items = self.returns.get("items")
+        return items.get("properties", {}) if isinstance(items, dict) else {}
+
     def bind(self, positional: Sequence[object], keywords: Mapping[str, object]) -> dict[str, Json]:
         """Name a call's arguments. A call that does not fit raises TypeError, worded for whoever wrote it."""
         names = [parameter.name for parameter in self.parameters if not parameter.paging]

@@ -9,6 +9,7 @@ from typing import Any
 
 from agent.trace import Call, Trace
 from agent.values import Json, Path, leaves
+from agent.wording import stands_in
 from flows.programs.syntax import NOT_LITERAL, bound_names, callee, expression, literal, read_names, unused_name
 
 ID_FIELD = re.compile(r"(?i:(?:^|[_\-. ])(?:id|ids|uuid|key|number|ref|sha|slug|url|email|ts))$|[a-z](?:Id|ID)$")
@@ -20,10 +21,6 @@ def is_id(path: Path, value: Json) -> bool:
         return False
     fields = [step for step in path if isinstance(step, str)]
     return bool(ID_FIELD.search(fields[-1])) if fields else isinstance(value, str)
-
-
-def stands_in(value: Json, task: str) -> bool:
-    return bool(re.search(rf"(?<!\w){re.escape(str(value))}(?!\w)", task, re.IGNORECASE))
 
 
 @dataclass

@@ -12,9 +12,10 @@ from itertools import combinations
 from agent.stand_ins import is_marked
 from agent.trace import Call
 from agent.values import Json, leaves
+from agent.wording import stands_in
 from flows.language.terms import Example, Parameter
 from flows.programs.conversions import Words
-from flows.programs.copied import is_id, stands_in
+from flows.programs.copied import is_id
 from flows.programs.generalize import FIRST_PERSON
 from flows.programs.relative_dates import ISO_DATE, is_spelled_out
 from flows.programs.syntax import ancestors, bound_names, callee, constants, literal, mutates, parents_in, read_names
