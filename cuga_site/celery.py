@@ -74,7 +74,11 @@ def _application() -> Celery:
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
         broker_channel_error_retry=True,
-        broker_transport_options={**TIMEOUTS, "max_retries": 0},  # a sender gives up at once, and the sweep makes good
+        broker_transport_options={
+            **TIMEOUTS,
+            "max_retries": 0,  # a sender gives up at once, and the sweep makes good
+            "ack_emulation": False,  # after one failed acknowledgement, a consumer would never take a job again
+        },
     )
     application.task(name=TASK, shared=False)(_perform)
     return application

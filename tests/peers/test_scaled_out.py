@@ -157,6 +157,15 @@ def test_idle_connections_that_were_dropped_fail_no_request(site):
     assert {send(api, "title of ticket 1006")["result"] for api in (site.one, site.two) * 5} == {"Ticket 6"}
 
 
+def test_a_worker_goes_on_when_valkey_fails_right_after_handing_it_a_job(site):
+    site.valkey.client.execute_command("ACL SETUSER default -zrem")  # the command that would acknowledge a job
+    try:
+        runs = [send(site.one, "title of ticket 1003", wait=20) for _ in range(len(site.workers) + 1)]
+    finally:
+        site.valkey.client.execute_command("ACL SETUSER default +zrem")
+    assert {run["result"] for run in runs} == {"Ticket 3"}
+
+
 def test_a_connection_dropped_while_the_model_thinks_costs_no_second_call(site, gate):
     def asked():
         return sum("ponder a while" in prompt for prompt in site.model.prompts)
