@@ -54,6 +54,11 @@ def _serve(file: Path, report: Report) -> None:
     params.n_ctx, params.n_parallel = CONTEXT_TOKENS, 1
     params.n_batch = params.n_ubatch = 128  # a cancelled request is noticed between batches
     params.cache_ram_mib = 1024  # keeps the agent's prefix while other prompts take their turn
+    # On a CPU, flash attention halves the speed behind a prompt of the agent's length.
+    params.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
+    # Code repeats the prompt's names. Guessing three tokens from there and checking them at once changes no reply.
+    params.speculative.types = [xllamacpp.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE]
+    params.speculative.ngram_simple.size_n, params.speculative.ngram_simple.size_m = 2, 3
     params.ui, params.endpoint_slots, params.offline, params.verbosity = False, False, True, 0
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     for threads in (params.cpuparams, params.cpuparams_batch):
