@@ -3,7 +3,7 @@
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from agent.calls import invoke
 from agent.shims import UNPARSABLE
@@ -15,6 +15,7 @@ from agent.wording import stands_in, stems
 MEASURING = re.compile(
     r"top|bottom|(high|low|larg|small|bigg|great|few)est|most|least|total|sum|average|mean|count|number|much|per|each"
     r"|there|we|our|give|tell|please|sort(ed)?|rank(ed)?|three|four|five|six|seven|eight|nine|ten"
+    r"|last|past|next|day|week|month|year|were|was|above|below|over|under|than|more|less|mark|change"
 )
 
 
@@ -28,10 +29,22 @@ def without_uncalled_filters(code: str, task: str, tools: Mapping[str, Tool], to
     for call in (node for node in ast.walk(tree) if isinstance(node, ast.Call) and isinstance(node.func, ast.Name)):
         if (tool := tools.get(ast.unparse(call.func))) is None or tool.writes:
             continue
-        unexplained = stems(task) - stems(" ".join([tool.name, *tool.item_fields]))
-        if all(map(MEASURING.fullmatch, unexplained)):
+        if all(map(MEASURING.fullmatch, stems(task) - _vocabulary(tool) - _choices(tool))):
             call.keywords = [given for given in call.keywords if not _is_uncalled(given, tool, f"{task} {told}")]
     return code if ast.dump(tree) == before else ast.unparse(tree)
+
+
+def narrows_nothing(task: str, tools: Iterable[Tool]) -> bool:
+    """Whether each word of the task names one of these lists or its fields, or says what to measure."""
+    return all(map(MEASURING.fullmatch, stems(task).difference(*map(_vocabulary, tools))))
+
+
+def _vocabulary(tool: Tool) -> set[str]:
+    return stems(" ".join([tool.name, *tool.item_fields]))
+
+
+def _choices(tool: Tool) -> set[str]:
+    return stems(" ".join(str(choice) for field in tool.item_fields.values() for choice in field.get("enum", ())))
 
 
 def _is_uncalled(given: ast.keyword, tool: Tool, known: str) -> bool:

@@ -9,7 +9,7 @@ from agent.briefing import Briefing, listed, without_examples
 from agent.config import config
 from agent.execution import Execution
 from agent.llm import Message, Prompt, Reply, uses_local_model
-from agent.mending import mended
+from agent.mending import mended, with_writes_as_result
 from agent.prompting import code_in
 from agent.sandbox import Outcome, Program, sets_result
 from agent.stops import RunError
@@ -65,7 +65,8 @@ class CodeLoop:
         if not code:
             return self._take_words(reply.text.strip())
         code = mended(code, "\n".join(block.code for block in self.blocks if not block.error))
-        code = self._grounded(code)
+        if uses_local_model():
+            code = self._helped(code)
         if self._is_futile(code):
             self._start_afresh()
             return None
@@ -148,10 +149,11 @@ class CodeLoop:
         self._setbacks["invented"] += bool(invented)
         return invented
 
-    def _grounded(self, code: str) -> str:
-        """A stronger model may have its reasons for a filter, and a follow-up may carry one over."""
+    def _helped(self, code: str) -> str:
+        """A stronger model may have its reasons for a filter, or for leaving `result` to a later block."""
         brief, tools = self.briefing.brief, self.execution.toolbox.tools
-        if not uses_local_model() or self.briefing.history:
+        code = with_writes_as_result(code, {name for name, tool in tools.items() if tool.writes})
+        if self.briefing.history:  # a follow-up may carry a filter over
             return code
         tips = [tip for tips in brief.guidelines.values() for tip in tips]
         told = " ".join([*tips, *self.notes, *(block.output + block.error for block in self.blocks)])

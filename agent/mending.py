@@ -1,14 +1,16 @@
 """Mend the slips in a model's code that have only one reading, which saves a model call each."""
 
 import ast
+from collections.abc import Collection
 
+from agent.opening import READ_TEXT, without_open
 from agent.sandbox import sets_result
 from agent.shims import UNPARSABLE
 
 IMPORTS = {
     **{name: f"import {name}" for name in ("csv", "itertools", "json", "math", "random", "re", "statistics")},
     **{name: f"from collections import {name}" for name in ("Counter", "defaultdict")},
-    **{name: f"from datetime import {name}" for name in ("date", "datetime", "timedelta")},
+    **{name: f"from datetime import {name}" for name in ("date", "datetime", "timedelta", "timezone")},
     **{name: f"from statistics import {name}" for name in ("mean", "median")},
 }
 MODULE_ONLY = ("date", "datetime", "timedelta", "timezone")  # `datetime.date` is of the module, `datetime.now` not
@@ -17,17 +19,42 @@ MODULE_ONLY = ("date", "datetime", "timedelta", "timezone")  # `datetime.date` i
 def mended(code: str, earlier: str = "") -> str:
     """`earlier` is the code whose names are still defined."""
     try:
-        tree, before = _tree(code), ast.parse(earlier)
+        tree, before = _Mender().visit(without_open(_tree(code))), ast.parse(earlier)
+        if ast.dump(tree) != ast.dump(ast.parse(code)):
+            code = ast.unparse(tree)
     except UNPARSABLE:
         return code
     nodes = list(ast.walk(tree))
-    if any([_wrap_key(node) or _split_lines(node) for node in nodes]):  # noqa: C419  (each is to be mended)
-        code = ast.unparse(tree)
     used = {node.id for node in nodes if isinstance(node, ast.Name)}
     missing = sorted((used & IMPORTS.keys()) - _bound(tree) - _bound(before))
     as_module = any(isinstance(n, ast.Attribute) and n.attr in MODULE_ONLY and _is(n.value, "datetime") for n in nodes)
     imports = ["import datetime" if name == "datetime" and as_module else IMPORTS[name] for name in missing]
     return "\n".join([*imports, code])
+
+
+def with_writes_as_result(code: str, writers: Collection[str]) -> str:
+    """A block that ends on a write, or on a loop of them, and prints nothing has done its task."""
+    try:
+        tree = _tree(code)
+    except UNPARSABLE:
+        return code
+    called = {ast.unparse(node.func) for node in ast.walk(tree) if isinstance(node, ast.Call)}
+    if not tree.body or sets_result(code) or "print" in called:
+        return code
+    last = tree.body[-1]
+    statements = (node for node in ast.walk(last) if isinstance(node, ast.Expr))
+    writes = [
+        node for node in statements if isinstance(node.value, ast.Call) and ast.unparse(node.value.func) in writers
+    ]
+    if last in writes:
+        tree.body[-1:] = ast.parse(f"result = {ast.unparse(last)}").body
+    elif writes and isinstance(last, ast.For):
+        for write in writes:
+            write.value = _expression(f"result.append({ast.unparse(write)})")
+        tree.body[-1:-1] = ast.parse("result = []").body
+    else:
+        return code
+    return ast.unparse(tree)
 
 
 def last_value(code: str) -> str:
@@ -53,24 +80,33 @@ def _tree(code: str) -> ast.Module:
     return tree
 
 
-def _wrap_key(node: ast.AST) -> bool:
-    """The sandbox has no bound methods, so `key=counts.get` becomes a lambda."""
-    if not (isinstance(node, ast.keyword) and node.arg == "key" and isinstance(node.value, ast.Attribute)):
-        return False
-    if node.value.attr not in ("get", "count", "index"):
-        return False
-    node.value = ast.parse(f"lambda each: {ast.unparse(node.value)}(each)", mode="eval").body
-    return True
+class _Mender(ast.NodeTransformer):
+    def visit(self, node: ast.AST) -> ast.AST:
+        match node := self.generic_visit(node):
+            # The sandbox lacks these three, and a method is no value there.
+            case ast.Call(ast.Attribute(kind, "today" | "utcnow" | "utcfromtimestamp" as name)) if _is_datetime(kind):
+                given = "".join(f"{ast.unparse(each)}, " for each in node.args)
+                utc = f"{name.removeprefix('utc')}({given}timezone.utc).replace(tzinfo=None)"
+                return _expression(f"{ast.unparse(kind)}.{'now()' if name == 'today' else utc}")
+            case ast.keyword("key", ast.Attribute(attr="get" | "count" | "index") as method):
+                node.value = _expression(f"lambda each: {ast.unparse(method)}(each)")
+            case ast.keyword("key", ast.Attribute(ast.Name("str"), name)):
+                node.value = _expression(f"lambda each: each.{name}()")
+            case ast.Call(ast.Name("map" | "filter"), [ast.Attribute(ast.Name("str"), name), _]):
+                node.args[0] = _expression(f"lambda each: each.{name}()")
+            # A loop over a file means its lines, as it would with `open`, and not the letters of its text.
+            case ast.For(iter=ast.Call(ast.Name(name))) | ast.comprehension(iter=ast.Call(ast.Name(name))):
+                if name == READ_TEXT:
+                    node.iter = _expression(f"{ast.unparse(node.iter)}.splitlines()")
+        return node
 
 
-def _split_lines(node: ast.AST) -> bool:
-    """A loop over a file means its lines, as it would with `open`, and not the letters of its text."""
-    if not (isinstance(node, ast.For | ast.comprehension) and isinstance(node.iter, ast.Call)):
-        return False
-    if not _is(node.iter.func, "workspace_read_file"):
-        return False
-    node.iter = ast.Call(ast.Attribute(node.iter, "splitlines", ast.Load()), [], [])
-    return True
+def _expression(code: str) -> ast.expr:
+    return ast.parse(code, mode="eval").body
+
+
+def _is_datetime(node: ast.expr) -> bool:
+    return ast.unparse(node) in ("datetime", "datetime.datetime")
 
 
 def _bound(tree: ast.AST) -> set[str]:

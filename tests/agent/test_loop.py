@@ -40,7 +40,7 @@ def test_blocks_share_variables_and_large_output_is_summarised(owner, model, hel
         ('result = helpdesk_list_tickets()["items"]', "a list of 120"),
         ("import pandas", "The only modules"),
         ("import operator", "lambda"),
-        ('open("a.txt")', "Files cannot be opened"),
+        ('open("a.txt", "w")', "Files cannot be opened"),
         ("x = {1: 2}\ndel x[1]", ".pop(key)"),
         ("result = fetch_ticket_rows()", "helpdesk_list_tickets"),
         ("helpdesk_get_ticket(1)", "No such ticket"),
