@@ -53,10 +53,12 @@ def _is_uncalled(given: ast.keyword, tool: Tool, known: str) -> bool:
     return narrows and not stands_in(str(value), known)
 
 
-def is_suspect(call: Call, task: str) -> bool:
-    """Whether a read found nothing for a text that the task does not hold."""
-    invented = any(isinstance(value, str) and not stands_in(value, task) for value in call.arguments.values())
-    return call.reply == [] and not call.writes and not call.stand_in and invented
+def is_suspect(call: Call, task: str, doubt_fields: bool) -> bool:
+    """Whether a read found nothing for a text that the task does not hold, or does not put under that field."""
+    texts = {name: value for name, value in call.arguments.items() if isinstance(value, str)}
+    invented = any(not stands_in(value, task) for value in texts.values())
+    guessed = doubt_fields and any(not stems(name) & stems(task) for name in texts)
+    return call.reply == [] and not call.writes and not call.stand_in and (invented or guessed)
 
 
 def better_call(tool: Tool, call: Call, task: str) -> str:

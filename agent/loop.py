@@ -161,7 +161,7 @@ class CodeLoop:
 
     def _better_call(self, block: Block) -> str:
         """Looked for once, since it costs a read of the whole list."""
-        suspect = next((call for call in block.calls if grounding.is_suspect(call, self.task)), None)
+        suspect = next((c for c in block.calls if grounding.is_suspect(c, self.task, uses_local_model())), None)
         if suspect is None or self._setbacks["filter"] or writes_made(self.calls):
             return ""
         self._setbacks["filter"] += 1

@@ -1,14 +1,17 @@
 """The stages in their order. `fast` stops at the first result; `balanced` and `accurate` review and retell it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
 from agent.brief import Solution
+from agent.briefing import Briefing
+from agent.llm import uses_local_model
 from agent.loop import CodeLoop, GaveUp
 from agent.stages import planning, reviewing
 from agent.stages.asking import Asker
 from agent.trace import Trace, writes_made
+from agent.wording import stems
 
 
 def solve_in_stages(asker: Asker, mode: str, show_plan: bool) -> Solution:
@@ -36,7 +39,16 @@ def _prepare(asker: Asker, mode: str, show_plan: bool) -> list[str]:
     if show_plan:
         return planning.approved_plan(asker, notes)
     steps = planning.plan(asker, notes)
+    if uses_local_model() and _would_mislead(steps, asker.briefing):
+        return []
     return [f"A possible plan:\n{planning.numbered(steps)}"] if steps else notes
+
+
+def _would_mislead(steps: Sequence[str], briefing: Briefing) -> bool:
+    """The local model follows its own plan against a hint, and even where it is stray code or about something else."""
+    text = " ".join(steps)
+    names_functions = any(tool.name in text for tool in briefing.tools)
+    return bool(briefing.hints) or names_functions or not stems(text) & stems(briefing.brief.task)
 
 
 def _reviewed(loop: CodeLoop, solution: Solution, review: Callable[[Trace], str]) -> Solution:

@@ -10,6 +10,7 @@ from agent.values import Json, leaves, preview, shorten
 
 VERDICT = {"verdict": {"type": "string", "enum": ["right", "wrong"]}, "problem": LINE}
 FIGURE = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
+DATA_DUMP = re.compile(r"""\{\s*["']\w+["']:""")  # the plain result is shown better than its JSON
 # A larger result would be retold from a part of it, so it speaks for itself.
 LONGEST_RETOLD = 700
 
@@ -29,10 +30,10 @@ def check_result(asker: Asker, trace: Trace, wanted: str) -> str:
 def compose_answer(asker: Asker, trace: Trace) -> str:
     """Empty where the result should be shown as it is."""
     result = json.dumps(trace.result, ensure_ascii=False)
-    if trace.result is None or len(result) > LONGEST_RETOLD:
+    if trace.result in (None, [], {}) or len(result) > LONGEST_RETOLD:
         return ""
     answer = line(asker.ask("final_answer", {"answer": {"type": "string"}}, result=result).get("answer"), 2000)
-    return answer if is_faithful(answer, trace.task, trace.result) else ""
+    return answer if is_faithful(answer, trace.task, trace.result) and not DATA_DUMP.search(answer) else ""
 
 
 def is_faithful(answer: str, task: str, result: Json) -> bool:

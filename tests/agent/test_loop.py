@@ -64,6 +64,17 @@ def test_a_made_up_filter_is_replaced_by_the_one_that_the_data_shows(ask, model,
 
 
 @pytest.mark.parametrize(
+    ("task", "count"), [("count the urgent tickets", 40), ("count the tickets whose assignee is urgent", 0)]
+)
+def test_the_local_model_is_told_of_a_value_under_a_field_that_it_guessed(
+    ask, model, helpdesk, monkeypatch, task, count
+):
+    monkeypatch.setattr("agent.loop.uses_local_model", lambda: True)
+    model.codes(task, *(f'result = len(helpdesk_list_tickets({name}="urgent"))' for name in ("assignee", "priority")))
+    assert ask(task).result == count
+
+
+@pytest.mark.parametrize(
     ("task", "told", "kept"),
     [
         ("get the top 3 tickets by hours", "", False),

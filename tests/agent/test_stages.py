@@ -75,7 +75,26 @@ def test_stages_that_answer_nonsense_are_done_without(ask, model, helpdesk, conf
     assert ask(TASK).answer == "120"
 
 
-@pytest.mark.parametrize("reply", [{"answer": "There are 121 tickets."}, {"answer": 5}, Response({}, 400)])
+@pytest.mark.parametrize(
+    ("steps", "handed_on"),
+    [
+        (["List the tickets", "Count them"], True),
+        (["helpdesk_list_tickets(priority='low')", "Count the tickets"], False),
+        (["Sort the poems by pages"], False),
+    ],
+)
+def test_the_local_model_gets_only_a_plan_that_is_in_words_and_about_the_task(
+    staged, ask, model, monkeypatch, steps, handed_on
+):
+    monkeypatch.setattr("agent.stages.pipeline.uses_local_model", lambda: True)
+    staged("fast", steps={"steps": steps})
+    assert ask(TASK).result == 120
+    assert (steps[0] in model.prompts[-1]) is handed_on
+
+
+@pytest.mark.parametrize(
+    "reply", [{"answer": "There are 121 tickets."}, {"answer": '{"count": 120}'}, {"answer": 5}, Response({}, 400)]
+)
 def test_a_bad_composed_answer_falls_back_to_the_result(staged, ask, reply):
     staged("balanced", answer=reply)
     assert ask(TASK).answer == "120"
