@@ -7,10 +7,11 @@ from collections.abc import Iterator, Sequence
 from agent.brief import PREVIOUS
 from agent.shims import UNPARSABLE
 from agent.trace import Block, Call
-from agent.values import leaves, shorten
+from agent.values import Json, leaves, shorten
 from agent.wording import FILE_NAME
 
 MAX_LEAVES = 200_000
+ASKS_FOR_ONE_COUNT = re.compile(r"\W*(how many|count)\b(?!.*\b(per|by|each|every|which|list|show|name)\b)", re.I)
 
 
 def reads_nothing(blocks: Sequence[Block]) -> bool:
@@ -44,6 +45,10 @@ def doubt_about(task: str, blocks: Sequence[Block]) -> str:
         if misfit := _misfit(field, text, calls):
             return misfit
     return ""
+
+
+def is_uncounted(task: str, result: Json) -> bool:
+    return isinstance(result, list) and bool(ASKS_FOR_ONE_COUNT.match(task))
 
 
 def invented_argument(code: str, known: str) -> str:

@@ -47,6 +47,9 @@ def about_error(block: Block, outcome: Outcome, calls: Sequence[Call], tools: Se
     if error.startswith(("PermissionError", "FileNotFoundError")):
         readers = [tool for tool in tools if tool.name.startswith("workspace_")]
         parts += ["Files cannot be opened. Use:", *signatures(readers)]
+    elif missing := re.search(r"There is no file '([^.']+)", error):
+        lists = [tool.name for tool in tools if tool.item_fields and stems(missing[1]) & stems(tool.name)]
+        parts += [f"Such records come from `{name}()`." for name in lists[:2]]
     elif ABOUT_DATA.search(error):
         parts += [f"{shorten(str(call), 120)} returned {shape_of(call.reply)}." for call in _latest(calls)]
         parts += _where_key_is(error, tools)

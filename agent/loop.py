@@ -9,7 +9,7 @@ from agent.briefing import Briefing, listed, without_examples
 from agent.config import config
 from agent.execution import Execution
 from agent.llm import Message, Prompt, Reply, uses_local_model
-from agent.mending import mended, with_writes_as_result
+from agent.mending import mended, with_right_prefixes, with_writes_as_result
 from agent.prompting import code_in
 from agent.sandbox import Outcome, Program, sets_result
 from agent.stops import RunError
@@ -64,17 +64,17 @@ class CodeLoop:
             return None
         if not code:
             return self._take_words(reply.text.strip())
-        code = mended(code, "\n".join(block.code for block in self.blocks if not block.error))
+        library = "\n\n".join(function.code for function in self.briefing.brief.functions)
+        earlier = "\n".join(block.code for block in self.blocks if not block.error)
+        code = mended(code, earlier)
         if uses_local_model():
-            code = self._helped(code)
+            code = self._helped(code, f"{library}\n{earlier}")
         if self._is_futile(code):
             self._start_afresh()
             return None
         if invented := self._invented(code):
             self.notes.append(invented)
             return None
-        brief = self.briefing.brief
-        library = "\n\n".join(function.code for function in brief.functions)
         program = Program(code, self.execution.run.moment, library, self.briefing.variables, self._state, True)
         block, outcome = self.execution.run_block("agent", program)
         self.blocks.append(block)
@@ -87,7 +87,7 @@ class CodeLoop:
         elif not outcome.finished:
             self._problem = "The code never set `result`."
             self._answer(block, feedback.about_unfinished(block))
-        elif doubt := self._doubt():
+        elif doubt := self._doubt(outcome.result):
             self.send_back(doubt)
         else:
             return self._solution(outcome.result)
@@ -123,7 +123,7 @@ class CodeLoop:
         advice = feedback.about_error(block, outcome, self.calls, self.briefing.tools)
         self._answer(block, f"{advice}\nWrite the corrected block.")
 
-    def _doubt(self) -> str:
+    def _doubt(self, result: Json) -> str:
         def needs_data() -> bool:
             toolbox = self.execution.toolbox
             return bool(toolbox.outages) or wording.needs_data(self.task, toolbox.tools.values())
@@ -136,6 +136,8 @@ class CodeLoop:
         if self._setbacks["doubt"] or writes_made(self.calls):
             return ""
         doubt = doubts.doubt_about(self.task, self.blocks)
+        if not doubt and uses_local_model() and doubts.is_uncounted(self.task, result):
+            doubt = "The task asks for a number, and that is a list. Write `result = len(...)`."
         self._setbacks["doubt"] += bool(doubt)
         return doubt
 
@@ -149,9 +151,10 @@ class CodeLoop:
         self._setbacks["invented"] += bool(invented)
         return invented
 
-    def _helped(self, code: str) -> str:
+    def _helped(self, code: str, defined: str) -> str:
         """A stronger model may have its reasons for a filter, or for leaving `result` to a later block."""
         brief, tools = self.briefing.brief, self.execution.toolbox.tools
+        code = with_right_prefixes(code, tools.values(), defined)
         code = with_writes_as_result(code, {name for name, tool in tools.items() if tool.writes})
         if self.briefing.history:  # a follow-up may carry a filter over
             return code

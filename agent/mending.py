@@ -6,6 +6,7 @@ from collections.abc import Collection
 from agent.opening import READ_TEXT, without_open
 from agent.sandbox import sets_result
 from agent.shims import UNPARSABLE
+from agent.tools.tool import Tool
 
 IMPORTS = {
     **{name: f"import {name}" for name in ("csv", "itertools", "json", "math", "random", "re", "statistics")},
@@ -30,6 +31,22 @@ def mended(code: str, earlier: str = "") -> str:
     as_module = any(isinstance(n, ast.Attribute) and n.attr in MODULE_ONLY and _is(n.value, "datetime") for n in nodes)
     imports = ["import datetime" if name == "datetime" and as_module else IMPORTS[name] for name in missing]
     return "\n".join([*imports, code])
+
+
+def with_right_prefixes(code: str, tools: Collection[Tool], defined: str) -> str:
+    """A read may be called under another service's prefix. `defined` is the code whose names are still defined."""
+    try:
+        tree = _tree(code)
+        known = _bound(tree) | _bound(ast.parse(defined)) | {tool.name for tool in tools}
+    except UNPARSABLE:
+        return code
+    before = ast.dump(tree)
+    for called in (node.func for node in ast.walk(tree) if isinstance(node, ast.Call)):
+        if isinstance(called, ast.Name) and called.id not in known:
+            meant = [tool for tool in tools if tool.name == f"{tool.server}_{called.id.partition('_')[2]}"]
+            if len(meant) == 1 and not meant[0].writes:
+                called.id = meant[0].name
+    return code if ast.dump(tree) == before else ast.unparse(tree)
 
 
 def with_writes_as_result(code: str, writers: Collection[str]) -> str:

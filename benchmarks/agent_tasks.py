@@ -3,7 +3,7 @@
     python -m benchmarks.agent_tasks [--modes lite,balanced] [--tasks 1-10,25] [--home FOLDER] [--verbose]
 
 It uses the configured model, or else the local one. The right answers are computed from the demo's records, without
-the agent's tools. Every third task is held out: prompts are not tuned on it, and --verbose does not show its code.
+the agent's tools. Prompts are tuned on those 30. Tasks 31 to 42 are held out: --verbose does not show their code.
 """
 
 # ruff: noqa: E501  (one task a line)
@@ -66,11 +66,12 @@ def writing(tool, *expected):
             for arguments in expected
         )
 
+    check.writes = True
     return check
 
 
 def tasks(data, files):
-    """Writes come last, and none changes another's answer."""
+    """No write changes the answer of a later task."""
     accounts, contacts, leads, deals = (data[kind] for kind in ("accounts", "contacts", "leads", "opportunities"))
     cities, offices = (files[name].splitlines() for name in ("cities.txt", "company.txt"))
 
@@ -127,11 +128,23 @@ def tasks(data, files):
         ("Mark all new leads with a score below 60 as lost", writing("crm_update_lead", *({"lead_id": lead["id"], "status": "lost"} for lead in weak))),
         (f"Change the title of the contact {person['name']} to Treasurer", writing("crm_update_contact", {"contact_id": person["id"], "title": "Treasurer"})),
         (f"Update the number of employees of the account {firm['name']} to 120", writing("crm_update_account", {"account_id": firm["id"], "employees": 120})),
+        ("how many opportunities did we lose?", number(len(where(deals, stage="lost")))),
+        ("I need the mean revenue across our Colorado accounts", number(statistics.mean(column(where(accounts, state="Colorado"), "revenue")))),
+        ("Name the two smallest opportunities by value", names(top(deals, "value", 2, 1), deals, ordered=True)),
+        ("Which Boston account earns the least revenue?", names(top(where(accounts, city="Boston"), "revenue", 1, 1), accounts)),
+        ("How many accounts have a revenue between 10000000 and 20000000?", number(sum(10**7 <= a["revenue"] <= 2 * 10**7 for a in accounts))),
+        ("Break down the number of accounts in Florida by city", mapping(Counter(column(where(accounts, state="Florida"), "city")))),
+        (f"In which state is the account where the contact {contacts[300]['name']} works?", names([by_id[contacts[300]["account_id"]]], accounts, "state")),
+        ("Add up the value of the opportunities of accounts in Oregon", number(sum(d["value"] for d in deals if by_id[d["account_id"]]["state"] == "Oregon"))),
+        ("Which cities are in cities.txt but not in company.txt?", naming([c for c in cities if c not in offices], {*cities, *offices})),
+        ("Count the accounts whose name starts with Cedar", number(sum(a["name"].startswith("Cedar") for a in accounts))),
+        ("Move account 77 to the city Tampa", writing("crm_update_account", {"account_id": 77, "city": "Tampa"})),
+        (f"Give the lead {leads[9]['name']} a score of 500", writing("crm_update_lead", {"lead_id": 10, "score": 500})),
     ]  # fmt: skip
 
 
 def held_out(position):
-    return position % 3 == 0
+    return position > 30
 
 
 def measure(mode, chosen, verbose):
@@ -163,7 +176,7 @@ def measure(mode, chosen, verbose):
             background.drain()
             run.refresh_from_db()
             writes = list(run.steps.filter(writes=True, state="done"))
-            right = run.status == "succeeded" and check(run.result, writes) and (position > 24 or not writes)
+            right = run.status == "succeeded" and check(run.result, writes) and (hasattr(check, "writes") or not writes)
             rows.append((position, right, run.model_calls, run.seconds))
             print(f"{position:2} {'right' if right else 'WRONG'} {run.model_calls} calls {run.seconds:4.0f} s  {task}")
             if verbose and not right and not held_out(position):
@@ -176,7 +189,6 @@ def measure(mode, chosen, verbose):
 
 def report(mode, rows):
     groups = {
-        "all": rows,
         "tuned on": [row for row in rows if not held_out(row[0])],
         "held out": [row for row in rows if held_out(row[0])],
     }

@@ -41,6 +41,7 @@ def test_blocks_share_variables_and_large_output_is_summarised(owner, model, hel
         ("import pandas", "The only modules"),
         ("import operator", "lambda"),
         ('open("a.txt", "w")', "Files cannot be opened"),
+        ('result = len(workspace_read_table("tickets.csv"))', "come from `helpdesk_list_tickets()`"),
         ("x = {1: 2}\ndel x[1]", ".pop(key)"),
         ("result = fetch_ticket_rows()", "helpdesk_list_tickets"),
         ("helpdesk_get_ticket(1)", "No such ticket"),
@@ -63,13 +64,32 @@ def test_a_made_up_filter_is_replaced_by_the_one_that_the_data_shows(ask, model,
     assert "Start with `found = helpdesk_list_tickets(priority='urgent')`" in model.prompts[1]
 
 
+@pytest.fixture
+def as_local_model(monkeypatch):
+    monkeypatch.setattr("agent.loop.uses_local_model", lambda: True)
+
+
+@pytest.mark.parametrize(
+    ("code", "calls"),
+    [
+        ("result = len(lib_list_tickets())", 1),
+        ("def my_list_tickets():\n    return helpdesk_list_tickets()\nresult = len(my_list_tickets())", 1),
+        ('result = lib_add_comment(ticket_id=helpdesk_list_tickets()[0]["id"], text="a")', 2),
+        ("result = helpdesk_list_tickets()", 2),
+    ],
+)
+def test_the_local_model_is_helped_to_the_right_read_and_to_a_count(ask, model, helpdesk, as_local_model, code, calls):
+    model.codes("count the tickets", code, COUNT)
+    run = ask("count the tickets", approve_writes=True)
+    assert (run.result, run.model_calls, helpdesk.writes) == (120, calls, [])
+
+
 @pytest.mark.parametrize(
     ("task", "count"), [("count the urgent tickets", 40), ("count the tickets whose assignee is urgent", 0)]
 )
 def test_the_local_model_is_told_of_a_value_under_a_field_that_it_guessed(
-    ask, model, helpdesk, monkeypatch, task, count
+    ask, model, helpdesk, as_local_model, task, count
 ):
-    monkeypatch.setattr("agent.loop.uses_local_model", lambda: True)
     model.codes(task, *(f'result = len(helpdesk_list_tickets({name}="urgent"))' for name in ("assignee", "priority")))
     assert ask(task).result == count
 
