@@ -97,7 +97,8 @@ def verify_again(flow: SavedFlow) -> None:
     for example in version.examples:
         if not changed:
             trial = try_live(version, example.arguments, toolbox)
-            changed, error = drift.changed_replies(version.tools, toolbox, trial.calls), trial.outcome.error
+            error = trial.outcome.error
+            changed = drift.changed_replies(version.tools, toolbox, trial.calls, error)
             problems += [f'For "{shorten(example.task, 80)}" the code fails on live data: {error}.'] * bool(error)
     if changed != flow.drift and (changed or not problems):
         flow.drift = changed

@@ -77,8 +77,8 @@ def changed_description(expected: Expected, toolbox: Toolbox) -> str:
     return ""
 
 
-def changed_reply(expected: Expected, tool: Tool, call: Call) -> str:
-    """Code that reads a vanished field with `.get` would not fail. It would be wrong."""
+def changed_reply(expected: Expected, tool: Tool, call: Call, error: str = "") -> str:
+    """Code that reads a vanished field with `.get` would not fail. It would be wrong. `error` is the code's, if any."""
     if call.error:
         # Services also answer 405 and 410 for one locked or deleted record, and a write cannot be tried on another.
         gone = call.status == NOT_IMPLEMENTED or (call.status in GONE and not call.writes)
@@ -90,13 +90,15 @@ def changed_reply(expected: Expected, tool: Tool, call: Call) -> str:
         now, subject = _kinds(shape.get(path, [])), _key(path) or "its reply"
         if now and kind not in now:
             return f"{call.tool} now gives {subject} as {now[0]}, not {kind}."
-        if path and path not in shape and _records_holding(path, shape) and not _is_optional(tool, path):
+        vanished = path and path not in shape and _records_holding(path, shape)
+        if vanished and (error == f"KeyError: {subject}" or not _may_be_left_out(tool, path, shape)):
             return f"{call.tool} no longer gives {subject}."
     return ""
 
 
-def changed_replies(expected: Expected, toolbox: Toolbox, calls: Iterable[Call]) -> str:
-    changes = (changed_reply(expected, toolbox.tools[call.tool], call) for call in calls if call.tool in toolbox.tools)
+def changed_replies(expected: Expected, toolbox: Toolbox, calls: Iterable[Call], error: str = "") -> str:
+    tools = toolbox.tools
+    changes = (changed_reply(expected, tools[call.tool], call, error) for call in calls if call.tool in tools)
     return next(filter(None, changes), "")
 
 
@@ -130,10 +132,12 @@ def _is_always_there(path: str, shape: Mapping[str, list[Json]]) -> bool:
     return not path or len(shape[path]) == _records_holding(path, shape)
 
 
-def _is_optional(tool: Tool, path: str) -> bool:
-    """Whether the service's own description says that a record may lack the field."""
+def _may_be_left_out(tool: Tool, path: str, shape: Mapping[str, list[Json]]) -> bool:
+    """Many descriptions require no field at all, so one that they do not know is taken for the new name of this one."""
     *outer, key = path.split("/")[1:]
     schema: Schema = {} if tool.returns_learned else tool.returns
     for step in outer:
         schema = schema.get("items", {}) if step == "[]" else schema.get("properties", {}).get(step, {})
-    return key in schema.get("properties", {}) and key not in schema.get("required", ())
+    declared, records = schema.get("properties", {}), shape[path.rpartition("/")[0]]
+    as_described = all(record.keys() <= declared.keys() for record in records if isinstance(record, dict))
+    return key in declared and key not in schema.get("required", ()) and as_described

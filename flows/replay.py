@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 
 OUTAGE, DRIFT, ARGUMENTS = "outage", "drift", "arguments"
 TRIED_EXAMPLES = 3
+PLAINLY = {"StopIteration": "No record fits", "IndexError: list index out of range": "No record fits"}
 
 
 class Derailed(Exception):
@@ -145,20 +146,20 @@ def _diagnose(execution: Execution, version: FlowVersion, block: Block) -> dict[
     execution.reload_tools()
     if found := _trouble_with_tools(execution, version):
         return found
-    changed = changed or drift.changed_replies(version.tools, execution.toolbox, block.calls)
+    changed = changed or drift.changed_replies(version.tools, execution.toolbox, block.calls, block.error)
     if changed and _shows_on_examples(version, block.calls[-1].tool):
         return {"trouble": DRIFT, "reason": changed}
-    return {"trouble": ARGUMENTS, "reason": changed or block.error}
+    return {"trouble": ARGUMENTS, "reason": changed or PLAINLY.get(block.error, block.error)}
 
 
 def _shows_on_examples(version: FlowVersion, tool: str) -> bool:
     """One odd record, or one user's file, must not set a flow aside for all."""
     toolbox, answered = registry.toolbox_for(version.flow.owner), False
     for example in version.examples[:TRIED_EXAMPLES]:
-        calls = try_live(version, example.arguments, toolbox).calls
-        if drift.changed_replies(version.tools, toolbox, calls):
+        trial = try_live(version, example.arguments, toolbox)
+        if drift.changed_replies(version.tools, toolbox, trial.calls, trial.outcome.error):
             return True
-        answered |= any(call.tool == tool and call.reply and not call.stand_in for call in calls)
+        answered |= any(call.tool == tool and call.reply and not call.stand_in for call in trial.calls)
     # Where the examples tell nothing, as of a write, a service is taken to have changed.
     return not answered and bool(version.tools.get(tool, {}).get("server"))
 

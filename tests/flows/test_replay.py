@@ -128,6 +128,33 @@ def test_a_vanished_field_is_drift_even_if_the_code_would_not_fail(teach, ask, h
     assert run.status == "failed" and "no longer gives hours" in run.error
 
 
+@pytest.mark.parametrize(
+    ("read", "now", "status"),
+    [
+        ("t.get('hours', 0)", {"effort": 1}, "set aside"),
+        ("t['hours']", {}, "set aside"),
+        ("t.get('hours', 0)", {}, "in use"),
+    ],
+)
+def test_a_field_that_the_description_does_not_require_drifts_if_it_is_renamed_or_needed(
+    teach, helpdesk, owner, settled, read, now, status
+):
+    described = helpdesk.document()
+    reply = described["paths"]["/tickets"]["get"]["responses"]["200"]["content"]["application/json"]["schema"]
+    del reply["properties"]["items"]["items"]["required"]
+    helpdesk.document = lambda: described
+    flow = flow_of(teach({"total the hours": f"result = sum({read} for t in helpdesk_list_tickets())"}))
+    helpdesk.after = lambda request: {"items": [{"id": 1, **now}], "total": 1}
+    settled(runs.start_flow(owner, flow, {}))
+    assert settled(flow).status == status
+
+
+def test_a_search_that_finds_nothing_is_said_plainly(teach, helpdesk, owner, settled):
+    program = "result = next(t['id'] for t in helpdesk_list_tickets() if t['hours'] == {})"
+    flow = flow_of(teach({f"find the ticket of {hours} hours": program.format(hours) for hours in (37, 74)}))
+    assert settled(runs.start_flow(owner, flow, {"hours": 999})).error.endswith("arguments. No record fits.")
+
+
 def test_one_odd_record_does_not_set_a_flow_aside(teach, helpdesk, owner, settled):
     flow = flow_of(teach({f"time ticket {id}": f"result = helpdesk_get_ticket({id})['hours']" for id in (1001, 1002)}))
     helpdesk.before = lambda request: request.path == "/tickets/1003" and Response({"detail": "Deleted"}, 410)
