@@ -6,6 +6,7 @@ import keyword
 import re
 import unicodedata
 from collections.abc import Collection, Sequence
+from itertools import pairwise
 
 from flows.programs.syntax import ancestors, callee, literal, unused_name
 
@@ -15,6 +16,7 @@ BY_KIND = {"number": "number", "ordinal": "position", "duration": "minutes", "li
 FILLER = re.compile(
     r"an?|the|please|can|could|would|you|me|my|i|we|our|to|of|for|all|any|is|are|that|do|does|need|want"
 )
+LINKS = ("and", "at", "by", "from", "in", "on", "with", "about", "called")
 NAME_WORDS = 6
 SAFER = {"id": "record_id", "type": "kind", "from": "source", "in": "place", "reverse": "order", "max": "maximum"}
 
@@ -55,9 +57,13 @@ def flow_name(patterns: Sequence[str], taken: Collection[str]) -> str:
     """From the plainest of the wordings that have all slots."""
     pattern = min(patterns, key=lambda each: (-each.count("{"), len(each)))
     fixed = re.sub(r"\{[^}]*\}|(?<!\w)(['\"]).*?\1(?!\w)|(?<=[\w}])['’]\w+", " ", re.sub(r"n['’]t\b", " not", pattern))
-    words = [word for word in identifier(fixed.lower()).split("_") if word and not FILLER.fullmatch(word)][:NAME_WORDS]
-    while len(words) > 1 and words[-1] in ("and", "at", "by", "from", "in", "on", "with", "about", "called"):
+    said = [word for word in identifier(fixed.lower()).split("_") if word and not FILLER.fullmatch(word)]
+    # A link whose object was a slot would dangle.
+    words = [word for word, after in pairwise([*said, ""]) if word not in LINKS or after not in LINKS][:NAME_WORDS]
+    while len(words) > 1 and words[-1] in LINKS:
         words.pop()
+    if len(words) == 1:
+        words += re.findall(r"\{(\w+)", pattern)[:1]
     name = "_".join(words)[:60]
     return unused_name(name if name[:1].isalpha() else f"flow_{name}".strip("_"), {*taken, *RESERVED})
 
@@ -85,13 +91,22 @@ def _name_in(outer: ast.AST, inner: ast.AST, parents: dict[ast.AST, ast.AST]) ->
             key = outer.keys[outer.values.index(inner)]
             return str(key.value) if isinstance(key, ast.Constant) else ""
         case ast.Compare():
-            return next(
-                filter(None, (_field_in(side) for side in [outer.left, *outer.comparators] if side is not inner)), ""
-            )
+            sides = (_field_in(side) for side in [outer.left, *outer.comparators] if side is not inner)
+            field = next(filter(None, sides), "")
+            return _sought_by(outer, parents) or field if field == "name" else field
         case ast.For(target=ast.Name(id=name)) if inner is outer.iter and isinstance(inner, ast.List):
             return f"{name}s"
         case ast.Assign(targets=[ast.Name(id=name)]):
             return name if inner is outer.value and not isinstance(inner, ast.Call) else ""
+    return ""
+
+
+def _sought_by(test: ast.AST, parents: dict[ast.AST, ast.AST]) -> str:
+    """The name of a record that is looked up by it: `label_name` in `label = next(... if x["name"] == "bug")`."""
+    for outer in ancestors(test, parents):
+        match outer:
+            case ast.Assign(targets=[ast.Name(id=name)]) if name != "result" and len(name) > 2:
+                return "" if name.endswith("s") else f"{name}_name"
     return ""
 
 

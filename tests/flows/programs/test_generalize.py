@@ -212,3 +212,20 @@ def test_two_values_of_one_kind_are_named_by_their_roles():
 def test_a_flow_is_named_after_its_plainest_wording():
     patterns = ["I think {name}'s hives haven't been fed. Can you feed them?", "feed {name}'s hives", "feed my hives"]
     assert flow_name(patterns, taken={"feed_hives"}) == "feed_hives_2"
+
+
+@pytest.mark.parametrize(
+    ("pattern", "name"),
+    [
+        ("Sow a {crop} in {field}", "sow_crop"),
+        ('Close gate {n} in {field} with the note "{text}"', "close_gate_with_note"),
+    ],
+)
+def test_a_name_says_more_than_a_verb_and_has_no_dangling_word(pattern, name):
+    assert flow_name([pattern], taken=()) == name
+
+
+def test_a_name_that_is_looked_up_says_whose_it_is():
+    program = "row = next(r for r in list_rows() if r['name'] == '{}')\nresult = row['size']"
+    draft = draft_of({f"measure {name}": program.format(name) for name in ("ash", "elm")})
+    assert "(row_name: str)" in draft.code
