@@ -130,6 +130,7 @@ def _read(
         + leftovers.author_literals(function, seen, author)
         + leftovers.decided_by_eye(function, seen, callable_names)
         + leftovers.ignored_values(seen)
+        + leftovers.ignored_words(function, seen)
     )
     return constants
 

@@ -6,14 +6,17 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
+from difflib import SequenceMatcher
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, permutations
 
 from agent.stand_ins import is_marked
 from agent.trace import Call
 from agent.values import Json, leaves
 from agent.wording import stands_in
+from flows.language.differences import among
 from flows.language.terms import Example, Parameter
+from flows.language.words import stem
 from flows.programs.conversions import Words
 from flows.programs.copied import is_id
 from flows.programs.generalize import FIRST_PERSON
@@ -158,6 +161,30 @@ def ignored_values(seen: Sequence[Witness]) -> list[str]:
     return []
 
 
+def ignored_words(function: ast.FunctionDef, seen: Sequence[Witness]) -> list[str]:
+    """A model may copy the first program, and so keep a value in whose place another task has a different one."""
+    parents, examples = parents_in(function), [witness.example for witness in seen if witness.program]
+    given = {word for each in examples for _, value in leaves(each.arguments) for word in _stems(str(value))}
+    texts = [node for node in _body_constants(function) if isinstance(node.value, str)]
+    kept = {_stems(str(node.value)): node.value for node in texts if not _is_key(node, parents[node])}
+    for first, second in permutations(examples, 2):
+        left, right = ([word for word in _stems(each.task) if word not in given] for each in (first, second))
+        for change, start, end, other_start, other_end in SequenceMatcher(None, left, right, False).get_opcodes():
+            was, now = tuple(left[start:end]), tuple(right[other_start:other_end])
+            if change == "replace" and was in kept and now not in kept and not among(was[0], frozenset(right)):
+                return [f'"{second.task}" does not say {kept[was]!r}, and the code uses that for it too.']
+    return []
+
+
+def _stems(text: str) -> tuple[str, ...]:
+    return tuple(stem(word) for word in re.findall(r"[^\W_]+", text.casefold()))
+
+
+def _is_key(node: ast.Constant, parent: ast.AST) -> bool:
+    keys = getattr(parent, "keys", ())
+    return isinstance(parent, ast.Subscript | ast.Slice) or node in keys or callee(parent) == "get"
+
+
 def _feeding(function: ast.FunctionDef, names: set[str]) -> set[str]:
     """The names, and all that they are computed from."""
     flows = []
@@ -174,10 +201,7 @@ def _learned_in(
     node: ast.Constant, witness: Witness, parents: dict[ast.AST, ast.AST]
 ) -> Iterator[tuple[Json, tuple[bool, bool]]]:
     parent = parents[node]
-    is_key = (
-        isinstance(parent, ast.Subscript | ast.Slice) or node in getattr(parent, "keys", ()) or callee(parent) == "get"
-    )
-    if is_key or stands_in(node.value, witness.example.task):
+    if _is_key(node, parent) or stands_in(node.value, witness.example.task):
         return
     if not isinstance(node.value, str):
         # Small numbers are counts and positions far more often than ids.

@@ -105,6 +105,20 @@ def test_the_model_writes_the_function_and_corrects_it(teach, ask, model):
         ({"get the longest 2 tickets": LONGEST.format(2), "get the longest 3 tickets": LONGEST.format(2)}, "ignores 3"),
         (
             {
+                f"list the {word} tickets": "result = helpdesk_list_tickets(priority='low')"
+                for word in ("low", "urgent")
+            },
+            "\"list the urgent tickets\" does not say 'low'",
+        ),
+        (
+            {
+                f"list {count} {priority} tickets": f"result = helpdesk_list_tickets(priority='low')[:{count}]"
+                for count, priority in ((2, "low"), (3, "urgent"))
+            },
+            "does not say 'low'",
+        ),
+        (
+            {
                 "get the longest ticket": [
                     "print(helpdesk_list_tickets()[:3])",
                     "result = helpdesk_get_ticket(ticket_id=1002)",
