@@ -23,7 +23,7 @@ def main():
     with product(model=options.learn > 0):
         from cuga_site.cli.preparation import user_named
         from memory import exchange, namespaces
-        from memory.learning import worker
+        from memory.learning import screening, worker
         from memory.learning.events import events_in
         from memory.learning.fixes import fixes_in
 
@@ -39,6 +39,13 @@ def main():
         print(f"Fixes found by program in all of them: {sorted(fixes)}")
         chosen = runs[:: max(1, len(runs) // options.learn)][: options.learn] if options.learn else []
         namespace.trajectories.exclude(pk__in=[run.pk for run in chosen]).update(state="skipped")
+        objection = screening.objection
+
+        def showing(content, *others):
+            print("The model wrote:", content)
+            return objection(content, *others)
+
+        screening.objection = showing
         for run in chosen:
             started = time.perf_counter()
             worker.learn(run)

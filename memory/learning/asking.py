@@ -38,12 +38,12 @@ def tips_from(events: Sequence[Event], verdict: str, keep_going: Callable[[], No
         "category": {"type": "string", "enum": Guideline.Category.values},
     }
     schema = strict_schema(tips={"type": "array", "items": strict_schema(**fields), "maxItems": most})
+    tools = list(dict.fromkeys(call.tool for call in calls_in(events)))
     full, short = (
-        render("memory", "tips", outline=outline(events, size), ending=ending, most=most)
+        render("memory", "tips", outline=outline(events, size), ending=ending, most=most, tools=tools)
         for size in (room, OUTLINE_NEARBY)
     )
     written = _ask(full, short, schema, 120 * most, keep_going).get("tips")
-    tools = list(dict.fromkeys(call.tool for call in calls_in(events)))
     return [
         Tip(
             content,
