@@ -2,10 +2,11 @@
 
 import ast
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from agent.brief import PREVIOUS
 from agent.shims import UNPARSABLE
+from agent.tools.tool import Tool
 from agent.trace import Block, Call
 from agent.values import Json, leaves, shorten
 from agent.wording import FILE_NAME
@@ -51,19 +52,25 @@ def is_uncounted(task: str, result: Json) -> bool:
     return isinstance(result, list) and bool(ASKS_FOR_ONE_COUNT.match(task))
 
 
-def invented_argument(code: str, known: str) -> str:
+def invented_argument(code: str, known: str, tools: Mapping[str, Tool]) -> str:
     """An id that the model cannot have had from the text that it knew."""
     try:
-        keywords = [node for node in ast.walk(ast.parse(code)) if isinstance(node, ast.keyword)]
+        calls = [node for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Call)]
     except UNPARSABLE:
         return ""
-    for keyword in keywords:
-        value = keyword.value.value if isinstance(keyword.value, ast.Constant) else None
-        if value is None or not (keyword.arg or "").endswith("_id"):
+    for name, given in (argument for call in calls for argument in _arguments(call, tools)):
+        value = given.value if isinstance(given, ast.Constant) else None
+        if value is None or not name.endswith("_id"):
             continue
         if not re.search(rf"(?<![^\W_]){re.escape(str(value))}(?![^\W_])", known):
-            return f"The task gives no {keyword.arg}. Do not guess one: list the records, and find it there."
+            return f"The task gives no {name}. Do not guess one: list the records, and find it there."
     return ""
+
+
+def _arguments(call: ast.Call, tools: Mapping[str, Tool]) -> Iterator[tuple[str, ast.expr]]:
+    if tool := tools.get(ast.unparse(call.func)):
+        yield from zip((parameter.name for parameter in tool.parameters), call.args, strict=False)
+    yield from ((keyword.arg or "", keyword.value) for keyword in call.keywords)
 
 
 def _comparisons(code: str) -> Iterator[tuple[str, str]]:

@@ -49,8 +49,10 @@ def _look_up(task: str, named: Sequence[Tool]) -> Iterator[str]:
     for tool in named:
         for found in PROPER_NAME.finditer(task):
             kind = "".join(task[: found.start()].split()[-1:])
-            if _takes(tool, "name") and "name" in tool.item_fields and stems(kind) & _subject(tool):
-                yield f'Start with `{min(stems(kind))} = {tool.name}(name="{found[0]}")[0]`.'
+            if "name" in tool.item_fields and stems(kind) & _subject(tool):
+                kept = f'[x for x in {tool.name}() if x["name"] == "{found[0]}"]'
+                matches = f'{tool.name}(name="{found[0]}")' if _takes(tool, "name") else kept
+                yield f"Start with `{min(stems(kind))} = {matches}[0]`."
 
 
 def _links(task: str, named: Sequence[Tool], tools: Sequence[Tool]) -> Iterator[str]:

@@ -9,7 +9,7 @@ from agent.briefing import Briefing, listed, without_examples
 from agent.config import config
 from agent.execution import Execution
 from agent.llm import Message, Prompt, Reply, uses_local_model
-from agent.mending import mended, with_right_prefixes, with_writes_as_result
+from agent.mending import mended, with_right_prefixes, with_writes_as_result, without_imports_of
 from agent.prompting import code_in
 from agent.sandbox import Outcome, Program, sets_result
 from agent.stops import RunError
@@ -147,14 +147,14 @@ class CodeLoop:
             return ""
         messages = self.briefing.messages(self.stage, self.notes)
         known = [message["content"] for message in (*without_examples(messages)[1:], *self._exchanges[1::2])]
-        invented = doubts.invented_argument(code, "\n".join(known))
+        invented = doubts.invented_argument(code, "\n".join(known), self.execution.toolbox.tools)
         self._setbacks["invented"] += bool(invented)
         return invented
 
     def _helped(self, code: str, defined: str) -> str:
         """A stronger model may have its reasons for a filter, or for leaving `result` to a later block."""
         brief, tools = self.briefing.brief, self.execution.toolbox.tools
-        code = with_right_prefixes(code, tools.values(), defined)
+        code = with_right_prefixes(without_imports_of(code, tools), tools.values(), defined)
         code = with_writes_as_result(code, {name for name, tool in tools.items() if tool.writes})
         if self.briefing.history:  # a follow-up may carry a filter over
             return code

@@ -33,6 +33,18 @@ def mended(code: str, earlier: str = "") -> str:
     return "\n".join([*imports, code])
 
 
+def without_imports_of(code: str, given: Collection[str]) -> str:
+    """The given functions need no import."""
+    try:
+        tree = _tree(code)
+    except UNPARSABLE:
+        return code
+    imports = (node for node in tree.body if isinstance(node, ast.Import | ast.ImportFrom))
+    needless = [node for node in imports if all(each.name in given and not each.asname for each in node.names)]
+    tree.body = [node for node in tree.body if node not in needless]
+    return ast.unparse(tree) if needless else code
+
+
 def with_right_prefixes(code: str, tools: Collection[Tool], defined: str) -> str:
     """A read may be called under another service's prefix. `defined` is the code whose names are still defined."""
     try:

@@ -44,7 +44,8 @@ def test_blocks_share_variables_and_large_output_is_summarised(owner, model, hel
         ('result = len(workspace_read_table("tickets.csv"))', "come from `helpdesk_list_tickets()`"),
         ("x = {1: 2}\ndel x[1]", ".pop(key)"),
         ("result = fetch_ticket_rows()", "helpdesk_list_tickets"),
-        ("helpdesk_get_ticket(1)", "No such ticket"),
+        ("helpdesk_get_ticket(2 + 2)", "No such ticket"),
+        ("helpdesk_add_comment(1001, 'Hi')", "Do not guess"),
         ("helpdesk_get_ticket(ticket_id=1001)", "Do not guess"),
         ("result = 7", "made up"),
         ("helpdesk_list_tickets()\nresult = 7", "made up"),
@@ -73,6 +74,7 @@ def as_local_model(monkeypatch):
     ("code", "calls"),
     [
         ("result = len(lib_list_tickets())", 1),
+        (f"from helpdesk import helpdesk_list_tickets\n{COUNT}", 1),
         ("def my_list_tickets():\n    return helpdesk_list_tickets()\nresult = len(my_list_tickets())", 1),
         ('result = lib_add_comment(ticket_id=helpdesk_list_tickets()[0]["id"], text="a")', 2),
         ("result = helpdesk_list_tickets()", 2),
