@@ -69,7 +69,7 @@ def invented_argument(code: str, known: str, tools: Mapping[str, Tool]) -> str:
 
 def _arguments(call: ast.Call, tools: Mapping[str, Tool]) -> Iterator[tuple[str, ast.expr]]:
     if tool := tools.get(ast.unparse(call.func)):
-        yield from zip((parameter.name for parameter in tool.parameters), call.args, strict=False)
+        yield from zip((each.name for each in tool.parameters if not each.paging), call.args, strict=False)
     yield from ((keyword.arg or "", keyword.value) for keyword in call.keywords)
 
 
