@@ -155,6 +155,21 @@ def test_the_library_runs_a_flow_from_its_form_and_adds_examples(page, longest, 
     expect(page.locator(".saved")).to_contain_text(re.compile("Extended and verified.*version 2", re.S))
 
 
+def test_saving_a_task_again_offers_to_extend_its_flow(page, longest, model, accessible):
+    save(page, "get the longest 2 tickets")
+    model.codes("which 3 tickets take the most hours", LONGEST.format(3))
+    model.codes("which 5 tickets take the most hours", LONGEST.format(5))
+    send(page, "which 3 tickets take the most hours")
+    press(latest(page), "Save Workflow")
+    page.get_by_label("Another example", exact=True).fill("which 5 tickets take the most hours")
+    press(page, "Continue")
+    expect(latest(page)).to_contain_text("You have such a flow already")
+    accessible()
+    press(page, "Add to it")
+    expect(latest(page)).to_contain_text(re.compile("Extended and verified.*version 2", re.S))
+    expect(send(page, "which 4 tickets take the most hours")).to_contain_text("Replayed get_longest_tickets with n=4")
+
+
 def test_a_repair_is_offered_with_its_diff(page, longest, model, helpdesk, accessible):
     save(page, "get the longest 2 tickets")
     helpdesk.renamed = {"hours": "effort"}
