@@ -80,7 +80,7 @@ class _Value:
                 continue  # US, IT, OR
             for word in parts_of(chunk):
                 kind = self._kind(word, at)
-                seen[kind] += word not in ("of", "most", "least")
+                seen[kind] += word != "of" and not (word in ("most", "least") and self._ranks(at + 1))
                 if kind and not self._expected(word, kind, at, seen[kind]):
                     yield Doubt(f"holds {kind} (“{chunk}”)", grave=self._is_grave(word, kind, at))
         allowed = {",", "&"} if setting.anchored and shape.most > 1 else set()
@@ -133,10 +133,15 @@ class _Value:
     def _capital(self, at: int) -> bool:
         return self.setting.capitals_tell and self.chunks[at][0].isupper() and self.chunks[at] != "I"
 
+    def _ranks(self, at: int) -> bool:
+        return at < len(self.chunks) and kind_of(fold(self.chunks[at])) == "a ranking"
+
     def _kind(self, word: str, at: int) -> str:
         inner = 0 < at < len(self.chunks) - 1
         if word == "that" and inner and not kind_of(fold(self.chunks[at - 1])):
             return "a clause"  # "the city that has a port"
+        if word == "one" and 0 < at == len(self.chunks) - 1 and not self._capital(at):
+            return "a pronoun"  # "the blue one"
         if at == 0 and len(self.chunks) > 1 and self.shape.most > 1 and word in TOTALS | FREQUENCIES | {"back"}:
             return ""  # the first half of a term, such as "total cost" or "weekly review"
         return kind_of(word)

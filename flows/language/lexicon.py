@@ -22,7 +22,8 @@ CONDITIONS = _set("if unless when whenever while until till only provided assumi
 QUANTIFIERS = _set(
     "all every each any some both either several many few everyone everybody everything everywhere anyone anybody "
     "anything anywhere someone somebody something somewhere elsewhere other others another rest whole entire "
-    "same various multiple whoever whatever whichever half else remaining"
+    "same various multiple whoever whatever whichever half else remaining different distinct unique similar "
+    "additional numerous certain such"
 )
 PRONOUNS = _set(
     "i me my mine myself we us our ours you your yours he him his she her hers it its they them their theirs this "

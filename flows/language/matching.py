@@ -186,7 +186,7 @@ class _Search:
             (left, right), quoted = self.task.span(opening, last)
             text = self.task.text[left : right if quoted else self._with_ending(gap, slot, left, right)]
             text = self._as_taught(slot, opening, last, text, quoted)
-            quoted = quoted or (gap.quoted and found[opening].quoted and found[last].quoted and slot.shape.prose)
+            quoted = quoted or (gap.quoted and slot.shape.prose and all(w.quoted for w in found[opening : last + 1]))
             if filling := slot.read(text, self.task.today, setting, quoted):
                 doubt = filling.doubt or self._bad_edge(piece, gap, opening, last, text)
                 if start is None and not slot.has_held(text):

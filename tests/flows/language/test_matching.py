@@ -138,3 +138,20 @@ def test_an_argument_that_its_task_does_not_hold_is_refused():
 def test_an_edited_pattern_is_told_what_is_wrong(pattern, problem):
     examples = [Example(f"ring bell {bell}", {"bell": bell}, TODAY) for bell in (4, 5)]
     assert problem in check_patterns([Parameter("bell", "int")], examples, [pattern])[0]
+
+
+def test_two_quotations_are_not_one_value():
+    texts = {"Hay is in": "barn", "Who has the keys?": "yard"}
+    post = taught(
+        {f'post "{text}" in the {room} channel': {"text": text, "room": room} for text, room in texts.items()}
+    )
+    assert sure(post, 'post "hi and bye" in the barn channel') == {"text": "hi and bye", "room": "barn"}
+    assert sure(post, 'post "hi" and "bye" in the barn channel') is None
+
+
+@pytest.mark.parametrize("value", ["most expensive lamp", "blue one", "different lamps"])
+def test_a_ranking_a_pronoun_or_a_quantifier_names_no_thing(value):
+    items = {"desk lamp": 14, "red wool scarf": 27}
+    back = taught({f"return the {item} from order {n}": {"item": item, "order": n} for item, n in items.items()})
+    assert sure(back, "return the floor lamp from order 8") == {"item": "floor lamp", "order": 8}
+    assert sure(back, f"return the {value} from order 8") is None
