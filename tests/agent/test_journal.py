@@ -12,6 +12,7 @@ from agent.models import Run
 from agent.refusals import Conflict, Refused
 from cuga_site.chat import runs, tasks
 from tests.support.loopback import HANG_UP, Response
+from tests.support.product import eventually
 
 COMMENT = "helpdesk_add_comment(ticket_id={}, text='hi')"
 WRITE = ("/tickets/1001/comments", {"text": "hi"})
@@ -121,7 +122,8 @@ def test_a_worker_that_lost_its_lease_writes_no_more(owner, model, helpdesk, set
     model.codes("do the chore", "helpdesk_get_ticket(1001)\nresult = " + COMMENT.format(1001))
     run = runs.start_task(owner, "do the chore", approve_writes=True)
     assert reached.wait(20)
-    expire(run)
+    # The worker's heartbeat may renew the lease just before the sweep looks.
+    eventually(lambda: expire(run) or Run.objects.get(pk=run.pk).recoveries, 10)
     release.set()
     assert (settled(run).status, run.recoveries, helpdesk.writes) == ("succeeded", 1, [WRITE])
 
