@@ -1,6 +1,7 @@
 """The tools of an OpenAPI service."""
 
 from collections import Counter
+from contextlib import closing
 from functools import partial
 
 import httpx2
@@ -9,6 +10,7 @@ from agent.tools.entries import Entry
 from agent.tools.http_calls import Service
 from agent.tools.naming import names_a_change, names_a_read, snake_case, unused
 from agent.tools.offers import Offer
+from agent.tools.openapi.ahead import ReadAhead
 from agent.tools.openapi.documents import load_document
 from agent.tools.openapi.encoding import request_for
 from agent.tools.openapi.operations import Operation, operations_of
@@ -63,7 +65,10 @@ def _tool(service: Service, operation: Operation, name: str, writes: bool) -> To
         if not base.lower().startswith(("http://", "https://")):
             raise ToolUnavailable(f"{service.name} has no http address. Set base_url in its entry")
         build, send = partial(request_for, operation, base), partial(service.call, home=httpx2.URL(base), writes=writes)
-        return Reader(paging, build, send, filters).read(arguments) if paging else send(build(arguments))[0]
+        if paging is None:
+            return send(build(arguments))[0]
+        with closing(ReadAhead(send, allowed=not service.entry.calls_per_second)) as ahead:
+            return Reader(paging, build, ahead, filters).read(arguments)
 
     returns = paging.returns if paging else operation.returns
     return Tool(name, operation.description, parameters, returns, writes, invoke, service.name)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from agent.config import config
 from agent.tools.http_calls import Reply, Request, origin
+from agent.tools.openapi.ahead import PAGES_AHEAD, ReadAhead
 from agent.tools.openapi.pages import Page, Paging, bare, page_of
 from agent.tools.tool import ToolError
 from agent.values import Json
@@ -18,10 +19,11 @@ class Reader:
         self,
         paging: Paging,
         build: Callable[[Arguments], Request],
-        send: Callable[[Request], tuple[Json, Reply]],
+        ahead: ReadAhead,
         filters: list[str],
     ) -> None:
-        self.paging, self.build, self.send, self.filters = paging, build, send, filters
+        self.paging, self.build, self.filters = paging, build, filters
+        self.send, self.expect = ahead.send, ahead.expect
 
     def read(self, arguments: Arguments) -> Json:
         position, size = self.paging.position, self.paging.size
@@ -35,7 +37,7 @@ class Reader:
         page = page_of(value, reply, self.paging)
         if page is None:
             return [] if value is None and self.paging.returns else value
-        return page.items if one_page else self._gathered(self._pages(arguments, page, reply), wanted)
+        return page.items if one_page else self._gathered(self._pages(arguments, page, reply, wanted), wanted)
 
     def _first(self, arguments: Arguments, wanted: int | None) -> tuple[Arguments, Json, Reply]:
         position, size = self.paging.position, self.paging.size
@@ -74,8 +76,8 @@ class Reader:
             raise ToolError(f"the service counts {total:,} items but gave {len(items):,}. {self._advice()}")
         return items
 
-    def _pages(self, arguments: Arguments, page: Page, reply: Reply) -> Iterator[Page]:
-        """Each page in turn, asked for only once the one before has not sufficed."""
+    def _pages(self, arguments: Arguments, page: Page, reply: Reply, wanted: int | None) -> Iterator[Page]:
+        """Each page in turn. Where the total says which pages follow, those are asked for early."""
         full, seen, count, visited = len(page.items), 0, 0, set()
         first_number, sure = self._first_number(page)
         yield page
@@ -87,6 +89,10 @@ class Reader:
             if (request.url, request.body) in visited:
                 raise ToolError(f"the service's pages go round in a circle. {self._advice()}")
             visited.add((request.url, request.body))
+            if sure and self.paging.kind in ("offset", "page") and not page.link and page.total and full:
+                starts = range(seen + full, min(page.total, wanted or page.total), full)[:PAGES_AHEAD]
+                later = enumerate(starts, first_number + count + 1)
+                self.expect(self._next(arguments, page, reply, start, number) for number, start in later)
             if (fetched := self._fetch(request, page)) is None:
                 return
             following, reply = fetched

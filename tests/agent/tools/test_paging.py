@@ -1,6 +1,9 @@
+import threading
+
 import pytest
 
 from agent.models import ToolServer
+from agent.tools.http_calls import PAUSES
 from agent.tools.registry import server_named, toolbox_for
 from agent.tools.tool import ToolError
 from tests.support.helpdesk import INTEGER, TEXT, operation, query, record
@@ -78,7 +81,43 @@ def test_a_paged_list_comes_whole_and_plain(listing, style):
 
 def test_it_reads_at_the_largest_size_and_stops_at_the_total(owner, helpdesk):
     assert len(toolbox_for(owner).tools["helpdesk_list_tickets"].invoke({})) == 120
-    assert [request.query.get("skip") for request in helpdesk.requests[1:]] == [None, "50", "100"]
+    assert sorted(int(request.query.get("skip", 0)) for request in helpdesk.requests[1:]) == [0, 50, 100]
+
+
+def test_pages_that_the_total_foretells_are_read_at_once(listing):
+    both = threading.Barrier(2, timeout=10)
+
+    def respond(request):
+        if "offset" in request.query:
+            both.wait()
+        return STYLES["offset"][2](request)
+
+    read, service = listing("offset", respond)
+    assert (read({}), len(service.requests)) == (ITEMS, 3)
+
+
+def test_a_page_that_was_read_early_from_the_wrong_offset_is_not_used(listing):
+    def respond(request):
+        start = int(request.query.get("offset", 0))
+        return {"items": ITEMS[start : start + (4 if start else 10)], "total": 23}
+
+    assert listing("offset", respond)[0]({}) == ITEMS
+
+
+@pytest.mark.parametrize("offset", ["10", "20"])
+def test_a_page_that_a_busy_service_refuses_is_asked_for_again_alone(listing, offset):
+    refusals = [Response({}, 429, {"Retry-After": 0})] * (len(PAUSES) + 1)
+
+    def respond(request):
+        return refusals.pop() if refusals and request.query.get("offset") == offset else STYLES["offset"][2](request)
+
+    assert (listing("offset", respond)[0]({}), refusals) == (ITEMS, [])
+
+
+def test_a_paced_server_is_asked_for_one_page_after_another(listing):
+    read, service = listing("offset", calls_per_second=100)
+    assert read({}) == ITEMS
+    assert [request.query.get("offset") for request in service.requests] == [None, "10", "20"]
 
 
 def test_paging_arguments_give_what_they_ask_for(listing):
