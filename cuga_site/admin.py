@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, path
 
+from agent.admin.base import BaseAdmin
 from agent.admin.page import admin_page
 from agent.config import config
 from cuga_site.models import ApiToken
@@ -28,7 +29,7 @@ class InvitationForm(forms.ModelForm):
 
 
 @admin.register(User)
-class PeopleAdmin(UserAdmin):
+class PeopleAdmin(BaseAdmin, UserAdmin):
     actions = ("make_links", "deactivate")
     list_display = ("username", "email", "first_name", "last_name", "is_active", "is_staff", "last_login")
 
@@ -71,7 +72,7 @@ class PeopleAdmin(UserAdmin):
 
 
 @admin.register(ApiToken)
-class ApiTokenAdmin(admin.ModelAdmin):
+class ApiTokenAdmin(BaseAdmin):
     """Users make their own tokens. Here an operator sees and revokes them."""
 
     list_display = fields = ("name", "user", "hint", "mcp_only", "created_at")

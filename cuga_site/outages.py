@@ -1,11 +1,14 @@
-"""What a request is told when the database is away or the disk is full."""
+"""What a request is told when the database is away, the disk is full, or its rows were deleted under it."""
 
 import errno
 import logging
 from collections.abc import Callable
+from typing import Any
 
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
+
+from agent.deletion import DELETED_MEANWHILE, lost_to_deletion
 
 log = logging.getLogger(__name__)
 
@@ -31,9 +34,13 @@ def outage_response(request: HttpRequest, error: BaseException) -> HttpResponse 
     if not (cause := cause_of(error)):
         return None
     log.error("A request failed. %s (%s)", cause, " ".join(str(error).split()))
+    return _told(request, cause, status=503, headers={"Retry-After": "5"})
+
+
+def _told(request: HttpRequest, cause: str, **options: Any) -> HttpResponse:
     if request.path.startswith("/api/"):
-        return JsonResponse({"detail": cause}, status=503, headers={"Retry-After": "5"})
-    return HttpResponse(cause, "text/plain; charset=utf-8", status=503, headers={"Retry-After": "5"})
+        return JsonResponse({"detail": cause}, **options)
+    return HttpResponse(cause, "text/plain; charset=utf-8", **options)
 
 
 class ExplainOutages:
@@ -44,4 +51,7 @@ class ExplainOutages:
         return self.get_response(request)
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if lost_to_deletion(error):
+            log.warning("A request lost its rows", exc_info=error)
+            return _told(request, DELETED_MEANWHILE, status=409)
         return outage_response(request, error)

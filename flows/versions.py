@@ -8,6 +8,7 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import Max
 
+from agent.deletion import delete_row
 from agent.models.runs import current_moment
 from agent.refusals import Conflict, Refused
 from agent.tools.registry import toolbox_for
@@ -74,7 +75,7 @@ def delete_flow(flow: SavedFlow) -> None:
     # The name of another user's flow tells what they work on.
     if users := {each.name if each.owner_id == flow.owner_id else f"a flow of {each.owner}" for each in callers}:
         raise Conflict(f"{flow.name} is used by {', '.join(sorted(users))}. Those have to be deleted or edited first.")
-    flow.delete()
+    delete_row(flow)
 
 
 def evidence_of(flow: SavedFlow) -> list[Evidence]:

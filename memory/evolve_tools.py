@@ -15,6 +15,7 @@ from django.utils import timezone
 
 from agent.brief import STAGES
 from agent.config import config
+from agent.deletion import delete_row
 from agent.refusals import Refused
 from agent.task_text import checked_task
 from agent.values import Json, shorten, to_json
@@ -187,7 +188,7 @@ class EvolveTools:
         """Delete a guideline or a trajectory."""
         entity = self._own_entity(entity_id, user_id, agent_id, namespace_id)
         namespaces.check_may_change(self.user, entity.namespace)
-        entity.delete()
+        delete_row(entity)
         return _text(success=True, message=f"Entity {entity_id} was deleted.")
 
     def _readable(self, namespace_id: Text) -> list[Namespace]:

@@ -7,6 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from agent.config import config
+from agent.deletion import delete_rows
 from agent.refusals import Conflict, Refused
 from agent.values import Json, storable, to_json
 from memory import uses
@@ -83,7 +84,7 @@ def prune() -> int:
     if not (days := config().memory.trajectory_days):
         return 0
     old = Trajectory.objects.filter(created_at__lt=timezone.now() - timedelta(days=min(days, 36_500)))
-    return old.only("pk").delete()[1].get(Trajectory._meta.label, 0)
+    return delete_rows(old.only("pk"))
 
 
 def _still_open(trajectory: Trajectory) -> Trajectory:

@@ -11,6 +11,7 @@ from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.html import format_html
 
+from agent.admin.base import BaseAdmin
 from agent.models import Run, Step, Write
 from agent.values import duration, preview
 
@@ -24,7 +25,7 @@ OUTCOMES = {
 }
 
 
-class RecordAdmin(admin.ModelAdmin):
+class RecordAdmin(BaseAdmin):
     show_full_result_count = False
 
     def has_add_permission(self, request: HttpRequest) -> bool:

@@ -11,6 +11,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern, path, reverse
 from django.utils.html import format_html
 
+from agent.admin.base import BaseAdmin
 from agent.admin.page import admin_page
 from agent.models import ToolServer
 from agent.tools import registry
@@ -65,7 +66,7 @@ class ServerForm(forms.ModelForm):
 
 
 @admin.register(ToolServer)
-class ToolServerAdmin(admin.ModelAdmin):
+class ToolServerAdmin(BaseAdmin):
     form = ServerForm
     list_display = ("name", "source", "enabled", "restricted", "tools")
     filter_horizontal = ("read_groups", "write_groups")

@@ -7,6 +7,7 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import QuerySet
 
+from agent.deletion import delete_rows
 from agent.leases import lease_end
 from agent.refusals import Conflict
 from agent.spreadsheets import csv_chunks
@@ -42,7 +43,7 @@ def stop(batch: Batch) -> None:
 
 def delete(batch: Batch) -> None:
     """Its runs stay, as the record of its writes."""
-    if not Batch.objects.filter(pk=batch.pk).exclude(status__in=Batch.ACTIVE).delete()[0]:
+    if not delete_rows(Batch.objects.filter(pk=batch.pk).exclude(status__in=Batch.ACTIVE)):
         raise Conflict("Stop the batch first.")
 
 

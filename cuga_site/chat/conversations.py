@@ -8,6 +8,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 
 from agent import wakeups
+from agent.deletion import delete_row
 from agent.models import Conversation, Run
 from agent.refusals import Conflict, Refused
 from agent.values import shorten, storable
@@ -41,7 +42,7 @@ def delete(conversation: Conversation) -> None:
         with suppress(Conflict):
             runs.cancel(run)
     group = wakeups.conversation_group(conversation.pk)
-    conversation.delete()
+    delete_row(conversation)
     wakeups.announce(group, {"type": "run.settled"})
 
 

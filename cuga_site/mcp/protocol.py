@@ -10,6 +10,7 @@ from typing import Any
 import mcp_types as types
 from mcp.server.lowlevel import Server
 
+from agent.deletion import DELETED_MEANWHILE, lost_to_deletion
 from agent.refusals import Refused
 from agent.values import Json, shorten, storable, to_json
 from cuga_site.handler import in_web_thread
@@ -43,6 +44,8 @@ def server_for(name: str, tools_for: ToolsFor, token: str, site: str) -> Server:
             return _failure(str(refusal))
         except Exception as error:
             log.exception("The MCP tool %s failed", params.name)
+            if lost_to_deletion(error):
+                return _failure(DELETED_MEANWHILE)
             return _failure(f"An internal error ({type(error).__name__}) ended the call. See the server log.")
 
     return Server(name, version=VERSION, on_list_tools=list_tools, on_call_tool=call_tool)

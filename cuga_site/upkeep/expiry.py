@@ -12,6 +12,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from agent.config import config
+from agent.deletion import delete_rows
 from agent.models import Conversation, Run, Step
 from cuga_site.batches.models import Batch, Row
 from memory.models import Trajectory
@@ -60,7 +61,7 @@ def _expire_chats(before: datetime) -> None:
     idle = Conversation.objects.filter(~Exists(needed), updated_at__lt=before)
     for chats in _chunks(idle):
         _delete(_done_with(before).filter(conversation__in=chats).exclude(_wrote()))
-        chats.delete()
+        delete_rows(chats)
 
 
 def _expire_steps(before: datetime) -> None:
@@ -109,7 +110,7 @@ def _wrote() -> Exists:
 
 def _delete(rows: QuerySet[Any]) -> None:
     for chunk in _chunks(rows):
-        chunk.only("pk").delete()
+        delete_rows(chunk.only("pk"))
 
 
 def _chunks(rows: QuerySet[Any]) -> Iterator[QuerySet[Any]]:

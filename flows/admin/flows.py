@@ -11,6 +11,7 @@ from django.shortcuts import redirect
 from django.urls import URLPattern
 from django.utils.html import format_html
 
+from agent.admin.base import BaseAdmin
 from agent.refusals import Refused
 from agent.values import duration, preview, shorten
 from flows import curation
@@ -59,7 +60,7 @@ class StatusFilter(admin.SimpleListFilter):
 
 
 @admin.register(SavedFlow)
-class SavedFlowAdmin(admin.ModelAdmin):
+class SavedFlowAdmin(BaseAdmin):
     form = FlowForm
     inlines = (ExampleInline,)
     actions = ("enable", "disable", "verify_again", "export")

@@ -12,6 +12,7 @@ from django.shortcuts import redirect, render
 from django.urls import URLPattern, path, reverse
 from django.utils.html import format_html, format_html_join
 
+from agent.admin.base import BaseAdmin
 from agent.refusals import Refused
 from memory import exchange
 from memory.models import Namespace
@@ -49,7 +50,7 @@ class ImportForm(forms.Form):
     file = forms.FileField(help_text=f"JSON or JSON Lines, up to {exchange.MAX_MB} MB. Known records are skipped.")
 
 
-class ExchangingAdmin(admin.ModelAdmin):
+class ExchangingAdmin(BaseAdmin):
     change_list_template = "admin/memory/change_list_with_import.html"
     list_select_related = ("namespace__owner",)
     show_full_result_count = False

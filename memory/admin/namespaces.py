@@ -4,13 +4,14 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
+from agent.admin.base import BaseAdmin
 from memory import uses
 from memory.admin.common import list_link
 from memory.models import Guideline, Namespace, Trajectory
 
 
 @admin.register(Namespace)
-class NamespaceAdmin(admin.ModelAdmin):
+class NamespaceAdmin(BaseAdmin):
     list_display = ("name", "whose", "description", "guidelines_link", "trajectories_link")
     list_select_related = ("owner",)
     search_fields = ("name", "owner__username")

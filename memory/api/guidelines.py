@@ -8,6 +8,7 @@ from rest_framework.response import Response
 
 from agent.brief import STAGES
 from agent.config import config
+from agent.deletion import delete_row
 from agent.rest import queried, signed_in, validated
 from agent.task_text import checked_task
 from agent.tools.secrets import redact
@@ -116,7 +117,7 @@ class GuidelineViewSet(viewsets.ReadOnlyModelViewSet):
 
     def destroy(self, request: Request, pk: str) -> Response:
         changeable(request, (guideline := self.get_object()).namespace)
-        guideline.delete()
+        delete_row(guideline)
         return Response(status=204)
 
     @extend_schema(request=SearchSerializer, responses=FoundSerializer)

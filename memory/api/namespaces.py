@@ -5,6 +5,7 @@ from rest_framework import serializers, viewsets
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from agent.deletion import delete_row
 from agent.refusals import Conflict
 from agent.rest import signed_in, validated
 from memory import namespaces
@@ -59,5 +60,5 @@ class NamespaceViewSet(viewsets.ReadOnlyModelViewSet):
 
     def destroy(self, request: Request, name: str) -> Response:
         """Deletes its guidelines and trajectories too. `personal` comes back empty."""
-        changeable(request, self.get_object()).delete()
+        delete_row(changeable(request, self.get_object()))
         return Response(status=204)

@@ -5,6 +5,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from agent.deletion import delete_row
 from agent.refusals import Conflict
 from agent.rest import queried, signed_in, validated
 from agent.values import Json, to_json
@@ -130,7 +131,7 @@ class TrajectoryViewSet(viewsets.ReadOnlyModelViewSet):
 
     def destroy(self, request: Request, pk: str) -> Response:
         """The guidelines that it gave stay."""
-        self.get_object().delete()
+        delete_row(self.get_object())
         return Response(status=204)
 
     def _reported(self) -> Trajectory:

@@ -8,6 +8,7 @@ from django.db import transaction
 from django.db.models import F, Q
 
 from agent import embeddings
+from agent.deletion import delete_row
 from memory.backends.protocol import LOADING_SECONDS, Backend
 from memory.learning.likeness import relation
 from memory.learning.tip import Tip
@@ -65,7 +66,7 @@ def withdraw(source: Trajectory) -> None:
                 for earlier in guideline.supersedes.filter(status=Status.SUPERSEDED):
                     earlier.status, earlier.superseded_by = Status.ACTIVE, None
                     earlier.save()
-                guideline.delete()
+                delete_row(guideline)
 
 
 def _twin(tip: Tip, namespace: Namespace) -> Guideline | None:
