@@ -33,6 +33,11 @@ class Request:
     headers: dict[str, str] = field(default_factory=dict)
     body: bytes | None = None
 
+    @property
+    def key(self) -> tuple[httpx2.URL, bytes | None]:
+        """What tells the request for one page of a list from that for another."""
+        return self.url, self.body
+
 
 @dataclass(frozen=True)
 class Reply:

@@ -1,10 +1,8 @@
 """Send the requests for a list's later pages early. A reply is used only if its request is then really made."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
-
-import httpx2
 
 from agent.config import config
 from agent.tools.http_calls import Reply, Request
@@ -19,15 +17,15 @@ class ReadAhead:
     def __init__(self, send: Callable[[Request], tuple[Json, Reply]], allowed: bool) -> None:
         self._send, self._allowed = send, allowed
         self._pool = ThreadPoolExecutor(PAGES_AHEAD, "page")
-        self._early: dict[tuple[httpx2.URL, bytes | None], Future[tuple[Json, Reply]]] = {}
+        self._early: dict[Hashable, Future[tuple[Json, Reply]]] = {}
 
     def expect(self, requests: Iterable[Request]) -> None:
         for request in requests if self._allowed else ():
-            if (key := (request.url, request.body)) not in self._early and len(self._early) <= PAGES_AHEAD:
-                self._early[key] = self._pool.submit(copy_context().run, self._send, request)
+            if request.key not in self._early and len(self._early) <= PAGES_AHEAD:
+                self._early[request.key] = self._pool.submit(copy_context().run, self._send, request)
 
     def send(self, request: Request) -> tuple[Json, Reply]:
-        early = self._early.pop((request.url, request.body), None)
+        early = self._early.pop(request.key, None)
         try:
             return early.result() if early else self._send(request)
         except ToolError as error:

@@ -86,12 +86,11 @@ class Reader:
             if count > config().limits.paged_items // 10 + 100:
                 raise self._too_long(seen)
             request = self._next(arguments, page, reply, seen, first_number + count)
-            if (request.url, request.body) in visited:
+            if request.key in visited:
                 raise ToolError(f"the service's pages go round in a circle. {self._advice()}")
-            visited.add((request.url, request.body))
-            if sure and self.paging.kind in ("offset", "page") and not page.link and page.total and full:
-                starts = range(seen + full, min(page.total, wanted or page.total), full)[:PAGES_AHEAD]
-                later = enumerate(starts, first_number + count + 1)
+            visited.add(request.key)
+            if sure:
+                later = enumerate(self._later_starts(page, full, seen, wanted), first_number + count + 1)
                 self.expect(self._next(arguments, page, reply, start, number) for number, start in later)
             if (fetched := self._fetch(request, page)) is None:
                 return
@@ -105,6 +104,12 @@ class Reader:
                     raise ToolError(f"the service gives the same page again and again. {self._advice()}")
                 return
             yield (page := following)
+
+    def _later_starts(self, page: Page, full: int, seen: int, wanted: int | None) -> range:
+        """Where the pages after the next one start, as far as the total foretells them."""
+        if self.paging.kind not in ("offset", "page") or page.link or not (page.total and full):
+            return range(0)
+        return range(seen + full, min(page.total, wanted or page.total), full)[:PAGES_AHEAD]
 
     def _may_go_on(self, page: Page, full: int, seen: int) -> bool:
         if page.total is not None and page.total > seen + len(page.items):

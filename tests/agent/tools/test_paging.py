@@ -40,6 +40,11 @@ STYLES = {
         LIST,
         lambda request: ten_from(max(int(request.query.get("page", 1)), 1) * 10 - 10),
     ),
+    "page with a total": (
+        [query("page", {**INTEGER, "default": 1}), SIZE],
+        record(items=LIST, total=INTEGER),
+        lambda request: {"items": ten_from(int(request.query.get("page", 1)) * 10 - 10), "total": 23},
+    ),
     "page from 0": ([query("page", INTEGER), SIZE], LIST, lambda r: ten_from(int(r.query.get("page", 0)) * 10)),
     "a size that the service caps in silence": (
         [query("skip", INTEGER), query("limit", INTEGER)],
@@ -84,15 +89,16 @@ def test_it_reads_at_the_largest_size_and_stops_at_the_total(owner, helpdesk):
     assert sorted(int(request.query.get("skip", 0)) for request in helpdesk.requests[1:]) == [0, 50, 100]
 
 
-def test_pages_that_the_total_foretells_are_read_at_once(listing):
+@pytest.mark.parametrize(("style", "position"), [("offset", "offset"), ("page with a total", "page")])
+def test_pages_that_the_total_foretells_are_read_at_once(listing, style, position):
     both = threading.Barrier(2, timeout=10)
 
     def respond(request):
-        if "offset" in request.query:
+        if position in request.query:
             both.wait()
-        return STYLES["offset"][2](request)
+        return STYLES[style][2](request)
 
-    read, service = listing("offset", respond)
+    read, service = listing(style, respond)
     assert (read({}), len(service.requests)) == (ITEMS, 3)
 
 
