@@ -23,6 +23,16 @@ hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis.settings.load_profile("seeded")
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """A failure shows the end of its server's log, where the cause of a 500 is."""
+    report = yield
+    for used in getattr(item, "funcargs", {}).values() if report.failed else ():
+        if isinstance(used, Product) and used.log_path.exists():
+            report.sections.append((used.log_path.name, used.log[-6000:]))
+    return report
+
+
 @pytest.fixture(scope="session")
 def django_db_setup(django_db_setup, django_db_blocker):
     yield

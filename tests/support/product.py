@@ -9,16 +9,24 @@ import subprocess
 import sys
 import time
 import uuid
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import cycle, islice
 from urllib.parse import urlsplit
 
 import httpx2
 import psycopg
 
+# Below the ports that the kernel hands out, and apart for each worker, so that nobody takes one before its server does.
+_worker = int(os.environ.get("PYTEST_XDIST_WORKER", "0").removeprefix("gw"))
+_own_ports = range(11_000 + _worker, 32_000, 16)
+_ports = islice(cycle(_own_ports), os.getpid() * 97 % len(_own_ports), None)
+
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    for port in islice(_ports, len(_own_ports)):
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise OSError("No port is free.")
 
 
 def eventually(condition, seconds=30):
