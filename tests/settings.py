@@ -9,6 +9,7 @@ for name in [name for name in os.environ if name.startswith(("CUGA_", "OPENAI_",
     del os.environ[name]
 os.environ["CUGA_HOME"] = tempfile.mkdtemp(prefix="cuga-tests-")
 os.environ["CUGA_CLOCK__TIME_ZONE"] = "UTC"
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each `cuga` that a test starts compiles the source anew
 atexit.register(shutil.rmtree, os.environ["CUGA_HOME"], ignore_errors=True)
 
 from cuga_site.settings import *  # noqa: E402, F403
