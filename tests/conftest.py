@@ -1,6 +1,7 @@
 """Fixtures that all tests share. Users: an owner, a teammate who shares a group with them, and an outsider."""
 
 import contextlib
+import gc
 
 import hypothesis
 import pytest
@@ -21,6 +22,11 @@ pytest_plugins = ["tests.support.teaching"]
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 hypothesis.settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # as the `cuga` command does
+    gc.set_threshold(20_000)
 
 
 @pytest.hookimpl(wrapper=True)

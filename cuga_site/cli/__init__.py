@@ -1,5 +1,6 @@
 """The `cuga` command. Each command is the function of that name in the module of that name."""
 
+import gc
 import importlib
 import os
 
@@ -39,7 +40,9 @@ class Commands(click.Group):
         if cmd_name not in COMMANDS:
             return None
         os.environ["DJANGO_SETTINGS_MODULE"] = "cuga_site.settings"
+        gc.set_threshold(20_000)  # by default, much of a start goes into searching fresh imports for garbage
         django.setup()
+        gc.freeze()  # and much of an exit
         return getattr(importlib.import_module(f"{__name__}.{cmd_name}"), cmd_name)
 
     def invoke(self, ctx: click.Context) -> object:

@@ -134,7 +134,6 @@ def _serve(listener: socket.socket, greeting: str, profile: str | None) -> None:
             listener.setblocking(False)
             reactor.adoptStreamPort(listener.fileno(), listener.family, LeavingFormsAlone(self))
             gc.freeze()  # what is loaded by now lives for good, and need not be searched for garbage
-            gc.set_threshold(20_000)
             click.echo(greeting)
 
     served = memory_only(application) if profile == "memory" else application
