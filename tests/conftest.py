@@ -13,6 +13,7 @@ from agent import background
 from agent.config import Config
 from cuga_site.chat import runs
 from cuga_site.tokens import issue_token
+from tests.support import permissions
 from tests.support.helpdesk import Helpdesk
 from tests.support.loopback import Loopback
 from tests.support.product import Product, own_database
@@ -41,6 +42,7 @@ def pytest_runtest_makereport(item):
 
 @pytest.fixture(scope="session")
 def django_db_setup(django_db_setup, django_db_blocker):
+    permissions.make_only_on_demand()
     yield
     if connection.vendor == "postgresql":  # worker threads keep their connections, which would block the drop
         with django_db_blocker.unblock(), connection.cursor() as cursor:

@@ -1,8 +1,10 @@
 import re
 
 import pytest
-from django.contrib.auth.models import Permission, User
+from django.contrib.auth.models import User
 from django.test import Client
+
+from tests.support.permissions import grant
 
 USERS = "/admin/auth/user/"
 
@@ -23,7 +25,7 @@ def test_an_invitation_signs_its_user_in_once(client, admin, team):
 
 def test_only_a_superuser_makes_a_link_for_a_superuser(client, admin, outsider):
     User.objects.filter(pk=outsider.pk).update(is_staff=True)
-    outsider.user_permissions.add(Permission.objects.get(codename="change_user"))
+    grant(outsider, "change_user")
     client.force_login(outsider)
     assert client.post(USERS, {"action": "make_links", "_selected_action": [admin.pk]}).status_code == 403
     assert client.get(f"{USERS}invite/").status_code == 403

@@ -8,7 +8,6 @@ import re
 from dataclasses import dataclass
 
 import pytest
-from django.contrib.auth.models import Permission
 from django.db import transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver
@@ -22,6 +21,7 @@ from memory import guidelines, trajectories
 from memory.learning.tip import Tip
 from memory.models import Namespace
 from tests.cuga_site.browsing import chat, look_up_flow, visit
+from tests.support.permissions import grant
 
 OPEN = {"healthz", "sign-in/", "sign-in/*/", "sign-out/", "admin/login/", "api/v1/schema/", "api/v1/docs/"}
 NAMED_IN_QUERY = {"files/download/"}  # see test_pages_access.py
@@ -146,7 +146,7 @@ def test_the_operators_routes_need_staff_and_the_admins_a_permission_too(things,
     def is_for_staff(route):
         return FOR_STAFF.match(route.name) and route.name not in OPEN and route.name != "admin/logout/"
 
-    owner.user_permissions.set(Permission.objects.all())
+    grant(owner)
     found = replies(visit(owner), things, is_for_staff)
     assert [
         name for name, reply, _ in found if reply.status_code not in (401, 403) and not is_sent_to_sign_in(reply)

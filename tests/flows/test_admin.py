@@ -2,7 +2,7 @@ import html
 import json
 
 import pytest
-from django.contrib.auth.models import Permission, User
+from django.contrib.auth.models import User
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
@@ -12,6 +12,7 @@ from flows.curation import duplicate, share
 from flows.files import mirror
 from flows.models import Allowance, SavedFlow
 from flows.versions import define_flow
+from tests.support.permissions import grant
 from tests.support.teaching import LONGEST
 
 LIST = "/admin/flows/savedflow/"
@@ -149,7 +150,7 @@ def test_a_viewer_sees_the_code_but_no_recording_and_changes_nothing(client, lon
     client.force_login(outsider)
     pages = [LIST, f"{LIST}match/", *(f"{LIST}{longest.pk}/{page}/" for page in ("change", "versions", "export"))]
     assert {client.get(page).status_code for page in pages} == {403}
-    outsider.user_permissions.add(Permission.objects.get(codename="view_savedflow"))
+    grant(outsider, "view_savedflow")
     shown = "".join(text_of(client.get(page)) for page in pages)
     assert "reverse=True" in shown and str(helpdesk.longest(1)[0]) not in shown and "example.com" not in shown
     posts = [f"{LIST}add/", *(f"{LIST}{longest.pk}/{page}/" for page in ("change", "versions", "duplicate", "delete"))]

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from django.contrib.auth.models import Permission, User
+from django.contrib.auth.models import User
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
@@ -9,6 +9,7 @@ from django.test.utils import CaptureQueriesContext
 from memory import namespaces, trajectories
 from memory.models import Guideline
 from tests.memory.backend_suite import ADVICE, TRIGGER, mended_run, told
+from tests.support.permissions import grant
 
 GUIDELINES, TRAJECTORIES, NAMESPACES = (f"/admin/memory/{kind}/" for kind in ("guideline", "trajectory", "namespace"))
 
@@ -47,7 +48,7 @@ def test_an_export_imports_and_a_bad_file_says_why(operator, outsider, teach):
 def test_a_viewer_changes_nothing(client, owner, teach):
     guideline = teach(ADVICE)
     viewer = User.objects.create_user("viewer", is_staff=True)
-    viewer.user_permissions.add(Permission.objects.get(codename="view_guideline"))
+    grant(viewer, "view_guideline")
     client.force_login(viewer)
     act(client, "disable", guideline)
     pages = (f"{GUIDELINES}{guideline.pk}/change/", f"{GUIDELINES}import/", TRAJECTORIES, NAMESPACES)

@@ -1,18 +1,18 @@
 import pytest
-from django.contrib.auth.models import Permission
 from drf_spectacular.drainage import GENERATOR_STATS
 from drf_spectacular.generators import SchemaGenerator
 
 from memory import api as routes
 from memory import namespaces
 from tests.memory.backend_suite import ADVICE, TASK, TRIGGER, mended_run, told
+from tests.support.permissions import grant
 
 GUIDELINES, NAMESPACES, TRAJECTORIES = (f"/api/v1/{kind}/" for kind in ("guidelines", "namespaces", "trajectories"))
 
 
 @pytest.fixture
 def operator(teammate):
-    teammate.user_permissions.add(Permission.objects.get(codename="change_guideline"))
+    grant(teammate, "change_guideline")
     return teammate
 
 

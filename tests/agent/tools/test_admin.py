@@ -1,8 +1,9 @@
 import pytest
-from django.contrib.auth.models import Permission, User
+from django.contrib.auth.models import User
 
 from agent.models import ToolServer
 from agent.tools.registry import toolbox_for
+from tests.support.permissions import grant
 
 PAGE = "/admin/agent/toolserver/"
 
@@ -45,7 +46,7 @@ def test_a_wrong_key_is_named(root):
 
 def test_staff_with_every_permission_are_kept_out(client, owner):
     User.objects.update(is_staff=True)
-    owner.user_permissions.set(Permission.objects.all())
+    grant(owner)
     client.force_login(owner)
     row = ToolServer.objects.create(name="x")
     assert {client.get(PAGE + page).status_code for page in ("", "add/", f"{row.pk}/tools/")} == {403}
