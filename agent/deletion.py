@@ -24,7 +24,7 @@ def delete_rows(rows: QuerySet[Any]) -> int:
         try:
             return _delete(rows)
         except DatabaseError as error:
-            if _code(error) not in (*BROKEN_KEY, DEADLOCK):
+            if code_of(error) not in (*BROKEN_KEY, DEADLOCK):
                 raise
     return _delete(rows)
 
@@ -32,7 +32,7 @@ def delete_rows(rows: QuerySet[Any]) -> int:
 def lost_to_deletion(error: BaseException) -> bool:
     """Whether the error is that of the other side, which was changing or adding to a row when that went."""
     not_updated = type(error) is DatabaseError and "did not affect any rows" in str(error)
-    return not_updated or isinstance(error, ObjectDoesNotExist) or _code(error) in BROKEN_KEY
+    return not_updated or isinstance(error, ObjectDoesNotExist) or code_of(error) in BROKEN_KEY
 
 
 def _delete(rows: QuerySet[Any]) -> int:
@@ -46,5 +46,6 @@ def _delete(rows: QuerySet[Any]) -> int:
     return counts.get(rows.model._meta.label, 0)
 
 
-def _code(error: BaseException) -> str:
+def code_of(error: BaseException) -> str:
+    """PostgreSQL's or SQLite's own name for a database error."""
     return getattr(error.__cause__, "sqlstate", "") or getattr(error.__cause__, "sqlite_errorname", "")

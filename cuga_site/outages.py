@@ -8,7 +8,7 @@ from typing import Any
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 
-from agent.deletion import DELETED_MEANWHILE, lost_to_deletion
+from agent.deletion import DEADLOCK, DELETED_MEANWHILE, code_of, lost_to_deletion
 
 log = logging.getLogger(__name__)
 
@@ -16,6 +16,7 @@ OUTAGES = (OperationalError, InterfaceError)
 DISK_FULL = "The server's disk is full, so nothing more can be stored. Free some space; what was stored is safe."
 DISK_FAILED = "The database cannot write to its disk, which may be full. Free some space; what was stored is safe."
 AWAY = "The database is unavailable. Try again shortly, after checking whether this request took effect."
+COLLIDED = "The request collided with another. Try again shortly, after checking whether this one took effect."
 
 
 def cause_of(error: BaseException) -> str | None:
@@ -24,10 +25,12 @@ def cause_of(error: BaseException) -> str | None:
         return DISK_FULL if error.errno in (errno.ENOSPC, errno.EDQUOT) else None
     if not isinstance(error, OUTAGES):
         return None
-    sqlite_name = getattr(error.__cause__, "sqlite_errorname", "")
-    if sqlite_name == "SQLITE_FULL" or getattr(error.__cause__, "sqlstate", "") == "53100":
+    code = code_of(error)
+    if code == DEADLOCK:
+        return COLLIDED
+    if code in ("SQLITE_FULL", "53100"):
         return DISK_FULL
-    return DISK_FAILED if sqlite_name.startswith("SQLITE_IOERR") else AWAY
+    return DISK_FAILED if code.startswith("SQLITE_IOERR") else AWAY
 
 
 def outage_response(request: HttpRequest, error: BaseException) -> HttpResponse | None:

@@ -81,6 +81,8 @@ def delete_flow(flow: SavedFlow) -> None:
 def evidence_of(flow: SavedFlow) -> list[Evidence]:
     """The examples of the current version, in its order."""
     by_task = {example.task: example for example in flow.examples.all()}
+    if any(example["task"] not in by_task for example in flow.version.taught):
+        raise Conflict(f"{flow.name} was deleted or changed meanwhile.")
     return [Evidence.of_example(by_task[example["task"]]) for example in flow.version.taught]
 
 

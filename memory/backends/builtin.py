@@ -29,6 +29,9 @@ class Builtin:
         active = [guideline for guideline in guidelines if guideline.status == Guideline.Status.ACTIVE]
         vectors = vectors_of([(each.trigger, each.content) for each in active])
         with transaction.atomic():
+            # Namespaces before their guidelines, as everywhere: the opposite order would deadlock.
+            theirs = Namespace.objects.filter(pk__in={each.namespace_id for each in guidelines}).order_by("pk")
+            list(theirs.select_for_update(no_key=True).values_list("pk"))
             stored = Guideline.objects.select_for_update().filter(pk__in=[each.pk for each in guidelines])
             current = set(stored.values_list("pk", "revision"))  # the others were changed or deleted meanwhile
             Embedding.objects.filter(guideline__in=[g for g in guidelines if (g.pk, g.revision) in current]).delete()

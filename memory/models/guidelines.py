@@ -72,7 +72,8 @@ class Guideline(models.Model):
         return shorten(self.content, 80)
 
     def save(self, *args: Any, **kwargs: Any) -> None:
-        """Any change is a new revision, which the index has yet to see."""
+        """Any change is a new revision, which the index has yet to see. One that was deleted stays deleted."""
+        kwargs["force_update"] = not self._state.adding
         self.fingerprint, self.indexed_with, self.revision = fingerprint(self.content), "", self.revision + 1
         super().save(*args, **kwargs)
 

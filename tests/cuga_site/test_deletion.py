@@ -13,10 +13,12 @@ from django.db.models.signals import post_init
 from agent.admin.base import BaseAdmin
 from agent.deletion import DELETED_MEANWHILE, delete_row
 from agent.models import Conversation, Run, Step
+from cuga_site.outages import COLLIDED
 from flows.models import Allowance, FlowVersion, SavedFlow
 from memory.models import Embedding, Guideline, Namespace, Trajectory, Use
 
 CHANCE_SECONDS = 0.1
+postgresql_only = pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite has one writer at a time.")
 
 
 @contextmanager
@@ -39,6 +41,18 @@ def meanwhile(statement, work):
     with connection.execute_wrapper(before):
         yield
     started[0].join()
+
+
+@contextmanager
+def deleted_once_read(row):
+    def delete(**_):
+        post_init.disconnect(delete, type(row))
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(lambda: (delete_row(row), connection.close())).result()
+
+    post_init.connect(delete, type(row))
+    yield
+    assert not post_init.disconnect(delete, type(row)), "nothing read it"
 
 
 def deleting(row):
@@ -101,14 +115,13 @@ def test_each_of_our_admin_pages_deletes_that_way():
     assert [page for page in ours if not isinstance(page, BaseAdmin)] == []
 
 
-@pytest.mark.parametrize("longer_wait", ["indexer", "deletion"])
-def test_a_namespace_is_deleted_while_its_guideline_is_indexed(api, owner, namespace, guideline, longer_wait):
+@postgresql_only
+@pytest.mark.parametrize("longer_wait", ["other", "deletion"])
+def test_a_deletion_outlasts_a_deadlock(api, owner, namespace, guideline, longer_wait):
     """Each comes to wait for the other's lock, and PostgreSQL ends the one that has waited longer."""
-    if connection.vendor != "postgresql":
-        pytest.skip("SQLite has one writer at a time.")
     holding, go = threading.Event(), threading.Event()
 
-    def index():
+    def add_a_vector():
         with suppress(DatabaseError), transaction.atomic():
             Guideline.objects.select_for_update().get(pk=guideline.pk)
             Embedding.objects.create(guideline=guideline, namespace=namespace, model="any", vector=[1.0])
@@ -121,11 +134,23 @@ def test_a_namespace_is_deleted_while_its_guideline_is_indexed(api, owner, names
         go.set()
 
     with ThreadPoolExecutor(1) as pool:
-        pool.submit(index)
+        pool.submit(add_a_vector)
         holding.wait(30)
         with meanwhile(deleting(guideline), finish):
             assert api(owner).delete("/api/v1/namespaces/bot/").status_code == 204
     assert not Guideline.objects.exists() and not Embedding.objects.exists()
+
+
+@postgresql_only
+def test_a_deletion_that_deadlocks_each_time_says_so_and_deletes_nothing(api, owner, namespace, guideline):
+    def deadlock(execute, sql, params, *rest):
+        if sql.startswith(deleting(namespace)):
+            sql, params = "DO $$ BEGIN RAISE deadlock_detected; END $$", None
+        return execute(sql, params, *rest)
+
+    with connection.execute_wrapper(deadlock):
+        response = api(owner).delete("/api/v1/namespaces/bot/")
+    assert (response.status_code, response.json()["detail"], Guideline.objects.count()) == (503, COLLIDED, 1)
 
 
 @pytest.mark.parametrize(
@@ -137,12 +162,18 @@ def test_a_namespace_is_deleted_while_its_guideline_is_indexed(api, owner, names
     ],
 )
 def test_changing_what_has_just_been_deleted_is_a_conflict(api, owner, namespace, method, path, body):
-    def delete(**_):
-        post_init.disconnect(delete, Namespace)
-        with ThreadPoolExecutor(1) as pool:
-            pool.submit(lambda: (delete_row(namespace), connection.close())).result()
-
-    client = api(owner)
-    post_init.connect(delete, Namespace)  # the request has just read it
-    response = getattr(client, method)(f"/api/v1/{path}", body)
+    with deleted_once_read(namespace):
+        response = getattr(api(owner), method)(f"/api/v1/{path}", body)
     assert (response.status_code, response.json()["detail"]) == (409, DELETED_MEANWHILE)
+
+
+def test_an_edit_does_not_bring_back_a_deleted_guideline(api, owner, guideline):
+    with deleted_once_read(guideline):
+        assert api(owner).patch(f"/api/v1/guidelines/{guideline.pk}/", {"pinned": True}).status_code == 409
+    assert not Guideline.objects.exists()
+
+
+def test_verifying_a_flow_that_has_just_been_deleted_is_a_conflict(api, owner, longest):
+    with deleted_once_read(longest):
+        response = api(owner).post(f"/api/v1/flows/{longest.name}/verify/")
+    assert (response.status_code, "was deleted" in response.json()["detail"]) == (409, True)
