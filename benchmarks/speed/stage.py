@@ -112,6 +112,9 @@ def staged():
                 flow = {"name": name, "code": f"def {name}(n: int):\n    {body}", "examples": examples}
                 stage.client().request("/api/v1/flows/", flow)
             yield stage
+        except Exception as error:
+            error.add_note(f"The end of the server's log:\n{product.log[-6000:]}")
+            raise
         finally:
             product.stop()
             depot.kill()
