@@ -15,6 +15,9 @@ from agent.values import Json
 from cuga_site.chat.cards import TURNS, rendered_cards
 from cuga_site.security import is_our_origin
 
+# Between looks, in case a wake-up is lost. A look costs about half a replay, so a run that stands still gets fewer.
+BUSY_SECONDS, STILL_SECONDS, IDLE_SECONDS = 1.0, 8.0, 20.0
+
 
 @dataclass(frozen=True)
 class Subject:
@@ -43,7 +46,7 @@ class Subject:
 class Watch:
     request: HttpRequest
     subject: Subject
-    busy: bool = False
+    pause: float = BUSY_SECONDS
     _states: dict[str, tuple[object, ...]] = field(default_factory=dict)
     _stamps: dict[str, str] = field(default_factory=dict)
 
@@ -58,14 +61,16 @@ class Watch:
         if not self.allowed():
             return None
         recent = self.subject.runs.values_list("pk", "source", "status", "due_at")[:TURNS]
-        stale, self.busy = set(woken), False
+        unannounced = not self.subject.is_conversation  # such a run sends a wake-up only when it settles
+        stale, busy = set(woken), False
         for run_id, source_id, status, due_at in recent:
-            self.busy |= status in Run.BUSY
-            unannounced = not self.subject.is_conversation  # such a run sends a wake-up only when it settles
+            busy |= status in Run.BUSY
             if unannounced or status in Run.BUSY or self._states.get(str(run_id)) != (status, due_at):
                 stale |= {str(run_id), str(source_id or run_id)}  # a source shows whether it is being saved
             self._states[str(run_id)] = (status, due_at)
         cards = rendered_cards(self.subject.runs.filter(pk__in=stale)) if stale else []
         changed = [card for card in cards if self._stamps.get(card.anchor) != card.stamp]
         self._stamps |= {card.anchor: card.stamp for card in changed}
+        busy_pause = BUSY_SECONDS if changed or unannounced else min(2 * self.pause, STILL_SECONDS)
+        self.pause = busy_pause if busy else IDLE_SECONDS
         return [asdict(card) for card in changed]

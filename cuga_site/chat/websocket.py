@@ -20,7 +20,6 @@ from cuga_site.handler import in_web_thread
 
 log = logging.getLogger(__name__)
 
-BUSY_SECONDS, IDLE_SECONDS = 1.0, 20.0  # between looks, in case a wake-up is lost
 PAUSE_SECONDS = 0.05  # lets a burst of steps go out as one card
 NOT_ALLOWED, TRY_AGAIN = 4403, 4500
 
@@ -78,7 +77,7 @@ class ChatSocket(AsyncWebsocketConsumer):
             if self.must_look or time.monotonic() >= due:
                 if not await self._send_cards():
                     return
-                due = time.monotonic() + (BUSY_SECONDS if self.watch.busy else IDLE_SECONDS)
+                due = time.monotonic() + self.watch.pause
             while self.drafts:
                 run_id, text = self.drafts.popitem()
                 draft = {"anchor": anchor_of(run_id), "html": await in_web_thread(markdown, text)}

@@ -5,7 +5,9 @@ import pytest
 from channels.testing import WebsocketCommunicator
 
 from agent import wakeups
+from agent.models import Run
 from cuga_site.asgi import application
+from cuga_site.chat.watching import Subject, Watch
 from cuga_site.chat.websocket import NOT_ALLOWED
 from tests.cuga_site.browsing import chat, post, visit
 from tests.support.product import eventually
@@ -61,6 +63,28 @@ def test_only_the_owner_connects_and_only_from_this_site(connect, waiting, owner
 def test_it_refuses_a_host_name_that_is_not_ours(connect, waiting, owner, settings):
     settings.ALLOWED_HOSTS = ["localhost"]
     assert not connect(visit(owner), waiting[0]).accepted
+
+
+def test_a_change_is_found_although_its_wake_up_was_lost(connect, waiting, owner):
+    Run.objects.update(status=Run.Status.RUNNING, question=None)
+    socket = connect(visit(owner), waiting[0])
+    socket.until("comment on 1001")
+    Run.objects.update(status=Run.Status.FAILED, error="The helpdesk is closed.")
+    assert socket.until("The helpdesk is closed.")
+
+
+def test_a_chat_looks_less_often_while_its_run_stands_still(rf, waiting, owner):
+    def pauses(subject, looks):
+        watch = watches.setdefault(subject, Watch(request, subject))
+        return [watch.pause for _ in range(looks) if watch.news(set()) is not None]
+
+    request, watches = rf.get("/", headers={"origin": HERE}), {}
+    request.COOKIES = {name: cookie.value for name, cookie in visit(owner).cookies.items()}
+    conversation, alone = Subject(waiting[1].conversation_id, True), Subject(waiting[1].pk, False)
+    assert pauses(conversation, 1) == [20]
+    Run.objects.update(status=Run.Status.RUNNING, question=None)
+    assert pauses(conversation, 5) == [1, 2, 4, 8, 8]
+    assert pauses(alone, 3) == [1, 1, 1]  # its steps send no wake-up
 
 
 def test_it_sends_what_was_missed_and_then_only_what_changes(connect, waiting, owner):
