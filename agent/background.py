@@ -49,7 +49,7 @@ class Broker(Protocol):
 
 
 def job(function: Job) -> Job:
-    """Mark a function in an app's tasks.py as one that may be submitted. Its arguments must be JSON."""
+    """Mark a function that may be submitted. Its module is in CUGA_LISTENERS, and its arguments are JSON."""
     JOBS[_name(function)] = function
     return function
 

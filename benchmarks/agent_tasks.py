@@ -152,10 +152,10 @@ def measure(mode, chosen, verbose):
     from django.contrib.auth.models import User
 
     from agent import background
-    from agent.solve import warm_up
+    from agent.solver.solve import warm_up
     from agent.tools.registry import toolbox_for
-    from cuga_site.chat.runs import start_task
     from cuga_site.demo import samples, seed, service
+    from cuga_site.runs.start import start_task
 
     lite, care = MODES[mode]
     current = settings.CUGA.model_dump()
@@ -227,8 +227,8 @@ def main():
         django.setup()
         from django.conf import settings
 
-        from agent.llm import uses_local_model
-        from agent.local_model import serving, status
+        from agent.llm.endpoint import uses_local_model
+        from agent.llm.local import status, supervisor
         from cuga_site.cli.preparation import migrate
 
         migrate()
@@ -236,7 +236,7 @@ def main():
             for name in (status.FILE, status.LOCK):
                 os.link(options.home / ".cuga" / name, settings.CUGA_STATE / name)
         elif uses_local_model():
-            stack.enter_context(serving.serving_local_model())
+            stack.enter_context(supervisor.serving_local_model())
         print("Model:", settings.CUGA.model.local if uses_local_model() else os.environ.get("MODEL_NAME"))
         for mode in modes:
             report(mode, measure(mode, options.tasks, options.verbose))

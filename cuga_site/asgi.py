@@ -11,13 +11,12 @@ django.setup()
 
 from channels.routing import ProtocolTypeRouter  # noqa: E402
 
-from agent import wakeups  # noqa: E402
-from cuga_site import memory_service  # noqa: E402
+from agent.runs import wakeups  # noqa: E402
 from cuga_site.chat.websocket import sockets  # noqa: E402
-from cuga_site.handler import PooledHandler  # noqa: E402
-from cuga_site.mcp import flows  # noqa: E402
+from cuga_site.mcp import flows, memory  # noqa: E402
+from cuga_site.server.handler import PooledHandler  # noqa: E402
 
-MCP_ENDPOINTS = {**flows.ENDPOINTS, **memory_service.ENDPOINTS}  # path → application
+MCP_ENDPOINTS = {**flows.ENDPOINTS, **memory.ENDPOINTS}  # path → application
 _router = ProtocolTypeRouter({"http": PooledHandler(), "websocket": sockets})
 
 

@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 import dj_database_url
 import tzlocal
 
-from cuga_site.configuration import read_configuration
-from cuga_site.home import HomeError, find_home, prepare_state, secret_key
+from cuga_site.home.folders import HomeError, find_home, prepare_state, secret_key
+from cuga_site.home.settings_file import read_configuration
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
@@ -37,7 +37,9 @@ if _public.scheme == "https":
 DATA_UPLOAD_MAX_MEMORY_SIZE = CUGA.limits.request_mb * 2**20
 
 INSTALLED_APPS = [
-    "cuga_site",
+    "cuga_site.server",
+    "cuga_site.accounts",
+    "cuga_site.cli",
     "cuga_site.chat",
     "cuga_site.batches",
     "flows",
@@ -56,22 +58,22 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
-    "cuga_site.rest.errors_as_json",
+    "cuga_site.server.rest.errors_as_json",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "cuga_site.security.content_security_policy",
+    "cuga_site.server.security.content_security_policy",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "cuga_site.outages.ExplainOutages",
+    "cuga_site.server.outages.ExplainOutages",
 ]
 
 ROOT_URLCONF = "cuga_site.urls"
 LOGIN_URL, LOGIN_REDIRECT_URL, LOGOUT_REDIRECT_URL = "login", "/", "login"
-AUTHENTICATION_BACKENDS = ["cuga_site.passwords.ThrottledPasswords"]
+AUTHENTICATION_BACKENDS = ["cuga_site.accounts.passwords.ThrottledPasswords"]
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
@@ -79,11 +81,11 @@ AUTH_PASSWORD_VALIDATORS = [
 
 # A wheel carries templates/ and static/ inside this package; a checkout has them beside it.
 _package = Path(__file__).resolve().parent
-_checkout = not (_package / "templates").is_dir()
+_assets = _package if (_package / "templates").is_dir() else _package.parent
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
-        "DIRS": [_package.parent / "templates"] if _checkout else [],
+        "DIRS": [_assets / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
             "context_processors": [
@@ -95,7 +97,7 @@ TEMPLATES = [
     }
 ]
 STATIC_URL = "/static/"
-STATICFILES_DIRS = [_package.parent / "static"] if _checkout else []
+STATICFILES_DIRS = [_assets / "static"]
 WHITENOISE_USE_FINDERS = True
 
 _SQLITE = {
@@ -122,8 +124,14 @@ REDIS_URL = os.environ.get("REDIS_URL", "")
 if REDIS_URL and urlsplit(REDIS_URL).scheme not in ("redis", "rediss"):
     raise HomeError("REDIS_URL has to look like redis://:password@host:6379/0, or rediss:// for TLS.")
 CUGA_BROKER = "cuga_site.celery.CeleryBroker"
+# The modules that register background jobs and signal receivers when they are imported.
+CUGA_LISTENERS = [
+    *("cuga_site.runs.sweep", "cuga_site.runs.deactivation", "cuga_site.batches.worker", "cuga_site.upkeep.expiry"),
+    *("flows.files.tasks", "memory.tasks"),
+    *(["cuga_site.celery"] if REDIS_URL else []),  # slow to import, so only where it is used
+]
 CHANNEL_LAYERS = {
-    "default": {"BACKEND": "cuga_site.channel_layer.LastingLayer", "CONFIG": {"hosts": [REDIS_URL]}}
+    "default": {"BACKEND": "cuga_site.server.channel_layer.LastingLayer", "CONFIG": {"hosts": [REDIS_URL]}}
     if REDIS_URL
     else {"BACKEND": "channels.layers.InMemoryChannelLayer"}
 }
@@ -133,18 +141,18 @@ USE_I18N = False
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
-        "cuga_site.tokens.BearerAuthentication",
+        "cuga_site.accounts.tokens.BearerAuthentication",
         "rest_framework.authentication.SessionAuthentication",
     ],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-    "DEFAULT_PARSER_CLASSES": ["cuga_site.rest.BoundedJson"],
-    "DEFAULT_THROTTLE_CLASSES": ["cuga_site.rest.RateLimit"],
-    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "cuga_site.rest.OneFormat",
+    "DEFAULT_PARSER_CLASSES": ["cuga_site.server.rest.BoundedJson"],
+    "DEFAULT_THROTTLE_CLASSES": ["cuga_site.server.rest.RateLimit"],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "cuga_site.server.rest.OneFormat",
     "DEFAULT_METADATA_CLASS": None,
-    "DEFAULT_PAGINATION_CLASS": "cuga_site.rest.Pages",
-    "DEFAULT_SCHEMA_CLASS": "cuga_site.schema.AutoSchema",
-    "EXCEPTION_HANDLER": "cuga_site.rest.error_response",
+    "DEFAULT_PAGINATION_CLASS": "cuga_site.server.rest.Pages",
+    "DEFAULT_SCHEMA_CLASS": "cuga_site.server.api_schema.AutoSchema",
+    "EXCEPTION_HANDLER": "cuga_site.server.rest.error_response",
 }
 SPECTACULAR_SETTINGS = {
     "TITLE": "cuga-flows",
@@ -152,7 +160,7 @@ SPECTACULAR_SETTINGS = {
     "SCHEMA_PATH_PREFIX": "/api/v1",
     "CAMELIZE_NAMES": True,  # Swagger UI reads an underscore in a link as a space
     "COMPONENT_SPLIT_REQUEST": True,
-    "POSTPROCESSING_HOOKS": ["cuga_site.schema.with_errors"],
+    "POSTPROCESSING_HOOKS": ["cuga_site.server.api_schema.with_errors"],
 }
 
 LOGGING = {

@@ -4,7 +4,7 @@ from django.db import Error, connection
 from django.http import HttpRequest, JsonResponse
 from django.urls import include, path
 
-from cuga_site.sign_in import sign_in_with_link
+from cuga_site.accounts.sign_in import sign_in_with_link
 from cuga_site.upkeep.metrics import MetricsView
 
 
@@ -18,17 +18,17 @@ def health(request: HttpRequest) -> JsonResponse:
 
 
 urlpatterns = [
-    path("api/v1/", include("cuga_site.chat.api")),
+    path("api/v1/", include("cuga_site.runs.api.runs")),
     path("api/v1/", include("cuga_site.batches.api")),
     path("api/v1/", include("flows.api")),
     path("api/v1/", include("memory.api")),
-    path("api/v1/", include("cuga_site.api_docs")),
+    path("api/v1/", include("cuga_site.server.api_docs")),
     path("healthz", health),
     path("metrics", MetricsView.as_view()),
     path("sign-in/", LoginView.as_view(), name="login"),
     path("sign-in/<str:secret>/", sign_in_with_link, name="sign_in_link"),
     path("sign-out/", LogoutView.as_view(), name="logout"),
-    path("account/", include("cuga_site.account")),
+    path("account/", include("cuga_site.accounts.pages")),
     path("flows/", include("cuga_site.library.urls")),
     path("", include("cuga_site.chat.urls")),
     path("", include("cuga_site.batches.pages")),

@@ -9,8 +9,8 @@ class MemoryConfig(AppConfig):
     name = "memory"
 
     def ready(self) -> None:
-        from memory import indexing
         from memory.models import Guideline, Namespace
+        from memory.recall import indexing
 
         pre_migrate.connect(_enable_vectors, self)
         post_migrate.connect(_index_vectors, self)

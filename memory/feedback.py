@@ -2,10 +2,11 @@
 
 from django.db import transaction
 
+from agent.errors import Conflict, Refused
 from agent.models import Run
-from agent.refusals import Conflict, Refused
-from memory import trajectories, uses
+from memory import trajectories
 from memory.models import Trajectory
+from memory.recall import uses
 
 
 def rating_of(run: Run) -> str:

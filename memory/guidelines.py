@@ -6,14 +6,14 @@ from dataclasses import replace
 from django.db import transaction
 from django.utils import timezone
 
-from agent.refusals import Refused
+from agent.errors import Refused
 from agent.values import storable
-from memory import indexing
 from memory.backends.choice import own_backend
-from memory.learning.keeping import keep, supersede
+from memory.learning.merging import keep, supersede
 from memory.learning.tip import Tip
 from memory.models import Guideline, Namespace, Use
 from memory.models.guidelines import LONGEST_TEXT
+from memory.recall import indexing
 
 Status = Guideline.Status
 WORDING = {"content", "trigger"}

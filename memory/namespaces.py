@@ -4,7 +4,7 @@ from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.db.models import Q, QuerySet
 
-from agent.refusals import Refused
+from agent.errors import Refused
 from agent.values import shorten, storable
 from memory.models import Namespace
 from memory.models.namespaces import PERSONAL

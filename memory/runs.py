@@ -9,15 +9,15 @@ from datetime import datetime, timedelta
 from django.db import connection, transaction
 
 from agent.config import config
-from agent.execution import Execution, blocks_of
-from agent.journal import Journal
-from agent.loop import GaveUp
 from agent.models import Run, Step
+from agent.runs.execution import Execution, blocks_of
+from agent.runs.journal import Journal
+from agent.solver.loop import GaveUp
 from memory import trajectories
-from memory.learning.worker import learn
+from memory.learning_queue import learn
 from memory.models import Outcome, Trajectory
 from memory.namespaces import personal
-from memory.recall import Recalled, by_stage, memory_applies, once_each, recall
+from memory.recall.search import Recalled, by_stage, memory_applies, once_each, recall
 from memory.transcript import messages_of
 
 log = logging.getLogger(__name__)

@@ -5,13 +5,13 @@ from datetime import datetime, timedelta
 
 from django.utils import timezone
 
-from agent import embeddings
 from agent.background import Job, Queue, chore, job, served_until, submit
 from agent.config import config
-from memory import indexing, runs, trajectories
+from agent.llm import embeddings
+from memory import learning_queue, runs, trajectories
 from memory.backends.choice import backend
-from memory.learning import worker
 from memory.models import Erasure
+from memory.recall import indexing
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +21,7 @@ _woken: dict[Job, tuple[object, datetime]] = {}
 
 @job
 def learn() -> None:
-    worker.learn_due()
+    learning_queue.learn_due()
 
 
 @job
@@ -44,7 +44,7 @@ def look_for_work() -> None:
         runs.close_abandoned(timezone.now() - trajectories.SETTLING)
         if (loading := embeddings.preload()).done() and not loading.exception():
             _wake(Queue.BATCH, index, indexing.unindexed().values_list("pk", "revision").first())
-        _wake(Queue.LEARNING, learn, worker.due().values_list("pk", "due_at").first())
+        _wake(Queue.LEARNING, learn, learning_queue.due().values_list("pk", "due_at").first())
 
 
 @chore(seconds=3600)

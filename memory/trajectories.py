@@ -7,13 +7,13 @@ from django.db import transaction
 from django.utils import timezone
 
 from agent.config import config
-from agent.deletion import delete_rows
-from agent.refusals import Conflict, Refused
+from agent.errors import Conflict, Refused
+from agent.models.deletion import delete_rows
 from agent.values import Json, storable, to_json
-from memory import uses
 from memory.learning.events import task_in
-from memory.learning.keeping import withdraw
+from memory.learning.merging import withdraw
 from memory.models import Namespace, Outcome, Trajectory
+from memory.recall import uses
 
 State = Trajectory.State
 MAX_MESSAGES, MAX_MB = 10_000, 20

@@ -3,10 +3,10 @@
 import json
 from collections.abc import Iterator, Sequence
 
-from agent.execution import blocks_of
 from agent.models import Run, Step
-from agent.tools.secrets import redact_value
-from agent.trace import Block, Call
+from agent.runs.execution import blocks_of
+from agent.runs.trace import Block, Call
+from agent.tools.connections.secrets import redact_value
 from agent.values import Json, preview, shorten
 
 ERROR, OUTAGE, OUTPUT = "Error: ", "Unavailable: ", "Output:\n"

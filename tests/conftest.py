@@ -11,8 +11,9 @@ from rest_framework.test import APIClient
 
 from agent import background
 from agent.config import Config
-from cuga_site.chat import runs
-from cuga_site.tokens import issue_token
+from cuga_site.accounts.tokens import issue_token
+from cuga_site.runs.answer import answer_question
+from cuga_site.runs.start import start_task
 from tests.support import permissions
 from tests.support.helpdesk import Helpdesk
 from tests.support.loopback import Loopback
@@ -146,7 +147,7 @@ def settled():
 @pytest.fixture
 def ask(owner, model, settled):
     """ask(task) sends a task as the owner, and returns the run once it has ended or waits."""
-    return lambda task, user=owner, **options: settled(runs.start_task(user, task, **options))
+    return lambda task, user=owner, **options: settled(start_task(user, task, **options))
 
 
 @pytest.fixture
@@ -154,7 +155,7 @@ def reply(settled):
     """reply(run, approve=True) answers a waiting run, and returns it once it has ended or waits again."""
 
     def answer(run, **given):
-        runs.answer(run, given)
+        answer_question(run, given)
         return settled(run)
 
     return answer

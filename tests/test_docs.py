@@ -15,9 +15,9 @@ import pytest
 from django.core.management import call_command
 
 from agent.config import Config
-from agent.tools.entries import Entry, read_entries
+from agent.tools.server_entries import Entry, read_entries
 from cuga_site.cli import COMMANDS
-from cuga_site.configuration import KEYS, read_configuration
+from cuga_site.home.settings_file import KEYS, read_configuration
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}

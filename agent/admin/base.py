@@ -2,7 +2,7 @@ from django.contrib import admin
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 
-from agent.deletion import delete_row, delete_rows
+from agent.models.deletion import delete_row, delete_rows
 
 
 class BaseAdmin(admin.ModelAdmin):

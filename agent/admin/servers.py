@@ -15,8 +15,8 @@ from agent.admin.base import BaseAdmin
 from agent.admin.page import admin_page
 from agent.models import ToolServer
 from agent.tools import registry
-from agent.tools.entries import FILE_NAME, BadEntry, checked, parse_yaml, server_name
-from agent.tools.secrets import HIDDEN, REFERENCE, is_secret, redact, remember_if_secret, resolve_url
+from agent.tools.connections.secrets import HIDDEN, REFERENCE, is_secret, redact, remember_if_secret, resolve_url
+from agent.tools.server_entries import FILE_NAME, BadEntry, checked, parse_yaml, server_name
 from agent.values import Json
 
 EXAMPLE = "url: https://crm.example.com/openapi.json\nauth:\n  type: bearer\n  value: env://CRM_TOKEN"

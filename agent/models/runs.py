@@ -10,10 +10,10 @@ from django.db import models
 from django.utils import timezone
 
 from agent.background import Queue
+from agent.clock import Moment
 from agent.config import config
 from agent.models.fields import ExactJSONField
-from agent.moment import Moment
-from agent.prepared import prepared
+from agent.models.prepared_queries import prepared
 from agent.values import shorten
 
 

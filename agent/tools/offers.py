@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from agent.tools.secrets import redact
+from agent.tools.connections.secrets import redact
 from agent.tools.tool import OutcomeUnknown, Tool, ToolError
 from agent.values import Json
 

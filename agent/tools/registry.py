@@ -11,12 +11,12 @@ from django.contrib.auth.models import User
 
 from agent.config import config
 from agent.models import ToolServer
-from agent.prepared import prepared
-from agent.tools.entries import FILE_NAME, Entry, checked, read_entries, server_name
-from agent.tools.personal import personal_tools
+from agent.models.prepared_queries import prepared
+from agent.tools.builtin.files import workspace_tools
+from agent.tools.builtin.user import personal_tools
+from agent.tools.server_entries import FILE_NAME, Entry, checked, read_entries, server_name
 from agent.tools.servers import Server
 from agent.tools.tool import Tool, Toolbox
-from agent.tools.workspace_tools import workspace_tools
 
 _servers: dict[tuple[Path, str], Server] = {}
 _lock = threading.Lock()

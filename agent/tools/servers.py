@@ -13,12 +13,12 @@ from django.db import DatabaseError
 
 from agent.config import config
 from agent.models import LearnedShape
-from agent.tools.entries import Entry
+from agent.tools.connections.secrets import redact
+from agent.tools.learned_shapes import shape_of, widened
 from agent.tools.offers import Offer, guarded
-from agent.tools.openapi.offering import OpenApiServer
+from agent.tools.openapi.tools import OpenApiServer
 from agent.tools.schemas import is_shapeless
-from agent.tools.secrets import redact
-from agent.tools.shapes import shape_of, widened
+from agent.tools.server_entries import Entry
 from agent.tools.tool import Schema, Tool, ToolError
 from agent.values import Json
 
@@ -119,6 +119,6 @@ class Server:
 def _source(name: str, entry: Entry) -> Source:
     if not entry.is_mcp:
         return OpenApiServer(name, entry)
-    from agent.tools.mcp.offering import McpServer
+    from agent.tools.mcp.tools import McpServer
 
     return McpServer(name, entry)

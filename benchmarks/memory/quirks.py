@@ -33,7 +33,7 @@ def is_right(result, expected):
 
 def attempt(user, task, expected, verbose):
     from agent import background
-    from cuga_site.chat.runs import start_task
+    from cuga_site.runs.start import start_task
 
     run = user.runs.filter(task=task, ended_at__isnull=False).last() or start_task(user, task)
     background.drain()
@@ -50,7 +50,7 @@ def attempt(user, task, expected, verbose):
 def learn(user, verbose):
     from django.utils import timezone
 
-    from memory.learning.worker import learn_due
+    from memory.learning_queue import learn_due
     from memory.models import Guideline, Trajectory
 
     for tasks in depot.QUIRKS.values():

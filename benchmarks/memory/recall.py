@@ -29,7 +29,7 @@ SMALL, NOISE = 20, 0.75
 def fill(namespace, count):
     from django.db import connection
 
-    from agent import embeddings
+    from agent.llm import embeddings
     from memory.backends.nearest import TABLE, ensure_index
     from memory.models import Embedding, Guideline
 
@@ -62,9 +62,10 @@ def main():
         from django.db import connection
 
         from cuga_site.cli.preparation import user_named
-        from memory import indexing, namespaces
+        from memory import namespaces
         from memory.models import Guideline
-        from memory.recall import recall
+        from memory.recall import indexing
+        from memory.recall.search import recall
 
         configure(settings, memory={"recall_seconds": 60})
         user, large, chance = user_named("benchmark"), namespaces.shared("large"), random.Random(1)

@@ -19,9 +19,9 @@ def product(home=None, model=True):
         django.setup()
         from django.conf import settings
 
-        from agent import embeddings
-        from agent.llm import uses_local_model
-        from agent.local_model.serving import serving_local_model
+        from agent.llm import embeddings
+        from agent.llm.endpoint import uses_local_model
+        from agent.llm.local.supervisor import serving_local_model
         from cuga_site.cli.preparation import migrate
 
         migrate()

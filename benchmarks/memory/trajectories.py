@@ -22,14 +22,14 @@ def main():
     os.environ.pop("DATABASE_URL", None)
     with product(model=options.learn > 0):
         from cuga_site.cli.preparation import user_named
-        from memory import exchange, namespaces
-        from memory.learning import screening, worker
+        from memory import import_export, learning_queue, namespaces
+        from memory.learning import screening
         from memory.learning.events import events_in
         from memory.learning.fixes import fixes_in
 
         namespace, data = namespaces.personal(user_named("benchmark")), options.file.read_bytes()
-        print("First import:", exchange.import_file(data, namespace))
-        back = "".join(exchange.exported(namespace.trajectories.all())).splitlines()
+        print("First import:", import_export.import_file(data, namespace))
+        back = "".join(import_export.exported(namespace.trajectories.all())).splitlines()
         records = [json.loads(line) for line in data.splitlines() if line.strip()]
         print(
             f"Exported unchanged: {sum(json.loads(a) == b for a, b in zip(back, records, strict=True))}/{len(records)}"
@@ -48,12 +48,12 @@ def main():
         screening.objection = showing
         for run in chosen:
             started = time.perf_counter()
-            worker.learn(run)
+            learning_queue.learn(run)
             run.refresh_from_db()
             print(f"Run {runs.index(run) + 1} ({run.outcome}, {time.perf_counter() - started:.0f} s): {run.analysis}")
         before = namespace.guidelines.count()
-        print("Second import:", exchange.import_file(data, namespace))
-        worker.learn_due()
+        print("Second import:", import_export.import_file(data, namespace))
+        learning_queue.learn_due()
         print(f"Guidelines: {before} before it, {namespace.guidelines.count()} after")
 
 

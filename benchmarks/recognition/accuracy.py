@@ -4,10 +4,10 @@ import json
 
 from django.contrib.auth.models import User
 
-from agent import embeddings
-from agent.llm import complete
+from agent.llm import embeddings
+from agent.llm.client import complete
 from benchmarks.recognition.sets import judged, tally
-from flows.recognise import recognise, recognise_with_model
+from flows.recognition.recognise import recognise, recognise_with_model
 
 
 def report(paths, with_model, verbose):

@@ -6,10 +6,10 @@ from datetime import date
 
 from django.db import transaction
 
-from flows.language.learn import check_patterns, patterns_from
-from flows.language.terms import Example, Parameter
+from flows.language.learn_patterns import check_patterns, patterns_from
+from flows.language.parameters import Example, Parameter
 from flows.models import FlowVersion, SavedFlow
-from flows.recognise import recognise
+from flows.recognition.recognise import recognise
 
 TODAY = date(2024, 1, 10)
 

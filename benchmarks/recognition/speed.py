@@ -8,14 +8,15 @@ from itertools import product
 from django.contrib.auth.models import User
 from django.db.models import OuterRef
 
-from agent import embeddings
+from agent.llm import embeddings
 from benchmarks.recognition.sets import TODAY
-from flows.by_pattern import by_pattern
 from flows.language.matching import Budget, Task
-from flows.language.terms import Example
+from flows.language.parameters import Example
 from flows.models import FlowVersion, SavedFlow
 from flows.models.wordings import note_change
-from flows.recognise import recognise, suggest
+from flows.recognition.by_pattern import by_pattern
+from flows.recognition.recognise import recognise
+from flows.recognition.suggestions import suggest
 
 TRIALS = 150
 VERBS = "list count archive export close delete approve print copy lock"

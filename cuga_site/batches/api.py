@@ -20,8 +20,8 @@ from agent.rest import Filters, queried, signed_in, validated
 from cuga_site.batches import control
 from cuga_site.batches.models import Batch, Row
 from cuga_site.batches.pages import results_response
-from cuga_site.batches.reading import batch_from_upload
-from cuga_site.idempotency import KEY, once
+from cuga_site.batches.upload import batch_from_upload
+from cuga_site.runs.idempotency import KEY, once
 from flows.api.access import visible_flow
 
 

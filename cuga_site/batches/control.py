@@ -7,13 +7,13 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import QuerySet
 
-from agent.deletion import delete_rows
-from agent.leases import lease_end
-from agent.refusals import Conflict
-from agent.spreadsheets import csv_chunks
+from agent.errors import Conflict
+from agent.models.deletion import delete_rows
+from agent.runs.leases import lease_end
+from agent.tables.csv_export import csv_chunks
 from agent.values import Json
 from cuga_site.batches.models import Batch, Row
-from cuga_site.batches.tasks import dispatch, obstacle
+from cuga_site.batches.worker import dispatch, obstacle
 
 ROWS_AT_A_TIME = 500
 

@@ -7,13 +7,13 @@ from django.shortcuts import get_object_or_404, render
 from django.urls import path, reverse
 from django.utils.http import content_disposition_header
 
-from agent.refusals import Refused
+from agent.errors import Refused
 from agent.rest import signed_in
 from agent.values import preview
 from cuga_site.batches import control
 from cuga_site.batches.models import Batch, Row
-from cuga_site.batches.reading import batch_from_upload
-from cuga_site.chat.posting import posted
+from cuga_site.batches.upload import batch_from_upload
+from cuga_site.server.form_posts import posted
 from flows.api.access import visible_flow
 
 ACTIONS = {"start": control.start, "retry": control.retry_failed, "stop": control.stop, "delete": control.delete}

@@ -6,15 +6,18 @@ from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
 
-from agent import wakeups
+from agent.errors import Conflict, Refused
 from agent.models import Conversation, Run
-from agent.refusals import Conflict, Refused
 from agent.rest import signed_in
+from agent.runs import wakeups
 from agent.values import Json
-from cuga_site.chat import conversations, runs
+from cuga_site.chat.argument_forms import changed_arguments
 from cuga_site.chat.cards import offered_fields
-from cuga_site.chat.fields import changed_arguments
-from cuga_site.chat.posting import posted
+from cuga_site.runs import conversations
+from cuga_site.runs.answer import answer_question
+from cuga_site.runs.cancel import cancel_run
+from cuga_site.runs.start import reject_replay, start_save, start_task
+from cuga_site.server.form_posts import posted
 from memory import feedback
 
 REPLIES: dict[str, dict[str, Json]] = {
@@ -31,7 +34,7 @@ def begin(request: HttpRequest) -> str:
 
 @posted
 def send(request: HttpRequest, id: UUID) -> None:
-    runs.start_task(signed_in(request), _text(request, "task"), _conversation(request, id))
+    start_task(signed_in(request), _text(request, "task"), _conversation(request, id))
 
 
 @posted
@@ -55,19 +58,19 @@ def answer(request: HttpRequest, id: UUID) -> None:
     if reply == {"text": ""}:
         raise Refused("Write something first, or choose one of the other buttons.")
     edits = changed_arguments(offered_fields(run.question), request.POST)
-    runs.answer(run, reply | {"arguments": edits}, run.question["number"])
+    answer_question(run, reply | {"arguments": edits}, run.question["number"])
 
 
 @posted
 def stop(request: HttpRequest, id: UUID) -> None:
-    runs.cancel(_run(request, id))
+    cancel_run(_run(request, id))
 
 
 @posted
 def save(request: HttpRequest, id: UUID) -> None:
     run = _run(request, id)
     if not run.sequels.filter(route=Run.Route.SAVE).exclude(status__in=Run.ENDED).exists():
-        runs.start_save(run)
+        start_save(run)
 
 
 @posted
@@ -79,20 +82,20 @@ def rate(request: HttpRequest, id: UUID) -> None:
 
 @posted
 def reject(request: HttpRequest, id: UUID) -> None:
-    runs.reject_replay(_run(request, id))
+    reject_replay(_run(request, id))
 
 
 @posted
 def try_variation(request: HttpRequest, id: UUID) -> str | None:
     if not (conversation := _run(request, id).conversation):
         return _begun(request, dry=True)
-    runs.start_task(signed_in(request), _text(request, "task"), conversation, dry=True)
+    start_task(signed_in(request), _text(request, "task"), conversation, dry=True)
     return None
 
 
 def _begun(request: HttpRequest, dry: bool) -> str:
     user, task = signed_in(request), _text(request, "task")
-    begun = conversations.begin(user, task, lambda conversation: runs.start_task(user, task, conversation, dry=dry))
+    begun = conversations.begin(user, task, lambda conversation: start_task(user, task, conversation, dry=dry))
     return reverse("conversation", args=[begun.pk])
 
 

@@ -11,13 +11,13 @@ from django.db.models import Case, Count, F, Q, QuerySet, When
 from django.template.defaultfilters import pluralize
 from django.template.loader import render_to_string
 
-from agent.answers import answer_from
 from agent.config import config
 from agent.models import Run, Step
+from agent.runs.answers import answer_from
 from agent.values import Json, digest, duration, storable
-from cuga_site.chat.fields import Field, fields_of
-from cuga_site.chat.results import Table, as_text, parts_of, table_of
-from flows.evidence import why_not_savable
+from cuga_site.chat.argument_forms import Field, fields_of
+from cuga_site.chat.result_tables import Table, as_text, parts_of, table_of
+from flows.saving.examples import why_not_savable
 from memory.feedback import rating_of
 
 TURNS = 30  # runs on a page at first

@@ -7,10 +7,10 @@ from django.shortcuts import render
 from django.urls import reverse
 
 from agent.config import config
-from agent.refusals import Refused
+from agent.errors import Refused
 from agent.rest import signed_in
-from agent.tools import workspace
-from cuga_site.chat.posting import posted
+from agent.tools.builtin import workspace
+from cuga_site.server.form_posts import posted
 
 
 @login_required

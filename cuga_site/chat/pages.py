@@ -12,19 +12,19 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 
 from agent.config import config
-from agent.endpoint import uses_local_model
-from agent.local_model.status import Status, read_status
+from agent.llm.endpoint import uses_local_model
+from agent.llm.local.status import Status, read_status
 from agent.models import Conversation, Run
 from agent.rest import signed_in
-from agent.spreadsheets import csv_chunks
+from agent.tables.csv_export import csv_chunks
 from agent.values import storable
 from cuga_site.chat.cards import TURNS, anchor_of, rendered_cards, result_parts
-from cuga_site.chat.conversations import conversations_of
-from cuga_site.chat.results import table_of
-from cuga_site.chat.watching import Subject
+from cuga_site.chat.live_updates import Subject
+from cuga_site.chat.result_tables import table_of
 from cuga_site.demo.samples import suggested_tasks
-from flows import recognise
+from cuga_site.runs.conversations import conversations_of
 from flows.models import SavedFlow
+from flows.recognition.suggestions import suggest
 
 SUGGESTED_FLOWS = 4
 LONGEST_TYPED = 300
@@ -78,7 +78,7 @@ def result_csv(request: HttpRequest, id: UUID, part: int) -> HttpResponseBase:
 def suggestions(request: HttpRequest) -> HttpResponse:
     typed = storable(request.GET.get("typed", "")).strip()
     wanted = config().save_reuse and 0 < len(typed) <= LONGEST_TYPED
-    found = recognise.suggest(signed_in(request), typed) if wanted else []
+    found = suggest(signed_in(request), typed) if wanted else []
     return JsonResponse({"suggestions": [{"flow": each.flow, "pattern": each.pattern} for each in found]})
 
 

@@ -14,9 +14,9 @@ from django.core.handlers.asgi import ASGIRequest
 from django.urls import path, re_path
 
 from cuga_site.chat.cards import anchor_of
+from cuga_site.chat.live_updates import Subject, Watch
 from cuga_site.chat.markup import markdown
-from cuga_site.chat.watching import Subject, Watch
-from cuga_site.handler import in_web_thread
+from cuga_site.server.handler import in_web_thread
 
 log = logging.getLogger(__name__)
 

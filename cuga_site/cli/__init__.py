@@ -7,8 +7,8 @@ import os
 import click
 import django
 
-from agent.refusals import Refused
-from cuga_site.home import HomeError
+from agent.errors import Refused
+from cuga_site.home.folders import HomeError
 
 COMMANDS = {
     "start": "Migrate and serve.",
@@ -51,7 +51,7 @@ class Commands(click.Group):
         except (HomeError, Refused) as error:
             raise click.ClickException(str(error)) from None
         except Exception as error:
-            from cuga_site.outages import cause_of  # slow to import, so not for --help
+            from cuga_site.server.outages import cause_of  # slow to import, so not for --help
 
             if cause := cause_of(error):
                 raise click.ClickException(f"{cause} ({' '.join(str(error).split())})") from None

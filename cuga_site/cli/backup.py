@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from cuga_site.cli.preparation import explaining_failures
-from cuga_site.upkeep.archive import write_backup
+from cuga_site.upkeep.backup import write_backup
 
 
 @click.command()

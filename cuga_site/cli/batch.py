@@ -11,11 +11,11 @@ from agent.background import Queue, drain
 from agent.models import Run
 from cuga_site.batches import control
 from cuga_site.batches.models import Batch, Row
-from cuga_site.batches.reading import batch_from_file
-from cuga_site.batches.tasks import sweep as sweep_batches
-from cuga_site.chat.tasks import sweep as sweep_runs
+from cuga_site.batches.upload import batch_from_file
+from cuga_site.batches.worker import sweep as sweep_batches
 from cuga_site.cli.preparation import user_named, user_option
 from cuga_site.cli.terminal import echo
+from cuga_site.runs.sweep import sweep as sweep_runs
 from flows.models import SavedFlow
 
 SHOWN_PROBLEMS = 10

@@ -12,15 +12,16 @@ from django.contrib.auth.models import User
 from django.db import connection
 from django.utils import timezone
 
-from agent import background, embeddings, llm
+from agent import background
 from agent.background import BrokerDown, Queue
-from agent.calls import Rehearsal
-from agent.endpoint import find_endpoint
-from agent.local_model.status import read_status
+from agent.llm import client, embeddings
+from agent.llm.endpoint import find_endpoint, uses_local_model
+from agent.llm.local.status import read_status
 from agent.models.runs import current_moment
-from agent.sandbox import Program
+from agent.runs.tool_calls import Rehearsal
+from agent.sandbox.interpreter import Program
+from agent.tools.connections.secrets import redact
 from agent.tools.registry import toolbox_for
-from agent.tools.secrets import redact
 from agent.tools.tool import Toolbox
 from cuga_site.cli.preparation import migrate
 from cuga_site.cli.terminal import echo
@@ -98,15 +99,15 @@ def _queue() -> Findings:
 
 def _model() -> Findings:
     status = read_status(settings.CUGA_STATE)
-    if llm.uses_local_model() and status.preparing:
+    if uses_local_model() and status.preparing:
         yield "warning", f"The local model is not ready yet: {status.detail}."
-    elif llm.uses_local_model() and status.state == "absent":
+    elif uses_local_model() and status.state == "absent":
         if find_spec("xllamacpp"):
             yield "ok", "None is configured, so `cuga start` and `cuga run` will serve the local model."
         else:
             yield "failed", "There is none. Set OPENAI_API_KEY or OPENAI_BASE_URL, or install cuga-flows[local]."
     else:
-        llm.complete(llm.Prompt([{"role": "user", "content": "Say OK."}], max_tokens=16))
+        client.complete(client.Prompt([{"role": "user", "content": "Say OK."}], max_tokens=16))
         endpoint = find_endpoint(lambda: None)
         yield "ok", f"{endpoint.name} answers{'' if endpoint.local else f' as {endpoint.model}'}."
 

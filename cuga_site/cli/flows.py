@@ -4,13 +4,13 @@ from pathlib import Path
 import click
 from django.contrib.auth.models import User
 
-from agent.refusals import Refused
+from agent.errors import Refused
 from cuga_site.cli.preparation import migrate
 from cuga_site.cli.terminal import echo
 from flows.files import changes, mirror
 from flows.files.format import as_text, document_of
 from flows.models import SavedFlow
-from flows.versions import delete_flow
+from flows.saving.versions import delete_flow
 
 owner_option = click.option("--user", "username", help="The flows' owner.")
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")

@@ -3,15 +3,16 @@ from typing import BinaryIO
 
 import click
 
-from agent import embeddings
 from agent.config import config
-from agent.task_text import checked_task
+from agent.llm import embeddings
+from agent.runs.assignment import checked_task
 from cuga_site.cli.preparation import migrate, user_named, user_option
-from memory import exchange, indexing, namespaces
+from memory import import_export, namespaces
 from memory.backends.choice import backend
 from memory.backends.nearest import ensure_index
 from memory.models import Guideline, Namespace
-from memory.recall import relevant
+from memory.recall import indexing
+from memory.recall.search import relevant
 
 
 def namespace_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -32,7 +33,7 @@ def memory() -> None:
 def import_(file: BinaryIO, username: str, name: str, shared: bool) -> None:
     """Import guidelines or trajectories from JSON or JSON Lines. A running server learns from the trajectories."""
     namespace = namespaces.shared(name) if shared else namespaces.named(user_named(username), name, create=True)
-    click.echo(exchange.import_file(file.read(exchange.MAX_MB * 2**20 + 1), namespace))
+    click.echo(import_export.import_file(file.read(import_export.MAX_MB * 2**20 + 1), namespace))
 
 
 @memory.command()
@@ -43,7 +44,7 @@ def export(kind: str, username: str, name: str, shared: bool) -> None:
     if shared and not Namespace.objects.filter(owner=None, name=name).exists():
         raise click.ClickException(f"There is no shared namespace named {name!r}.")
     namespace = namespaces.shared(name) if shared else namespaces.named(user_named(username), name)
-    for lines in exchange.exported(getattr(namespace, kind).all()):
+    for lines in import_export.exported(getattr(namespace, kind).all()):
         click.echo(lines, nl=False)
 
 

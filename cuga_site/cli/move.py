@@ -1,7 +1,7 @@
 import click
 
 from cuga_site.cli.preparation import alone, explaining_failures, migrate_after_loading
-from cuga_site.upkeep.moving import move_to_postgresql
+from cuga_site.upkeep.move_to_postgresql import move_to_postgresql
 
 
 @click.command()

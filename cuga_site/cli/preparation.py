@@ -12,7 +12,7 @@ from django.db import DatabaseError, connection
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
-from cuga_site.outages import DISK_FAILED, cause_of
+from cuga_site.server.outages import DISK_FAILED, cause_of
 
 DEFAULT_USER = "api"
 ADVISORY_LOCK = int.from_bytes(b"cuga")

@@ -4,7 +4,7 @@ import click
 
 from cuga_site.cli.preparation import alone, explaining_failures, migrate_after_loading
 from cuga_site.cli.terminal import echo
-from cuga_site.upkeep.archive import restore_backup
+from cuga_site.upkeep.backup import restore_backup
 
 
 @click.command()

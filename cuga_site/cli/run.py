@@ -13,19 +13,21 @@ from django.utils import timezone
 
 from agent import background
 from agent.config import config
-from agent.llm import uses_local_model
-from agent.local_model.serving import serving_local_model
+from agent.errors import Conflict, Refused
+from agent.llm.endpoint import uses_local_model
+from agent.llm.local.supervisor import serving_local_model
 from agent.models import Run
 from agent.models.runs import current_day
-from agent.refusals import Conflict, Refused
-from agent.task_text import checked_task
+from agent.runs.assignment import checked_task
 from agent.values import Json
-from cuga_site.chat import runs
-from cuga_site.chat.serializers import RunSerializer
 from cuga_site.cli.preparation import user_named, user_option
 from cuga_site.cli.terminal import echo
 from cuga_site.demo.service import join_running_demo
-from flows.recognise import recognise
+from cuga_site.runs.answer import answer_question
+from cuga_site.runs.api.serializers import RunSerializer
+from cuga_site.runs.cancel import cancel_run
+from cuga_site.runs.start import start_task
+from flows.recognition.recognise import recognise
 
 EXIT_CODES: dict[str, int] = {
     Run.Status.SUCCEEDED: 0,
@@ -67,7 +69,7 @@ def run(task: str | None, username: str, as_json: bool, approve_writes: bool, dr
         work = _own_run(user, run_id) if run_id else None
         if uses_local_model() and _may_need_model(user, task or "", work):
             started.enter_context(serving_local_model())
-        work = work or runs.start_task(user, task or "", approve_writes=approve_writes, dry=dry)
+        work = work or start_task(user, task or "", approve_writes=approve_writes, dry=dry)
         code = _follow(work)
         _report(work, as_json)
         background.drain(PARTING_SECONDS)
@@ -94,12 +96,12 @@ def _follow(work: Run) -> int:
         while _settled(work).status == Run.Status.WAITING and sys.stdin.isatty():
             _show(work.question)
             try:
-                runs.answer(work, _answer_to(work.question), work.question["number"])
+                answer_question(work, _answer_to(work.question), work.question["number"])
             except Refused as refusal:  # it is asked again, unless it was answered on its page meanwhile
                 echo(str(refusal), err=True)
     except (KeyboardInterrupt, click.Abort):
         with suppress(Conflict):
-            runs.cancel(work)
+            cancel_run(work)
         work.refresh_from_db()
         return INTERRUPTED
     return EXIT_CODES[work.status]

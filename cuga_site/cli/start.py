@@ -12,17 +12,19 @@ from django.conf import settings
 from django.db import connection
 from filelock import FileLock, Timeout
 
-from agent import background, embeddings, sandbox
+from agent import background
 from agent.config import config
-from agent.llm import uses_local_model
-from agent.local_model.serving import serving_local_model
-from agent.solve import warm_up
+from agent.llm import embeddings
+from agent.llm.endpoint import uses_local_model
+from agent.llm.local.supervisor import serving_local_model
+from agent.sandbox import interpreter
+from agent.solver.solve import warm_up
 from agent.tools.registry import toolbox_for
+from cuga_site.accounts.sign_in import first_admin, issue_link
 from cuga_site.cli.preparation import alone, migrate
 from cuga_site.demo.resources import PROFILES
 from cuga_site.demo.samples import add_sample_guidelines, write_sample_files
 from cuga_site.demo.service import serving_demo
-from cuga_site.sign_in import first_admin, issue_link
 
 log = logging.getLogger(__name__)
 
@@ -56,7 +58,7 @@ def start(profile: str | None, host: str, port: int | None, sample_memory_data: 
             log.info(NO_MODEL, config().model.local)
             started.enter_context(serving_local_model(on_ready=partial(_warm_model, profile)))
         if profile != "memory":
-            sandbox.warm_up()
+            interpreter.warm_up()
         embeddings.preload()
         background.start_chores("memory." if profile == "memory" else "")
         _serve(listener, greeting, profile)
@@ -116,8 +118,8 @@ def _serve(listener: socket.socket, greeting: str, profile: str | None) -> None:
     from twisted.internet import reactor
 
     from cuga_site.asgi import application
-    from cuga_site.bounded_request import BoundedRequest
-    from cuga_site.memory_service import memory_only
+    from cuga_site.mcp.memory import memory_only
+    from cuga_site.server.request_size import BoundedRequest
 
     class LeavingFormsAlone(HTTPFactory):
         """Django reads forms. Twisted would too, and hold up every connection for seconds on a large upload."""

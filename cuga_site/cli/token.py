@@ -1,7 +1,7 @@
 import click
 
+from cuga_site.accounts.tokens import issue_token
 from cuga_site.cli.preparation import user_named, user_option
-from cuga_site.tokens import issue_token
 
 
 @click.command()

@@ -10,10 +10,13 @@ from celery.worker import state
 from django.conf import settings
 from django.db import Error, connection
 
-from agent import background, embeddings, leases, sandbox
+from agent import background
 from agent.background import Queue
-from agent.llm import uses_local_model
-from agent.local_model.serving import serving_local_model
+from agent.llm import embeddings
+from agent.llm.endpoint import uses_local_model
+from agent.llm.local.supervisor import serving_local_model
+from agent.runs import leases
+from agent.sandbox import interpreter
 from cuga_site.celery import consume
 from cuga_site.cli.preparation import migrate
 
@@ -45,7 +48,7 @@ def worker(names: tuple[str, ...], grace: float) -> None:
     with ExitStack() as started:
         if uses_local_model() and Queue.AGENT in queues:
             started.enter_context(serving_local_model())
-        sandbox.warm_up()
+        interpreter.warm_up()
         embeddings.preload()
         stopped_on_request = _work(queues, grace)
     # Threads may be waiting on a model or a tool. Their runs are journaled, and resume in another worker.

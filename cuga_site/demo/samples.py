@@ -5,7 +5,7 @@ from pathlib import Path
 
 from django.conf import settings
 
-from agent.refusals import Refused
+from agent.errors import Refused
 from cuga_site.demo.service import running_demo
 from memory.models import Guideline, Namespace
 

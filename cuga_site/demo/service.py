@@ -14,8 +14,8 @@ from urllib.parse import parse_qsl, urlsplit
 from django.conf import settings
 from filelock import FileLock, Timeout
 
+from agent.errors import Refused
 from agent.models.runs import current_day
-from agent.refusals import Refused
 from agent.values import Json
 from cuga_site.demo.description import document
 from cuga_site.demo.operations import Rejected, perform

@@ -14,12 +14,13 @@ from agent.config import config
 from agent.models import Run
 from agent.rest import signed_in
 from agent.values import storable
-from cuga_site.chat import conversations, runs
-from cuga_site.chat.fields import changed_arguments, fields_of
-from cuga_site.chat.posting import posted
+from cuga_site.chat.argument_forms import changed_arguments, fields_of
+from cuga_site.runs import conversations
+from cuga_site.runs.start import add_examples, start_flow, start_repair
+from cuga_site.server.form_posts import posted
 from flows.api.access import visible_flow
 from flows.models import Allowance, FlowVersion, SavedFlow
-from flows.record import record_of
+from flows.statistics import record_of
 
 RECENT_RUNS = 8
 SEARCHED_WORDS = 10
@@ -63,17 +64,19 @@ def run(request: HttpRequest, name: str) -> str:
     user, flow, dry = signed_in(request), visible_flow(request, name), "dry" in request.POST
     arguments = changed_arguments(fields_of(flow.version.parameters, {}), request.POST)
     begun = conversations.begin(
-        user, flow.name, lambda conversation: runs.start_flow(user, flow, arguments, conversation=conversation, dry=dry)
+        user,
+        flow.name,
+        lambda conversation: start_flow(user, flow, arguments, conversation=conversation, dry=dry),
     )
     return reverse("conversation", args=[begun.pk])
 
 
 @posted
-def add_examples(request: HttpRequest, name: str) -> str:
+def teach(request: HttpRequest, name: str) -> str:
     flow = _own_flow(request, name)
     tasks = [line for line in request.POST.get("examples", "").splitlines() if line.strip()]
     begun = conversations.begin(
-        flow.owner, f"Add examples to {name}", lambda conversation: runs.add_examples(flow, tasks, conversation)
+        flow.owner, f"Add examples to {name}", lambda conversation: add_examples(flow, tasks, conversation)
     )
     return reverse("conversation", args=[begun.pk])
 
@@ -81,9 +84,7 @@ def add_examples(request: HttpRequest, name: str) -> str:
 @posted
 def repair(request: HttpRequest, name: str) -> str:
     flow = _own_flow(request, name)
-    begun = conversations.begin(
-        flow.owner, f"Repair {name}", lambda conversation: runs.start_repair(flow, conversation)
-    )
+    begun = conversations.begin(flow.owner, f"Repair {name}", lambda conversation: start_repair(flow, conversation))
     return reverse("conversation", args=[begun.pk])
 
 

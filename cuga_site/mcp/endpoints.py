@@ -17,16 +17,16 @@ from django.core.exceptions import DisallowedHost
 from django.core.handlers.asgi import ASGIRequest
 
 from agent.config import config
-from agent.refusals import Refused
+from agent.errors import Refused
 from agent.values import storable
-from cuga_site.handler import in_web_thread
-from cuga_site.json_body import largest_body, parse_body
+from cuga_site.accounts.tokens import user_of_token
 from cuga_site.mcp.tools import Caller, ServedTool
-from cuga_site.outages import OUTAGES, cause_of
-from cuga_site.quotas import admit_request
-from cuga_site.rest import status_of
-from cuga_site.security import is_our_origin
-from cuga_site.tokens import user_of_token
+from cuga_site.server.handler import in_web_thread
+from cuga_site.server.json_body import largest_body, parse_body
+from cuga_site.server.outages import OUTAGES, cause_of
+from cuga_site.server.rate_limits import admit_request
+from cuga_site.server.rest import status_of
+from cuga_site.server.security import is_our_origin
 
 ToolsFor = Callable[[Caller], Sequence[ServedTool]]
 NO_TOKEN = "Send a token from `cuga token`, as `Authorization: Bearer TOKEN` or as `?token=TOKEN`."

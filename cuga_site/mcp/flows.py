@@ -6,14 +6,14 @@ from uuid import UUID
 
 from django.urls import reverse
 
+from agent.errors import Refused
 from agent.models import Run
-from agent.refusals import Refused
 from agent.values import Json, storable
-from cuga_site.chat import runs
-from cuga_site.chat.waiting import when_settled
 from cuga_site.mcp.endpoints import StreamableHttp
 from cuga_site.mcp.tools import Caller, ServedTool
-from flows.language.terms import Parameter
+from cuga_site.runs.start import start_flow
+from cuga_site.runs.waiting import when_settled
+from flows.language.parameters import Parameter
 from flows.models import SavedFlow
 
 OUTCOME = "get-run-outcome"  # no flow's name has a hyphen
@@ -36,7 +36,7 @@ def flow_tools(caller: Caller) -> list[ServedTool]:
 
 def _tool(caller: Caller, flow: SavedFlow) -> ServedTool:
     def call(arguments: dict[str, Json]) -> Awaitable[Json]:
-        return _outcome(caller, runs.start_flow(caller.user, flow, arguments).pk)
+        return _outcome(caller, start_flow(caller.user, flow, arguments).pk)
 
     version = flow.version
     about = [flow.description, *(f"For tasks like: {pattern}" for pattern in version.patterns[:3])]

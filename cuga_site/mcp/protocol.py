@@ -10,13 +10,13 @@ from typing import Any
 import mcp_types as types
 from mcp.server.lowlevel import Server
 
-from agent.deletion import DELETED_MEANWHILE, lost_to_deletion
-from agent.refusals import Refused
+from agent.errors import Refused
+from agent.models.deletion import DELETED_MEANWHILE, lost_to_deletion
 from agent.values import Json, shorten, storable, to_json
-from cuga_site.handler import in_web_thread
+from cuga_site.accounts.tokens import user_of_token
 from cuga_site.mcp.endpoints import ToolsFor
 from cuga_site.mcp.tools import Caller, ServedTool
-from cuga_site.tokens import user_of_token
+from cuga_site.server.handler import in_web_thread
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from typing import Any, get_origin
 from django.contrib.auth.models import User
 from pydantic import BaseModel, ValidationError, create_model
 
-from agent.refusals import Refused
+from agent.errors import Refused
 from agent.values import Json
 
 RETURNS: dict[object, dict[str, Json]] = {str: {"type": "string"}, list: {"type": "array"}}

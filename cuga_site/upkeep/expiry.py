@@ -11,9 +11,10 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
+from agent.background import chore
 from agent.config import config
-from agent.deletion import delete_rows
 from agent.models import Conversation, Run, Step
+from agent.models.deletion import delete_rows
 from cuga_site.batches.models import Batch, Row
 from memory.models import Trajectory
 
@@ -22,6 +23,7 @@ CHUNK = 100
 PAUSE_SECONDS = 0.02  # in which other writers get their turn
 
 
+@chore(seconds=3600)
 def expire() -> None:
     retention = config().retention
     for days, expiry in [

@@ -19,8 +19,8 @@ from rest_framework.views import APIView
 
 from agent.background import BrokerDown, Queue, waiting_since
 from agent.models import Run, Step
+from cuga_site.accounts.tokens import BearerAuthentication
 from cuga_site.batches.models import Batch
-from cuga_site.tokens import BearerAuthentication
 from flows.models import SavedFlow
 
 RECENT = timedelta(minutes=5)  # totals since the beginning would cost more with each run

@@ -12,14 +12,14 @@ from django.urls import URLPattern
 from django.utils.html import format_html
 
 from agent.admin.base import BaseAdmin
-from agent.refusals import Refused
+from agent.errors import Refused
 from agent.values import duration, preview, shorten
-from flows import curation
 from flows.admin import pages
 from flows.admin.forms import FlowForm
 from flows.files import mirror
 from flows.models import FlowExample, SavedFlow
-from flows.record import record_of
+from flows.saving import curation
+from flows.statistics import record_of
 
 Flows = QuerySet[SavedFlow]
 

@@ -5,10 +5,10 @@ from django import forms
 from django.contrib.auth.models import User
 from django.core.files.uploadedfile import UploadedFile
 
-from agent.refusals import Refused
-from flows.curation import Edit, VerifiedEdit, check_sharing, verify_edit
+from agent.errors import Refused
 from flows.files.format import MAX_BYTES, FileFlow, flow_in, parse_document
 from flows.models import SavedFlow
+from flows.saving.curation import Edit, VerifiedEdit, check_sharing, verify_edit
 
 CHANGED_MEANWHILE = "The flow has had a new version since you opened this page. Save again to replace that with yours."
 

@@ -14,15 +14,15 @@ from django.urls import URLPattern, path
 from django.utils.http import content_disposition_header
 
 from agent.admin.page import admin_page
+from agent.errors import Refused
 from agent.models.runs import current_day
-from agent.refusals import Refused
-from agent.task_text import checked_task
-from flows import curation
+from agent.runs.assignment import checked_task
 from flows.admin.forms import DuplicateForm, ImportForm, MatchForm
 from flows.files import mirror
 from flows.models import FlowVersion, SavedFlow
-from flows.recognise import recognise
-from flows.versions import activate, define_flow, version_diffs
+from flows.recognition.recognise import recognise
+from flows.saving import curation
+from flows.saving.versions import activate, define_flow, version_diffs
 
 CHANGE_PAGE = "admin:flows_savedflow_change"
 

@@ -10,15 +10,15 @@ from rest_framework.parsers import BaseParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from agent.refusals import Conflict, Refused
+from agent.errors import Conflict, Refused
 from agent.rest import queried, signed_in, validated
 from agent.values import Json
-from flows import curation
 from flows.api.access import FlowRoutes, own_flow, visible_flow
 from flows.api.serializers import NEW_RESULTS, FlowSerializer, VersionSerializer
 from flows.files import changes
 from flows.files.format import MAX_BYTES, as_text, document_of, flow_in, parse_document
-from flows.versions import activate, version_diffs
+from flows.saving import curation
+from flows.saving.versions import activate, version_diffs
 
 
 class RollbackSerializer(serializers.Serializer):

@@ -8,10 +8,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from agent.config import config
+from agent.errors import Conflict, Refused
 from agent.models.runs import current_day
-from agent.refusals import Conflict, Refused
 from agent.rest import signed_in, validated
-from agent.task_text import checked_task
+from agent.runs.assignment import checked_task
 from agent.values import Json, preview
 from flows.api.access import FlowRoutes, own_flow, visible_flow
 from flows.api.serializers import (
@@ -22,10 +22,11 @@ from flows.api.serializers import (
     NewFlowSerializer,
     TaskSerializer,
 )
-from flows.curation import Edit, VerifiedEdit, share, store_edit, verify_edit
 from flows.models import SavedFlow
-from flows.recognise import Match, recognise
-from flows.versions import define_flow, delete_flow
+from flows.recognition.matches import Match
+from flows.recognition.recognise import recognise
+from flows.saving.curation import Edit, VerifiedEdit, share, store_edit, verify_edit
+from flows.saving.versions import define_flow, delete_flow
 
 
 class FlowViewSet(FlowRoutes):

@@ -10,13 +10,12 @@ from rest_framework.generics import get_object_or_404
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from agent.errors import Conflict
 from agent.models import Run
-from agent.refusals import Conflict
 from agent.rest import queried, signed_in
 from flows.api.access import FlowRoutes, visible_flow
-from flows.dashboard import recent_days
 from flows.graph.page import picture_of
-from flows.record import record_of
+from flows.statistics import recent_days, record_of
 
 
 class RecordSerializer(serializers.Serializer):

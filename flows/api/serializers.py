@@ -2,11 +2,11 @@ from rest_framework import serializers
 
 from agent.models.runs import current_day
 from agent.rest import Filters
-from agent.task_text import checked_task
+from agent.runs.assignment import checked_task
 from agent.values import Json, to_json
-from flows.language.terms import Example
+from flows.language.parameters import Example
 from flows.models import FlowVersion, SavedFlow
-from flows.versions import MAX_EXAMPLES
+from flows.saving.versions import MAX_EXAMPLES
 
 NEW_RESULTS = "The change is meant to alter results, so the recorded ones are given up."
 

@@ -8,15 +8,15 @@ from pathlib import Path
 
 from django.contrib.auth.models import User
 
-from agent.refusals import Refused
+from agent.errors import Refused
 from agent.values import shorten
-from flows.curation import Edit, store_edit, verify_edit
 from flows.files import mirror
 from flows.files.format import BadFile, FileFlow, flow_in, read_document
 from flows.files.mirror import State
 from flows.models import FlowFile, SavedFlow
 from flows.programs.syntax import free_names
-from flows.versions import define_flow, delete_flow, diffs, named_draft, texts_of
+from flows.saving.curation import Edit, store_edit, verify_edit
+from flows.saving.versions import define_flow, delete_flow, diffs, named_draft, texts_of
 
 
 @dataclass(frozen=True)

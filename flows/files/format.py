@@ -8,12 +8,12 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
+from agent.errors import Refused
 from agent.models.runs import current_day
-from agent.refusals import Refused
-from agent.task_text import checked_task
+from agent.runs.assignment import checked_task
 from agent.text_files import decode_text
 from agent.values import Json, canonical, digest, to_json
-from flows.language.terms import Example
+from flows.language.parameters import Example
 from flows.models import SavedFlow
 
 FORMAT_VERSION = 1

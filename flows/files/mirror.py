@@ -13,7 +13,7 @@ from django.db.models import F, Q
 from filelock import FileLock
 
 from agent.config import config
-from agent.tools.workspace import FOLDER, SAVED_FLOWS
+from agent.tools.builtin.workspace import FOLDER, SAVED_FLOWS
 from flows.files.format import BadFile, as_text, digest_of, document_of, read_document
 from flows.models import FlowFile, SavedFlow
 

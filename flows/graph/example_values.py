@@ -2,11 +2,11 @@
 
 import ast
 
-from agent import sandbox
-from agent.sandbox import Program, Raise, Request
+from agent.sandbox import interpreter
+from agent.sandbox.interpreter import Program, Raise, Request
 from agent.values import Json, preview
-from flows.evidence import Evidence
 from flows.programs.function import call_of
+from flows.saving.examples import Evidence
 
 SHOWN_ITEMS = 3
 KEEP = f"""
@@ -37,7 +37,7 @@ def example_values(name: str, code: str, library: str, arguments: dict[str, Json
         return Raise(RuntimeError(call.error)) if call.error else call.reply
 
     program = Program(f"{_keeping(code)}\n{call_of(name, arguments)}\nresult = _values", example.moment, library + KEEP)
-    outcome = sandbox.execute(program, answer, {call.tool for call in example.calls})
+    outcome = interpreter.execute(program, answer, {call.tool for call in example.calls})
     return {int(line): _shown(*kept) for line, kept in (outcome.result or {}).items()}
 
 

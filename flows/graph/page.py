@@ -8,11 +8,11 @@ from django.template.loader import render_to_string
 
 from agent.models import Run
 from agent.values import preview
-from flows.evidence import Evidence
 from flows.graph.drawing import NotDrawn, svg_of
 from flows.graph.example_values import example_values
 from flows.graph.nodes import KINDS, Graph, Node, graph_of
 from flows.models import FlowVersion
+from flows.saving.examples import Evidence
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,13 @@ from itertools import pairwise
 
 from agent.values import Json
 from flows.language.differences import Difference, among, carries_meaning, contradiction, difference, meant, unexplained
-from flows.language.doubts import Setting
-from flows.language.forms import form
 from flows.language.lexicon import COMMANDS, PREPOSITIONS, synonyms
 from flows.language.matching import Budget, Task
 from flows.language.patterns import Pattern, Patterns
-from flows.language.shapes import chunks_of, is_name
 from flows.language.templates import Gap, Template
+from flows.language.values.formats import form
+from flows.language.values.plausibility import Setting
+from flows.language.values.shapes import chunks_of, is_name
 from flows.language.words import Word
 
 MAX_WORDS = 150

@@ -3,8 +3,8 @@
 import re
 
 from flows.language.lexicon import BACK_REFERENCES, CONDITIONS, NEGATIONS
-from flows.language.shapes import shape_of
 from flows.language.templates import Span
+from flows.language.values.shapes import shape_of
 from flows.language.words import quotations, words
 
 MAX_PARTS = 10

@@ -7,10 +7,10 @@ from datetime import date
 from functools import cached_property
 
 from agent.values import Json, shorten
-from flows.language.doubts import Doubt, Setting
 from flows.language.lexicon import is_plain
 from flows.language.slots import Filling, Slot
 from flows.language.templates import Gap, Span, Template
+from flows.language.values.plausibility import Doubt, Setting
 from flows.language.words import Word, fold, quotations, words
 
 MAX_STEPS = 20_000

@@ -5,11 +5,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from agent.values import Json
+from flows.language.argument_spans import place, value_of
 from flows.language.matching import Budget, Fit, Task, match
-from flows.language.placing import place, value_of
+from flows.language.parameters import Example, Parameter
 from flows.language.slots import Sample, Slot, learn_slot
 from flows.language.templates import PatternError, Template, cut, parse
-from flows.language.terms import Example, Parameter
 
 
 @dataclass(frozen=True)

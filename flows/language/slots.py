@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from datetime import date
 
 from agent.values import Json
-from flows.language.doubts import Doubt, Setting, doubt_about
-from flows.language.numbers import CURRENCIES
-from flows.language.readers import CASES, Option, options, readers_for
-from flows.language.readings import items, unquoted
-from flows.language.shapes import Shape, shape_of
-from flows.language.terms import Parameter
+from flows.language.parameters import Parameter
+from flows.language.values.numbers import CURRENCIES
+from flows.language.values.plausibility import Doubt, Setting, doubt_about
+from flows.language.values.readers import CASES, Option, options, readers_for
+from flows.language.values.readings import items, unquoted
+from flows.language.values.shapes import Shape, shape_of
 from flows.language.words import fold
 
 YEARS = range(1900, 2101)

@@ -5,10 +5,10 @@ from django.contrib.auth.models import Group, User
 from django.db import models
 from django.utils import timezone
 
+from agent.clock import Moment
 from agent.models.fields import ExactJSONField
-from agent.moment import Moment
 from agent.values import shorten
-from flows.language.terms import Example, Parameter
+from flows.language.parameters import Example, Parameter
 
 
 class SavedFlowQuerySet(models.QuerySet["SavedFlow"]):

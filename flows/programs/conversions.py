@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from functools import cached_property
 
 from agent.values import Json
-from flows.language.readings import readings
+from flows.language.values.readings import readings
 
 VALUE = "_value_"  # stands for the argument in a conversion's code
 DATES = "_dates_"  # stands for the datetime module, whose usual names a program may have taken

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from agent.values import Json, digest
-from flows.language.terms import TYPES, Parameter
+from flows.language.parameters import TYPES, Parameter
 from flows.programs.conversions import DATES
 from flows.programs.naming import parameter_name
 from flows.programs.syntax import bound_names, free_names, read_names, rename, unused_name

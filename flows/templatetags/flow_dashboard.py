@@ -4,8 +4,8 @@ from typing import Any
 from django import template
 
 from agent.values import duration
-from flows import dashboard
-from flows.dashboard import Day
+from flows import statistics
+from flows.statistics import Day
 
 register = template.Library()
 
@@ -14,7 +14,7 @@ BAR_STEP, BAR_HEIGHT = 10, 60
 
 @register.inclusion_tag("admin/flows/dashboard.html", takes_context=True)
 def flow_dashboard(context: template.Context) -> dict[str, Any]:
-    user, days = context["user"], dashboard.recent_days()
+    user, days = context["user"], statistics.recent_days()
     tasks, replays = sum(day.tasks for day in days), sum(day.replays for day in days)
     seconds, tokens = sum(day.seconds_saved for day in days), sum(day.tokens_saved for day in days)
     charts = [
@@ -27,8 +27,8 @@ def flow_dashboard(context: template.Context) -> dict[str, Any]:
         "days": days,
         "tasks": tasks,
         "replays": replays,
-        "attention": dashboard.flows_needing_attention(),
-        "repeated": dashboard.repeated_tasks() if user.has_perm("agent.view_run") else None,
+        "attention": statistics.flows_needing_attention(),
+        "repeated": statistics.repeated_tasks() if user.has_perm("agent.view_run") else None,
     }
 
 

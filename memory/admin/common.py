@@ -13,8 +13,8 @@ from django.urls import URLPattern, path, reverse
 from django.utils.html import format_html, format_html_join
 
 from agent.admin.base import BaseAdmin
-from agent.refusals import Refused
-from memory import exchange
+from agent.errors import Refused
+from memory import import_export
 from memory.models import Namespace
 
 SHOWN_LINKS = 20
@@ -47,7 +47,7 @@ class SharedFilter(admin.SimpleListFilter):
 
 class ImportForm(forms.Form):
     namespace = forms.ModelChoiceField(Namespace.objects.select_related("owner"))
-    file = forms.FileField(help_text=f"JSON or JSON Lines, up to {exchange.MAX_MB} MB. Known records are skipped.")
+    file = forms.FileField(help_text=f"JSON or JSON Lines, up to {import_export.MAX_MB} MB. Known records are skipped.")
 
 
 class ExchangingAdmin(BaseAdmin):
@@ -68,11 +68,11 @@ class ExchangingAdmin(BaseAdmin):
         form = ImportForm(request.POST, request.FILES) if request.method == "POST" else ImportForm()
         if form.is_valid():
             data, namespace = (
-                form.cleaned_data["file"].read(exchange.MAX_MB * 2**20 + 1),
+                form.cleaned_data["file"].read(import_export.MAX_MB * 2**20 + 1),
                 form.cleaned_data["namespace"],
             )
             try:
-                messages.success(request, exchange.import_file(data, namespace))
+                messages.success(request, import_export.import_file(data, namespace))
                 return redirect(f"admin:memory_{self.opts.model_name}_changelist")
             except Refused as refusal:
                 form.add_error("file", str(refusal))
@@ -82,7 +82,9 @@ class ExchangingAdmin(BaseAdmin):
     @admin.action(description="Export as JSON Lines", permissions=["view"])
     def export(self, request: HttpRequest, queryset: QuerySet) -> StreamingHttpResponse:
         headers = {"Content-Disposition": f'attachment; filename="{self.opts.verbose_name_plural}.jsonl"'}
-        return StreamingHttpResponse(exchange.exported(queryset), content_type="application/jsonl", headers=headers)
+        return StreamingHttpResponse(
+            import_export.exported(queryset), content_type="application/jsonl", headers=headers
+        )
 
     def _may_import(self, request: HttpRequest) -> bool:
         """A file may hold both kinds."""

@@ -5,12 +5,13 @@ from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
-from agent.refusals import Refused
+from agent.errors import Refused
 from agent.values import shorten
-from memory import guidelines, indexing, uses
+from memory import guidelines
 from memory.admin.common import SHOWN_LINKS, ExchangingAdmin, SharedFilter, link, links, list_link
 from memory.models import Guideline, Namespace, Trajectory
 from memory.models.guidelines import fingerprint
+from memory.recall import indexing, uses
 
 Status = Guideline.Status
 Rows = QuerySet[Guideline]

@@ -5,9 +5,9 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from agent.admin.base import BaseAdmin
-from memory import uses
 from memory.admin.common import list_link
 from memory.models import Guideline, Namespace, Trajectory
+from memory.recall import uses
 
 
 @admin.register(Namespace)

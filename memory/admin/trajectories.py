@@ -7,10 +7,10 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 
 from agent.values import shorten, storable
-from memory import uses
 from memory.admin.common import ExchangingAdmin, SharedFilter, links, list_link
 from memory.learning.events import text_of
 from memory.models import Guideline, Trajectory
+from memory.recall import uses
 
 Rows = QuerySet[Trajectory]
 SHOWN_MESSAGES, SHOWN_CHARACTERS, FOLDED_FROM = 500, 10_000, 600

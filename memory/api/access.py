@@ -5,7 +5,7 @@ from rest_framework import serializers
 from rest_framework.exceptions import PermissionDenied
 from rest_framework.request import Request
 
-from agent.refusals import Refused
+from agent.errors import Refused
 from agent.rest import signed_in
 from memory import namespaces
 from memory.models import Namespace

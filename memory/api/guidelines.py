@@ -6,20 +6,20 @@ from rest_framework.exceptions import APIException
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from agent.brief import STAGES
 from agent.config import config
-from agent.deletion import delete_row
+from agent.models.deletion import delete_row
 from agent.rest import queried, signed_in, validated
-from agent.task_text import checked_task
-from agent.tools.secrets import redact
-from memory import guidelines, namespaces, uses
+from agent.runs.assignment import STAGES, checked_task
+from agent.tools.connections.secrets import redact
+from memory import guidelines, namespaces
 from memory.api.access import changeable, namespace_field, visible_namespace
 from memory.backends.choice import backend
 from memory.learning.tip import Tip
 from memory.models import Guideline
 from memory.models.guidelines import LONGEST_TEXT, MAX_TOOLS
 from memory.models.namespaces import PERSONAL
-from memory.recall import relevant
+from memory.recall import uses
+from memory.recall.search import relevant
 
 Status = Guideline.Status
 

@@ -5,8 +5,8 @@ from rest_framework import serializers, viewsets
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from agent.deletion import delete_row
-from agent.refusals import Conflict
+from agent.errors import Conflict
+from agent.models.deletion import delete_row
 from agent.rest import signed_in, validated
 from memory import namespaces
 from memory.api.access import changeable, visible_namespace

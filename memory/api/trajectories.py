@@ -5,8 +5,8 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from agent.deletion import delete_row
-from agent.refusals import Conflict
+from agent.errors import Conflict
+from agent.models.deletion import delete_row
 from agent.rest import queried, signed_in, validated
 from agent.values import Json, to_json
 from memory import feedback, namespaces, trajectories

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 
 from django.db import transaction
 
-from agent import embeddings
+from agent.llm import embeddings
+from memory.backend_protocol import CANDIDATES, Hit, hits_of, vectors_of
 from memory.backends.nearest import nearest
-from memory.backends.protocol import CANDIDATES, Hit, hits_of, vectors_of
 from memory.learning.analysis import analyse
 from memory.models import Embedding, Guideline, Namespace, Trajectory
 

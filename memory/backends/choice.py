@@ -2,8 +2,8 @@
 
 from agent.config import config
 from agent.tools.registry import server_named
+from memory.backend_protocol import Backend
 from memory.backends.builtin import Builtin
-from memory.backends.protocol import Backend
 
 
 def backend() -> Backend:

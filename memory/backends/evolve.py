@@ -12,12 +12,12 @@ from functools import partial
 
 from django.db import close_old_connections
 
-from agent import embeddings
 from agent.config import config
+from agent.llm import embeddings
 from agent.tools.registry import server_named
 from agent.tools.tool import OutcomeUnknown, ToolError, ToolUnavailable
 from agent.values import Json, shorten, storable
-from memory.backends.protocol import Backend, Hit
+from memory.backend_protocol import Backend, Hit
 from memory.learning.events import text_of
 from memory.models import Guideline, Namespace, Outcome, Trajectory
 from memory.models.guidelines import LONGEST_TEXT

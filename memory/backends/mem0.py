@@ -14,12 +14,12 @@ from typing import Any
 
 from django.conf import settings
 
-from agent import embeddings
 from agent.config import config
-from agent.refusals import Refused
-from agent.tools.secrets import redact, resolve_url
+from agent.errors import Refused
+from agent.llm import embeddings
+from agent.tools.connections.secrets import redact, resolve_url
 from agent.values import digest
-from memory.backends.protocol import CANDIDATES, Hit, hits_of, vectors_of
+from memory.backend_protocol import CANDIDATES, Hit, hits_of, vectors_of
 from memory.learning.analysis import analyse
 from memory.models import Guideline, Namespace, Trajectory
 

@@ -9,7 +9,7 @@ from django.db import connection, transaction
 from django.db.models import Count, Max
 from pgvector import Vector
 
-from agent.embeddings import Vectors
+from agent.llm.embeddings import Vectors
 from memory.models import Embedding, Namespace
 
 DEFAULT_DIMENSIONS = 384

@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from memory.backends.protocol import Backend
-from memory.learning import asking, screening
+from memory.backend_protocol import Backend
+from memory.learning import by_model, screening
 from memory.learning.diagnoses import diagnoses_in
 from memory.learning.events import Event, Ran, Said, calls_in, events_in
 from memory.learning.fixes import fixes_in
-from memory.learning.keeping import keep
+from memory.learning.merging import keep
 from memory.learning.tip import Tip
 from memory.models import Outcome, Trajectory
 
@@ -20,7 +20,7 @@ MOST_FIXES = 5
 def analyse(trajectory: Trajectory, backend: Backend, keep_going: Callable[[], None]) -> str:
     """Doing this again, after an interruption, adds nothing twice."""
     events, verdict = events_in(trajectory.messages), trajectory.verdict
-    judge = partial(asking.relation_of, keep_going=keep_going)
+    judge = partial(by_model.relation_of, keep_going=keep_going)
 
     def kept(tip: Tip) -> str:
         tip = replace(tip, trigger=screening.kind_of(trajectory.task))
@@ -32,7 +32,7 @@ def analyse(trajectory: Trajectory, backend: Backend, keep_going: Callable[[], N
     tips = {tip.subject: tip for tip in found if not screening.holds_secret(tip.content, events)}
     report = [kept(tip) for tip in list(tips.values())[:MOST_FIXES]]
     if _holds_more(events, bool(tips), verdict):
-        for tip in asking.tips_from(events, verdict, keep_going):
+        for tip in by_model.tips_from(events, verdict, keep_going):
             why = screening.objection(tip.content, events, tip.stage)
             report.append(f"A tip of the model's was dropped, because {why}." if why else kept(tip))
     return "\n".join(report) or "There was nothing to learn."

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from agent.prompting import code_in
+from agent.llm.prompts import code_in
 from agent.values import Json, storable
 from memory.transcript import ERROR, OUTAGE
 

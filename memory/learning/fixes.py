@@ -4,8 +4,8 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 
-from agent.shims import UNPARSABLE
-from agent.tools.secrets import SECRET_NAME
+from agent.sandbox.cpython_shims import UNPARSABLE
+from agent.tools.connections.secrets import SECRET_NAME
 from agent.values import Json, digest
 from memory.learning.changes import literal, rule_for
 from memory.learning.events import Called, Event, Ran, Said, calls_in

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from itertools import groupby
 
-from agent.tools.secrets import redact
+from agent.tools.connections.secrets import redact
 from agent.values import shorten
 from memory.learning.events import Called, Event, Ran, Said
 

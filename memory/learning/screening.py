@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from agent.tools.secrets import HIDDEN, SECRET_NAME, redact
+from agent.tools.connections.secrets import HIDDEN, SECRET_NAME, redact
 from agent.values import leaves, shorten
-from agent.wording import PROPER_NAME, stems
+from agent.words import PROPER_NAME, stems
 from memory.learning.events import Called, Event, Ran, Said, calls_in
 
 ADDRESS = re.compile(r"\w+://\S+|\bwww\.\S+|[^\s@]+@[^\s@]+\.\w+|\b[\w-]+\.(?:com|net|org|io|example|test)\b\S*")

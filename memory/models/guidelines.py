@@ -6,8 +6,8 @@ from django.core.exceptions import ValidationError
 from django.db import models
 from django.utils import timezone
 
-from agent.brief import STAGES
 from agent.models import Run
+from agent.runs.assignment import STAGES
 from agent.values import digest, shorten
 from memory.models.namespaces import Namespace
 from memory.models.trajectories import Outcome, Trajectory

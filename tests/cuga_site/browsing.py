@@ -4,8 +4,8 @@ from django.test import Client
 
 from agent import background
 from agent.models import Run
-from flows.language.terms import Example
-from flows.versions import define_flow
+from flows.language.parameters import Example
+from flows.saving.versions import define_flow
 
 LOOK_UP = "def {}(ticket_id: int):\n    return helpdesk_get_ticket(ticket_id)['title']"
 

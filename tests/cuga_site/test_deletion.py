@@ -11,9 +11,9 @@ from django.db import DatabaseError, connection, transaction
 from django.db.models.signals import post_init
 
 from agent.admin.base import BaseAdmin
-from agent.deletion import DELETED_MEANWHILE, delete_row
 from agent.models import Conversation, Run, Step
-from cuga_site.outages import COLLIDED
+from agent.models.deletion import DELETED_MEANWHILE, delete_row
+from cuga_site.server.outages import COLLIDED
 from flows.models import Allowance, FlowVersion, SavedFlow
 from memory.models import Embedding, Guideline, Namespace, Trajectory, Use
 

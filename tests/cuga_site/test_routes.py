@@ -12,10 +12,10 @@ from django.db import transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver
 
-from agent.tools import workspace
-from cuga_site.batches.reading import batch_from_upload
+from agent.tools.builtin import workspace
+from cuga_site.accounts.tokens import issue_token
+from cuga_site.batches.upload import batch_from_upload
 from cuga_site.chat.websocket import sockets
-from cuga_site.tokens import issue_token
 from flows.models import Allowance
 from memory import guidelines, trajectories
 from memory.learning.tip import Tip

@@ -7,11 +7,11 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from flows import dashboard
-from flows.curation import duplicate, share
+from flows import statistics
 from flows.files import mirror
 from flows.models import Allowance, SavedFlow
-from flows.versions import define_flow
+from flows.saving.curation import duplicate, share
+from flows.saving.versions import define_flow
 from tests.support.permissions import grant
 from tests.support.teaching import LONGEST
 
@@ -162,10 +162,10 @@ def test_the_dashboard_counts_what_was_measured(longest, ask, model):
     for name in ("Ana", "Bo"):
         model.codes(task := f"how busy is {name} with tickets", LONGEST.format(1))
         ask(task)
-    today = dashboard.recent_days()[-1]
+    today = statistics.recent_days()[-1]
     assert (today.tasks, today.replays, today.tokens_saved) == (6, 3, 3 * longest.first_tokens)
     assert today.seconds_saved == pytest.approx(3 * longest.first_seconds - sum(run.seconds for run in replays))
-    assert [(run.task, count) for run, count in dashboard.repeated_tasks()] == [(task, 2)]
+    assert [(run.task, count) for run, count in statistics.repeated_tasks()] == [(task, 2)]
 
 
 def test_writes_are_listed_with_their_approval_and_found_by_argument(operator, commenting, ask, reply):

@@ -6,15 +6,15 @@ from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent.refusals import Refused
-from agent.tools.secrets import remember
+from agent.errors import Refused
+from agent.tools.connections.secrets import remember
 from cuga_site.cli.flows import flows
-from flows.curation import Edit, duplicate, store_edit, verify_edit
 from flows.files import mirror
 from flows.files.format import flow_in, parse_document
 from flows.models import SavedFlow
-from flows.verify import Unverified
-from flows.versions import define_flow, delete_flow
+from flows.saving.curation import Edit, duplicate, store_edit, verify_edit
+from flows.saving.verify import Unverified
+from flows.saving.versions import define_flow, delete_flow
 
 NAME = "get_longest_tickets"
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from agent.coverage import noting_lines
+from agent.sandbox.coverage import noting_lines
 from flows.graph.drawing import svg_of
 from flows.graph.nodes import graph_of
 from flows.graph.page import picture_of

@@ -1,7 +1,8 @@
 import pytest
 from django.utils import timezone
 
-from agent import background, embeddings
+from agent import background
+from agent.llm import embeddings
 from memory import guidelines, namespaces, tasks
 from memory.learning.tip import Tip
 from memory.models import Trajectory

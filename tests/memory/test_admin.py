@@ -8,7 +8,7 @@ from django.test.utils import CaptureQueriesContext
 
 from memory import namespaces, trajectories
 from memory.models import Guideline
-from tests.memory.backend_suite import ADVICE, TRIGGER, mended_run, told
+from tests.memory.backends.suite import ADVICE, TRIGGER, mended_run, told
 from tests.support.permissions import grant
 
 GUIDELINES, TRAJECTORIES, NAMESPACES = (f"/admin/memory/{kind}/" for kind in ("guideline", "trajectory", "namespace"))

@@ -4,7 +4,7 @@ from drf_spectacular.generators import SchemaGenerator
 
 from memory import api as routes
 from memory import namespaces
-from tests.memory.backend_suite import ADVICE, TASK, TRIGGER, mended_run, told
+from tests.memory.backends.suite import ADVICE, TASK, TRIGGER, mended_run, told
 from tests.support.permissions import grant
 
 GUIDELINES, NAMESPACES, TRAJECTORIES = (f"/api/v1/{kind}/" for kind in ("guidelines", "namespaces", "trajectories"))

@@ -10,11 +10,13 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from agent import background
+from agent.errors import Conflict, Refused
 from agent.models import Run
-from agent.refusals import Conflict, Refused
-from cuga_site.chat import runs, tasks
-from flows.language.terms import Example
-from flows.versions import define_flow
+from cuga_site.runs import worker
+from cuga_site.runs.cancel import cancel_run
+from cuga_site.runs.start import start_task
+from flows.language.parameters import Example
+from flows.saving.versions import define_flow
 from memory import feedback, namespaces, trajectories
 from memory.models import Guideline, Namespace, Trajectory, Use
 from memory.runs import close_abandoned
@@ -167,7 +169,7 @@ def test_a_run_keeps_its_guidelines_over_a_wait(teach, ask, reply, model, helpde
 
 def test_a_cancelled_run_is_swept_into_memory(ask, model, helpdesk):
     model.codes("Comment on ticket 1001", 'result = helpdesk_add_comment(ticket_id=1001, text="Hi")')
-    runs.cancel(ask("Comment on ticket 1001"))
+    cancel_run(ask("Comment on ticket 1001"))
     close_abandoned(timezone.now())
     assert Trajectory.objects.values_list("state", "outcome").get() == ("queued", "unknown")
 
@@ -185,7 +187,7 @@ def test_learning_yields_to_a_waiting_user_and_goes_on_later(ask, model, helpdes
     ask("Break the tickets")
     released = threading.Event()
     model.says(TASK, lambda request: released.wait(30) and f"```python\n{COUNT}\n```")
-    runs.start_task(owner, TASK)
+    start_task(owner, TASK)
     eventually(lambda: TASK in model.prompts[-1])
     failed = Trajectory.objects.filter(outcome="failed")
     failed.update(due_at=timezone.now())
@@ -203,7 +205,7 @@ def test_a_replay_touches_nothing_of_memory(owner, helpdesk, teach, model):
     define_flow(owner, "urgent", code, [Example(TASK, {}, timezone.now().date())], "")
     run = Run.objects.create(owner=owner, task=TASK)
     with CaptureQueriesContext(connection) as queries:
-        tasks.work(str(run.pk), run.queue)
+        worker.work(str(run.pk), run.queue)
     run.refresh_from_db()
     assert (run.route, run.result, model.prompts) == ("replay", 40, [])
     assert not [query for query in queries if "memory_" in query["sql"]] and "guidelines" not in run.details

@@ -8,7 +8,7 @@ import pytest
 from agent.tools.mcp.direct import call_url
 from agent.tools.tool import ToolError
 from memory.client import MemoryClient, MemoryClientError
-from tests.memory.backend_suite import ADVICE, TASK, TRIGGER, BackendSuite
+from tests.memory.backends.suite import ADVICE, TASK, TRIGGER, BackendSuite
 from tests.memory.recorded import asked, call
 from tests.support.product import Product, eventually, own_database
 from tests.support.scripted_model import ScriptedModel

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from cuga_site.configuration import read_configuration
+from cuga_site.home.settings_file import read_configuration
 from tests.peers.programs import needs
 
 pytestmark = pytest.mark.peers

@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.memory.backend_suite import LESSON, BackendSuite
+from tests.memory.backends.suite import LESSON, BackendSuite
 from tests.memory.conftest import catch_up, embedding_model, teach  # noqa: F401
 from tests.peers.programs import listening, program
 from tests.support.product import eventually, free_port

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from memory.client import MemoryClient
-from tests.memory.backend_suite import ADVICE, TASK, TRIGGER
+from tests.memory.backends.suite import ADVICE, TASK, TRIGGER
 from tests.memory.recorded import asked, call
 from tests.peers.programs import program
 from tests.support.product import eventually

@@ -4,9 +4,10 @@ import os
 
 import pytest
 
-from memory import indexing, namespaces
+from memory import namespaces
 from memory.backends.mem0 import open_store
-from tests.memory.backend_suite import ADVICE, TRIGGER, BackendSuite, told
+from memory.recall import indexing
+from tests.memory.backends.suite import ADVICE, TRIGGER, BackendSuite, told
 from tests.memory.conftest import catch_up, embedding_model, teach  # noqa: F401
 
 pytestmark = pytest.mark.peers

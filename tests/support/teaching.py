@@ -2,7 +2,7 @@
 
 import pytest
 
-from cuga_site.chat import runs
+from cuga_site.runs.start import start_save
 from flows.models import SavedFlow
 
 LONGEST = """tickets = sorted(helpdesk_list_tickets(), key=lambda t: t['hours'], reverse=True)
@@ -12,7 +12,7 @@ result = [t['id'] for t in tickets[:{}]]"""
 @pytest.fixture
 def save(settled):
     """save(run, *examples) returns the run that saves it, once that has ended or waits."""
-    return lambda run, *examples: settled(runs.start_save(run, list(examples)))
+    return lambda run, *examples: settled(start_save(run, list(examples)))
 
 
 @pytest.fixture

@@ -2,9 +2,9 @@
 
 from functools import cache
 
-from agent.tools.entries import Entry
-from agent.tools.mcp.offering import McpServer
+from agent.tools.mcp.tools import McpServer
 from agent.tools.registry import server_named
+from agent.tools.server_entries import Entry
 from agent.tools.tool import ToolUnavailable
 from agent.values import Json
 

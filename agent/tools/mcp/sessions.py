@@ -15,11 +15,11 @@ import mcp_types as types
 from mcp import Client
 from mcp.shared.exceptions import MCPError
 
-from agent.tools.credentials import Credentials
-from agent.tools.entries import Entry
-from agent.tools.http_calls import error_for
+from agent.tools.connections.credentials import Credentials
+from agent.tools.connections.http import error_for
+from agent.tools.connections.secrets import redact
 from agent.tools.mcp.transports import Delivery, delivery, never_left, streams_to
-from agent.tools.secrets import redact
+from agent.tools.server_entries import Entry
 from agent.tools.tool import OutcomeUnknown, ToolError, ToolUnavailable
 from agent.values import Json, shorten
 

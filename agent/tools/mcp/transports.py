@@ -16,10 +16,10 @@ from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 
 from agent.config import config
-from agent.tools.credentials import Credentials, in_home, trust_for
-from agent.tools.entries import Entry
-from agent.tools.http_calls import NEVER_LEFT, origin
-from agent.tools.secrets import remember_if_secret, resolve, resolve_url
+from agent.tools.connections.credentials import Credentials, in_home, trust_for
+from agent.tools.connections.http import NEVER_LEFT, origin
+from agent.tools.connections.secrets import remember_if_secret, resolve, resolve_url
+from agent.tools.server_entries import Entry
 from agent.tools.tool import ToolUnavailable
 
 

@@ -13,10 +13,10 @@ import yaml
 
 from agent.config import config
 from agent.text_files import decode_text
-from agent.tools.credentials import in_home
-from agent.tools.http_calls import Request, Service, origin
+from agent.tools.connections.credentials import in_home
+from agent.tools.connections.http import Request, Service, origin
+from agent.tools.connections.secrets import resolve_url
 from agent.tools.schemas import References
-from agent.tools.secrets import resolve_url
 from agent.tools.tool import ToolError, ToolUnavailable
 
 MAX_FILES = 2000

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import urljoin, urlsplit
 
-from agent.tools.entries import Entry, Override
 from agent.tools.naming import identifier, snake_case, unused
 from agent.tools.openapi.documents import Document
 from agent.tools.schemas import References, fields_of, kind_of
+from agent.tools.server_entries import Entry, Override
 from agent.tools.tool import Schema
 
 METHODS = ("get", "put", "post", "delete", "patch", "head", "options", "trace")

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from agent.config import config
-from agent.tools.http_calls import Reply, Request, origin
-from agent.tools.openapi.ahead import PAGES_AHEAD, ReadAhead
-from agent.tools.openapi.pages import Page, Paging, bare, page_of
+from agent.tools.connections.http import Reply, Request, origin
+from agent.tools.openapi.paging_detection import Page, Paging, bare, page_of
+from agent.tools.openapi.read_ahead import PAGES_AHEAD, ReadAhead
 from agent.tools.tool import ToolError
 from agent.values import Json
 

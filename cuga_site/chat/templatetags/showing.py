@@ -10,8 +10,8 @@ from django.utils.safestring import SafeString
 
 from agent.models import Run, Step
 from agent.values import Json, duration, shorten
-from cuga_site.chat import markup, results
-from cuga_site.chat.conversations import conversations_of
+from cuga_site.chat import markup, result_tables
+from cuga_site.runs.conversations import conversations_of
 
 register = template.Library()
 
@@ -27,9 +27,9 @@ OUTCOMES: dict[str, str] = {
 register.filter("markdown", markup.markdown)
 register.filter("code", markup.code_block)
 register.filter("duration", duration)
-register.filter("previewed_table", results.previewed_table)
-register.filter("as_text", results.as_text)
-register.inclusion_tag("parts/calls.html", name="calls_table")(results.calls_table)
+register.filter("previewed_table", result_tables.previewed_table)
+register.filter("as_text", result_tables.as_text)
+register.inclusion_tag("parts/calls.html", name="calls_table")(result_tables.calls_table)
 register.simple_tag(markup.icon)
 
 

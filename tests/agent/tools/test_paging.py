@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from agent.models import ToolServer
-from agent.tools.http_calls import PAUSES
+from agent.tools.connections.http import PAUSES
 from agent.tools.registry import server_named, toolbox_for
 from agent.tools.tool import ToolError
 from tests.support.helpdesk import INTEGER, TEXT, operation, query, record

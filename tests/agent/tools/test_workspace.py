@@ -1,7 +1,7 @@
 import pytest
 
+from agent.tools.builtin.files import workspace_tools
 from agent.tools.tool import ToolError
-from agent.tools.workspace_tools import workspace_tools
 
 
 @pytest.fixture

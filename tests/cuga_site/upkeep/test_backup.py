@@ -3,9 +3,9 @@ import zipfile
 
 import pytest
 
-from agent.refusals import Refused
+from agent.errors import Refused
 from cuga_site.batches.models import Batch, Row
-from cuga_site.upkeep.archive import LAYOUT, restore_backup, write_backup
+from cuga_site.upkeep.backup import LAYOUT, restore_backup, write_backup
 from tests.support.furnished import check_it_goes_on, furnish, query, shown
 from tests.support.product import Product, own_database
 

@@ -6,13 +6,12 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from agent.errors import Conflict
 from agent.models import Conversation, Run, Step
-from agent.refusals import Conflict
-from agent.tools.workspace import find_file, list_files, store_file
+from agent.tools.builtin.workspace import find_file, list_files, store_file
 from cuga_site.batches.models import Batch, Row
-from cuga_site.chat import runs
-from cuga_site.tasks import expire
-from cuga_site.upkeep.expiry import CHUNK
+from cuga_site.runs.start import start_save
+from cuga_site.upkeep.expiry import CHUNK, expire
 from flows.models import FlowExample
 from tests.cuga_site.browsing import visit
 
@@ -84,7 +83,7 @@ def test_a_run_without_its_steps_is_still_shown_but_cannot_be_saved(ask, model, 
     assert [step.name for step in run.steps.all()] == ["helpdesk_add_comment"]
     assert visit(owner).get(f"/runs/{run.pk}/").status_code == 200
     with pytest.raises(Conflict, match="expired"):
-        runs.start_save(run, [])
+        start_save(run, [])
 
 
 def test_an_idle_chat_goes_but_not_its_writes_nor_a_chat_that_waits(owner, configure):

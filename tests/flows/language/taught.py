@@ -1,9 +1,9 @@
 from datetime import date
 
-from flows.language.learn import patterns_from
+from flows.language.learn_patterns import patterns_from
 from flows.language.matching import Budget, Task
+from flows.language.parameters import Example, Parameter
 from flows.language.patterns import compile_patterns
-from flows.language.terms import Example, Parameter
 
 TODAY = date(2024, 1, 10)  # a Wednesday
 

@@ -1,7 +1,7 @@
 import pytest
 
-from flows.language.learn import PatternError, check_patterns
-from flows.language.terms import Example, Parameter
+from flows.language.learn_patterns import PatternError, check_patterns
+from flows.language.parameters import Example, Parameter
 from tests.flows.language.taught import TODAY, doubt, sure, taught
 
 TALLEST = taught({"get the tallest tree": {"n": 1}, "get the tallest 2 trees": {"n": 2}})

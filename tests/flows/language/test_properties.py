@@ -7,12 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from flows.language.alignment import align
-from flows.language.grounding import ungrounded
-from flows.language.learn import PatternError, check_patterns
+from flows.language.learn_patterns import PatternError, check_patterns
 from flows.language.lexicon import marker
 from flows.language.matching import MAX_STEPS, Budget, Task
+from flows.language.parameters import Example, Parameter
 from flows.language.templates import cut, parse, render
-from flows.language.terms import Example, Parameter
+from flows.recognition.model_checks import ungrounded
 from tests.flows.language.taught import TODAY, sure, taught
 
 PATTERN = 'send {count} crates worth {price} to {person} on {day} marked "{label}"'

@@ -1,0 +1,108 @@
+"""One worker at a time holds a run. It claims it by one conditional UPDATE and renews the lease while it works."""
+
+import logging
+import threading
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from functools import cache
+
+from django.db import Error, close_old_connections
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from agent.config import config
+from agent.logs import current_run
+from agent.models import Run
+from agent.models.runs import stored_run
+from agent.runs.interruptions import LeaseLost
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Lease:
+    run: Run
+    token: uuid.UUID
+    lost: threading.Event = field(default_factory=threading.Event)
+
+    def check(self) -> None:
+        if self.lost.is_set():
+            raise LeaseLost
+
+    def update(self, **fields: object) -> None:
+        """Change the run, provided that it is still ours."""
+        if not self.held().update(**{"due_at": lease_end(), **fields}):
+            self.lost.set()
+            raise LeaseLost
+
+    def held(self) -> QuerySet[Run]:
+        return Run.objects.filter(pk=self.run.pk, lease=self.token)
+
+
+_leases: set[Lease] = set()
+
+
+def lease_end() -> datetime:
+    return timezone.now() + timedelta(seconds=config().server.lease_seconds)
+
+
+@contextmanager
+def claim(run_id: uuid.UUID | str, queue: str) -> Iterator[Lease | None]:
+    """Hold a queued run, or yield None if someone else was first."""
+    token = uuid.uuid4()
+    queued = Run.objects.filter(pk=run_id, status=Run.Status.QUEUED, queue=queue)
+    if not queued.update(status=Run.Status.RUNNING, lease=token, due_at=lease_end()):
+        yield None
+        return
+    lease = Lease(stored_run(run_id), token)
+    _leases.add(lease)
+    _start_heartbeat()
+    outer = current_run.set(str(run_id))
+    try:
+        yield lease
+    finally:
+        current_run.reset(outer)
+        _leases.discard(lease)
+
+
+def interrupt(run_id: uuid.UUID) -> None:
+    """Tell a worker in this process at once that its run is gone. Others notice at their next heartbeat."""
+    for lease in list(_leases):
+        if lease.run.pk == run_id:
+            lease.lost.set()
+
+
+def give_back() -> None:
+    """Leave this process's runs to the next sweep, instead of letting their leases run out."""
+    for lease in list(_leases):
+        lease.lost.set()
+        lease.held().update(status=Run.Status.QUEUED, lease=None, due_at=timezone.now())
+
+
+@cache
+def _start_heartbeat() -> None:
+    threading.Thread(target=_beat, name="heartbeat", daemon=True).start()
+
+
+def _beat() -> None:
+    while True:
+        time.sleep(min(config().server.lease_seconds / 4, 1.0))
+        if leases := list(_leases):
+            try:
+                close_old_connections()
+                _renew(leases)
+            except Error as error:
+                log.warning("Leases could not be renewed: %s", error)
+
+
+def _renew(leases: list[Lease]) -> None:
+    held = Run.objects.filter(pk__in=[lease.run.pk for lease in leases], lease__in=[lease.token for lease in leases])
+    if held.update(due_at=lease_end()) < len(leases):
+        kept = set(held.values_list("lease", flat=True))
+        for lease in leases:
+            if lease.token not in kept:
+                lease.lost.set()

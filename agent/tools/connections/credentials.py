@@ -1,0 +1,113 @@
+"""What a request carries to prove who sends it. References resolve at each use."""
+
+import base64
+import hashlib
+import math
+import ssl
+import threading
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import httpx2
+from django.conf import settings
+from filelock import FileLock
+
+from agent.config import config
+from agent.tools.connections.secrets import remember, resolve, resolve_url
+from agent.tools.server_entries import Auth, Entry
+from agent.tools.tool import ToolUnavailable
+
+RENEW_EARLY_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Proof:
+    headers: dict[str, str] = field(default_factory=dict, repr=False)
+    query: dict[str, str] = field(default_factory=dict, repr=False)
+
+
+def in_home(path: str) -> Path:
+    return settings.CUGA_HOME / Path(resolve(path)).expanduser()
+
+
+def trust_for(entry: Entry) -> ssl.SSLContext | bool:
+    if not entry.ca_file:
+        return True
+    context = ssl.create_default_context()
+    try:
+        context.load_verify_locations(in_home(entry.ca_file))
+    except OSError as error:
+        raise ToolUnavailable(f"ca_file {entry.ca_file} is not a readable PEM file ({error.strerror})") from None
+    return context
+
+
+class Credentials:
+    def __init__(self, entry: Entry) -> None:
+        self._entry, self._lock = entry, threading.Lock()
+        self._token, self._good_until = "", 0.0
+
+    def proof(self) -> Proof:
+        auth = self._entry.auth
+        if auth is None:
+            return Proof()
+        value = self._access_token(auth) if auth.type == "oauth2" else remember(resolve(auth.value).strip())
+        if auth.type in ("query", "api-key"):
+            return Proof(query={auth.key or "api_key": value})
+        if auth.type == "basic":
+            user, colon, password = value.partition(":")
+            if not colon:
+                raise ToolUnavailable("auth of type basic needs a value of the form user:password")
+            remember(password or user)
+            return Proof({"Authorization": f"Basic {remember(base64.b64encode(value.encode()).decode())}"})
+        if not (value.isascii() and value.isprintable()):
+            raise ToolUnavailable("its credential holds characters that a header cannot carry. Copy it again")
+        remember(value.rpartition(" ")[2])  # services echo the token without its scheme
+        if auth.type == "header":
+            return Proof({auth.key: value})
+        return Proof({"Authorization": f"Bearer {value.removeprefix('Bearer ')}"})
+
+    def expire(self) -> bool:
+        """The service refused the token. True if the next proof will be a new one."""
+        self._good_until = 0.0
+        return bool(self._token)
+
+    def _access_token(self, auth: Auth) -> str:
+        with self._lock:
+            if time.monotonic() >= self._good_until:
+                self._renew(auth)
+            return self._token
+
+    def _renew(self, auth: Auth) -> None:
+        if not auth.refresh_token:
+            self._request_token(auth, {"grant_type": "client_credentials"})
+            return
+        # A provider may replace the refresh token at each use, so processes take turns and keep the latest.
+        first = remember(resolve(auth.refresh_token))
+        path = settings.CUGA_STATE / f"oauth-{hashlib.sha256(first.encode()).hexdigest()[:24]}"
+        with FileLock(path.with_suffix(".lock")):
+            path.touch(mode=0o600)
+            latest = remember(path.read_text() or first)
+            if successor := self._request_token(auth, {"grant_type": "refresh_token", "refresh_token": latest}):
+                path.write_text(successor)
+
+    def _request_token(self, auth: Auth, form: dict[str, str]) -> str:
+        """Returns the new refresh token, if one came."""
+        url, client_id, secret = resolve_url(auth.token_url), resolve(auth.client_id), resolve(auth.client_secret)
+        form |= {"scope": auth.scope} if auth.scope else {}
+        options = {"client_id": client_id} | ({"client_secret": remember(secret)} if secret else {})
+        try:
+            with httpx2.Client(verify=trust_for(self._entry), timeout=config().limits.tool_seconds) as client:
+                client.headers["Accept"] = "application/json"
+                reply = client.post(url, data=form | options)
+                if secret and reply.status_code in (400, 401):  # some providers take the secret as Basic only
+                    reply = client.post(url, data=form, auth=(client_id, secret))
+            if not reply.is_success:
+                why = f"the OAuth2 provider answered {reply.status_code}. Check the client and its secret or token"
+                raise ToolUnavailable(why, reply.status_code)
+            grant = reply.json()
+            self._token, lifetime = remember(str(grant["access_token"])), float(grant.get("expires_in", math.inf))
+        except (httpx2.HTTPError, httpx2.InvalidURL, ValueError, LookupError, TypeError) as error:
+            raise ToolUnavailable(f"no OAuth2 token came ({type(error).__name__}). Check token_url") from None
+        self._good_until = time.monotonic() + lifetime - min(RENEW_EARLY_SECONDS, lifetime / 2)
+        return remember(str(grant.get("refresh_token") or ""))

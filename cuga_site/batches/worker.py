@@ -1,0 +1,169 @@
+"""Work through a batch's rows, one after another, and sweep up the batches that were dropped."""
+
+import time
+import uuid
+from dataclasses import asdict
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from agent.background import Queue, chore, job, served_until, submit
+from agent.errors import Refused
+from agent.models import Run, Step
+from agent.runs.journaled_calls import call_of
+from agent.runs.leases import lease_end
+from agent.runs.trace import Call, writes_made
+from cuga_site.batches.models import Batch, Row
+from cuga_site.runs import worker
+from cuga_site.runs.start import check_runnable, replay_fields
+from flows.models import SavedFlow
+
+TURN_SECONDS = 3  # after which other batches get the worker
+MAX_FAILURES_IN_A_ROW, MAX_PAUSES_IN_A_ROW = 10, 10
+FIRST_PAUSE = 2  # seconds; it doubles, unless the service names a time
+READING_HOURS = 6
+TOO_MANY_REQUESTS = 429
+
+
+def dispatch(batch_id: uuid.UUID, lease: uuid.UUID) -> None:
+    submit(Queue.BATCH, work, str(batch_id), str(lease))
+
+
+def obstacle(batch: Batch) -> str:
+    """Why no further row may start. The approval was for one version."""
+    flow = SavedFlow.objects.visible_to(batch.owner).filter(current=batch.version_id).first() if batch.version else None
+    if not batch.owner.is_active:
+        return "Its owner was deactivated."
+    if flow is None:
+        return f"{batch.flow} has been changed, deleted or unshared since the preview. Upload the rows that are left."
+    try:
+        check_runnable(flow)
+    except Refused as refusal:
+        return str(refusal)
+    return ""
+
+
+@job
+def work(batch_id: str, lease: str) -> None:
+    held, turn_ends = Batch.objects.filter(pk=batch_id, lease=lease), time.monotonic() + TURN_SECONDS
+    if (batch := held.select_related("owner", "version__flow").first()) is None:
+        return None
+    if reason := obstacle(batch):
+        return _leave(held, Batch.Status.STOPPED, reason)
+    while True:
+        row = _start_next_row(batch, held)
+        if row is None:
+            return _leave(held, Batch.Status.FINISHED) if not _settle_started(batch) else _look_again(held)
+        worker.work(str(row.run_id), Queue.BATCH)
+        if not _go_on(batch, held, row, _settle(row)):
+            return None
+        if time.monotonic() >= turn_ends:
+            return dispatch(batch.pk, uuid.UUID(lease)) if _renew(batch, held) else None
+
+
+@chore(seconds=1)
+def sweep() -> None:
+    # A batch that stands in line keeps its lease, or it would go to the back each time.
+    for batch in Batch.objects.filter(due_at__lt=served_until(Queue.BATCH)).only("status", "due_at")[:100]:
+        unchanged, lease = Batch.objects.filter(pk=batch.pk, status=batch.status, due_at=batch.due_at), uuid.uuid4()
+        if batch.status not in Batch.ACTIVE:  # a row's run has outlived the batch
+            unchanged.update(due_at=lease_end() if _settle_started(batch) else None)
+        elif batch.status == Batch.Status.RUNNING and _has_row_under_way(batch):
+            unchanged.update(due_at=lease_end())
+        elif unchanged.update(status=Batch.Status.RUNNING, reason="", lease=lease, due_at=lease_end()):
+            dispatch(batch.pk, lease)
+
+
+@chore(seconds=3600)
+def drop_half_read() -> None:
+    long_ago = timezone.now() - timedelta(hours=READING_HOURS)
+    Batch.objects.filter(status=Batch.Status.READING, created_at__lt=long_ago).delete()
+
+
+def _has_row_under_way(batch: Batch) -> bool:
+    """A slow row's run renews its own lease, and so stands for the batch's."""
+    return batch.rows.filter(state=Row.State.STARTED, run__status=Run.Status.RUNNING).exists()
+
+
+def _renew(batch: Batch, held: QuerySet[Batch]) -> bool:
+    counters = {"failures_in_a_row": batch.failures_in_a_row, "pauses_in_a_row": batch.pauses_in_a_row}
+    return bool(held.update(due_at=lease_end(), **counters))
+
+
+def _start_next_row(batch: Batch, held: QuerySet[Batch]) -> Row | None:
+    """The row and its run are stored together and under the lease, so that no row gets two runs."""
+    with transaction.atomic():
+        row = batch.rows.filter(state=Row.State.PENDING).first() if _renew(batch, held) else None
+        if not row or batch.version is None:
+            return None
+        fields = replay_fields(batch.version, row.arguments)
+        fields["request"] |= {"batch": str(batch.pk), "writes_done": row.writes_done}
+        if row.writes_done and row.run:  # so that the code comes to the same writes again, and skips them
+            fields |= asdict(row.run.moment)
+        run = Run.objects.create(
+            owner=batch.owner, queue=Queue.BATCH, approve_writes=True, due_at=lease_end(), **fields
+        )
+        row.state, row.run = Row.State.STARTED, run
+        row.save(update_fields=["state", "run"])
+    return row
+
+
+def _settle(row: Row) -> Call | None:
+    """Give a started row its run's outcome, if it has one. Returns the call that was told to slow down."""
+    run, throttled = Run.objects.filter(pk=row.run_id).first() if row.run_id else None, None
+    if run is None:
+        row.state, row.error = Row.State.UNKNOWN, "Its run was deleted before it ended."
+    elif run.status not in Run.ENDED:
+        return None
+    elif run.status == Run.Status.SUCCEEDED:
+        row.state, row.result, row.error = Row.State.SUCCEEDED, run.result, ""
+    else:
+        steps = list(run.steps.filter(kind=Step.Kind.CALL))
+        calls, in_doubt = list(map(call_of, steps)), any(step.state == Step.State.OPEN for step in steps)
+        throttled = calls[-1] if calls and calls[-1].status == TOO_MANY_REQUESTS and not in_doubt else None
+        row.state = Row.State.UNKNOWN if in_doubt else Row.State.PENDING if throttled else Row.State.FAILED
+        row.error, row.writes_done = run.error, [*row.writes_done, *map(asdict, _up_to_last_write(calls))]
+    outcome = {name: getattr(row, name) for name in ("state", "result", "error", "writes_done")}
+    Row.objects.filter(pk=row.pk, state=Row.State.STARTED, run=row.run_id).update(**outcome)
+    return throttled
+
+
+def _up_to_last_write(calls: list[Call]) -> list[Call]:
+    """The reads too, since a fresh one would show what a write has changed, and lead to another write."""
+    last = max((number for number, call in enumerate(calls, 1) if writes_made([call])), default=0)
+    return [call for call in calls[:last] if not call.repeated and not (call.writes and call.error)]
+
+
+def _settle_started(batch: Batch) -> bool:
+    """Whether any row is still open."""
+    for row in batch.rows.filter(state=Row.State.STARTED):
+        _settle(row)
+    waiting = [Row.State.STARTED, *[Row.State.PENDING] * (batch.status in Batch.ACTIVE)]
+    return batch.rows.filter(state__in=waiting).exists()
+
+
+def _go_on(batch: Batch, held: QuerySet[Batch], row: Row, throttled: Call | None) -> bool:
+    batch.pauses_in_a_row = batch.pauses_in_a_row + 1 if throttled else 0
+    if throttled and batch.pauses_in_a_row <= MAX_PAUSES_IN_A_ROW:
+        seconds = throttled.retry_after or FIRST_PAUSE * 2 ** (batch.pauses_in_a_row - 1)
+        paused = {"pauses_in_a_row": batch.pauses_in_a_row, "due_at": timezone.now() + timedelta(seconds=seconds)}
+        reason = f"{throttled.tool} asked for fewer requests, so the batch waits {seconds:.0f} s."
+        held.update(status=Batch.Status.PAUSED, reason=reason, lease=None, **paused)
+        return False
+    batch.failures_in_a_row = 0 if row.state == Row.State.SUCCEEDED else batch.failures_in_a_row + 1
+    if throttled or batch.failures_in_a_row >= MAX_FAILURES_IN_A_ROW:
+        cause = row.error or "It is unknown whether its write took effect."
+        _leave(held, Batch.Status.STOPPED, f"{MAX_FAILURES_IN_A_ROW} attempts in a row failed. The last: {cause}")
+        return False
+    return True
+
+
+def _look_again(held: QuerySet[Batch]) -> None:
+    """The open rows belong to other workers, or wait for a person."""
+    held.update(lease=None, due_at=timezone.now() + timedelta(seconds=TURN_SECONDS))
+
+
+def _leave(held: QuerySet[Batch], status: Batch.Status, reason: str = "") -> None:
+    held.update(status=status, reason=reason, lease=None, due_at=lease_end() if reason else None)

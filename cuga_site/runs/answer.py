@@ -1,0 +1,44 @@
+"""Answer the question that a run waits on."""
+
+from django.db import transaction
+
+from agent.errors import Conflict, Refused
+from agent.models import Run, Step
+from agent.runs import leases, wakeups
+from agent.runs.assignment import checked_task
+from agent.values import Json
+from cuga_site.runs.start import checked_examples
+from cuga_site.runs.worker import dispatch
+from flows.recognition.choose import edited_arguments
+
+
+def answer_question(run: Run, reply: dict[str, Json], question_number: int | None = None) -> None:
+    """Answer the question that a run waits on. With its number, a late answer cannot reach the next question."""
+    with transaction.atomic():
+        waiting = Run.objects.select_for_update().filter(pk=run.pk, status=Run.Status.WAITING).first()
+        if waiting is None or question_number not in (None, waiting.question["number"]):
+            raise Conflict("The run is not waiting for this answer.")
+        step = waiting.steps.filter(number=waiting.question["number"])
+        step.update(state=Step.State.DONE, output=_checked_answer(waiting, reply))
+        Run.objects.filter(pk=run.pk).update(status=Run.Status.QUEUED, question=None, due_at=leases.lease_end())
+        dispatch(waiting)
+        wakeups.run_changed(waiting)
+
+
+def _checked_answer(run: Run, reply: dict[str, Json]) -> dict[str, Json]:
+    question, text = run.question, str(reply.get("text") or "").strip()
+    if reply.get("approve") is False:
+        return {"approve": False, "text": ""}
+    if (choices := question.get("choices")) and text not in choices:
+        raise Refused(f"Answer with one of these as `text`: {', '.join(choices)}; or with `approve: false`.")
+    takes_text = bool(choices) or question["kind"] in ("text", "plan", "examples")
+    if not reply.get("approve") and not (takes_text and text):
+        raise Refused("Answer with `text` or `approve`." if takes_text else "Answer with `approve`: true or false.")
+    if question["kind"] == "text" or text:
+        text = checked_task(text)
+    checked = {"approve": True, "text": text, "always": bool(reply.get("always"))}
+    if question["kind"] == "examples":
+        checked["examples"] = checked_examples([line for line in text.splitlines() if line.strip()])
+    if question["kind"] == "confirm" and reply.get("arguments"):
+        checked["arguments"] = edited_arguments(question, reply["arguments"], run.moment.today)
+    return checked

@@ -1,0 +1,154 @@
+"""REST: runs, and the routes of the chat's other modules."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+from uuid import UUID
+
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from drf_spectacular.utils import extend_schema, extend_schema_view
+from rest_framework import serializers, viewsets
+from rest_framework.decorators import action
+from rest_framework.generics import get_object_or_404
+from rest_framework.renderers import JSONRenderer
+from rest_framework.request import Request
+from rest_framework.routers import SimpleRouter
+
+from agent.models import Conversation, Run
+from agent.rest import signed_in, validated
+from agent.values import Json
+from cuga_site.runs.answer import answer_question
+from cuga_site.runs.api.files import FileViewSet
+from cuga_site.runs.api.history import ConversationViewSet, WriteViewSet
+from cuga_site.runs.api.serializers import (
+    AnswerSerializer,
+    RunFilters,
+    RunFlowSerializer,
+    RunSerializer,
+    RunSummarySerializer,
+    SaveSerializer,
+    StartSerializer,
+    WaitSerializer,
+)
+from cuga_site.runs.cancel import cancel_run
+from cuga_site.runs.idempotency import HEADER, KEY, once
+from cuga_site.runs.start import add_examples, reject_replay, start_flow, start_repair, start_save, start_task
+from cuga_site.runs.waiting import when_settled
+from cuga_site.server.handler import HeldResponse
+from flows.api.access import FlowRoutes, own_flow, visible_flow
+
+_serializer = RunSerializer()  # building its fields anew would take a tenth of a replay
+
+
+def starts_a_run(body: type[serializers.Serializer]) -> Any:
+    return extend_schema(request=body, parameters=[KEY], responses={201: RunSerializer})
+
+
+def run_response(run_id: UUID, wait: float, status: int = 200) -> HttpResponse:
+    options: dict[str, Any] = {"status": status, "content_type": "application/json"}
+    if wait:
+        return HeldResponse(partial(when_settled, run_id, wait, _rendered), **options)
+    return HttpResponse(_rendered(Run.objects.get(pk=run_id)), **options)
+
+
+def _started(request: Request, body: dict[str, Json], start: Callable[[], Run]) -> HttpResponse:
+    asked = {name: str(value) if isinstance(value, UUID) else value for name, value in body.items() if name != "wait"}
+    run_id = once(request, asked, lambda: start().pk)
+    if HEADER in request.headers:  # an operator may have deleted the first request's run
+        get_object_or_404(Run.objects.only("pk"), pk=run_id)
+    return run_response(run_id, body["wait"], 201)
+
+
+def _rendered(run: Run) -> bytes:
+    return JSONRenderer().render(_serializer.to_representation(run))
+
+
+@extend_schema_view(list=extend_schema(parameters=[RunFilters]))
+class RunViewSet(viewsets.ReadOnlyModelViewSet):
+    """Your runs, newest first."""
+
+    queryset = Run.objects.none()
+
+    def get_queryset(self) -> QuerySet[Run]:
+        own = Run.objects.filter(owner=signed_in(self.request))
+        if self.action == "list":
+            return RunFilters.narrow(own.defer("result", "details", "request"), self.request)
+        return own
+
+    def get_serializer_class(self) -> type[serializers.Serializer]:
+        return RunSummarySerializer if self.action == "list" else RunSerializer
+
+    @starts_a_run(StartSerializer)
+    def create(self, request: Request) -> HttpResponse:
+        """Send a task. A saved flow that fits it is replayed; otherwise the agent solves it."""
+        body, user = validated(StartSerializer, request), signed_in(request)
+        conversation = None
+        if body.get("conversation"):
+            conversation = get_object_or_404(Conversation, pk=body["conversation"], owner=user)
+        start = partial(start_task, user, body["task"], conversation, body["approve_writes"], body["dry"])
+        return _started(request, body, start)
+
+    @extend_schema(request=AnswerSerializer)
+    @action(["post"], detail=True)
+    def answer(self, request: Request, pk: str) -> HttpResponse:
+        """Answer the question that the run waits on."""
+        run, body = self.get_object(), validated(AnswerSerializer, request)
+        answer_question(run, body, body.get("question"))
+        return run_response(run.pk, body["wait"])
+
+    @starts_a_run(SaveSerializer)
+    @action(["post"], detail=True)
+    def save(self, request: Request, pk: str) -> HttpResponse:
+        """Make a flow of the run. That is a run of its own, whose `flow` is set on success."""
+        run, body = self.get_object(), validated(SaveSerializer, request)
+        return _started(request, body, lambda: start_save(run, body.get("examples")))
+
+    @starts_a_run(WaitSerializer)
+    @action(["post"], detail=True)
+    def reject(self, request: Request, pk: str) -> HttpResponse:
+        """Say that a replay was not what you meant. The task goes to the agent, in a new run."""
+        run, body = self.get_object(), validated(WaitSerializer, request)
+        return _started(request, body, lambda: reject_replay(run))
+
+    @extend_schema(request=None)
+    @action(["post"], detail=True)
+    def cancel(self, request: Request, pk: str) -> HttpResponse:
+        """Stop the run. Writes that it has made stay made."""
+        cancel_run(run := self.get_object())
+        return run_response(run.pk, 0)
+
+
+class FlowRunViewSet(FlowRoutes):
+    """The routes under flows/NAME/ that start a run."""
+
+    @starts_a_run(RunFlowSerializer)
+    @action(["post"], detail=True)
+    def run(self, request: Request, name: str) -> HttpResponse:
+        """Run the flow with these arguments. No agent takes over if it fails."""
+        user, flow, body = signed_in(request), visible_flow(request, name), validated(RunFlowSerializer, request)
+        options = {"approve_writes": body["approve_writes"], "dry": body["dry"]}
+        return _started(request, body, lambda: start_flow(user, flow, body["arguments"], **options))
+
+    @starts_a_run(SaveSerializer)
+    @action(["post"], detail=True)
+    def examples(self, request: Request, name: str) -> HttpResponse:
+        """Teach the flow further tasks."""
+        flow, body = own_flow(request, name), validated(SaveSerializer, request)
+        return _started(request, body, lambda: add_examples(flow, body.get("examples", [])))
+
+    @starts_a_run(WaitSerializer)
+    @action(["post"], detail=True)
+    def repair(self, request: Request, name: str) -> HttpResponse:
+        """Have a flow that is set aside repaired. The run asks before it stores the new version."""
+        flow, body = own_flow(request, name), validated(WaitSerializer, request)
+        return _started(request, body, lambda: start_repair(flow))
+
+
+router = SimpleRouter()
+router.register("conversations", ConversationViewSet, "conversation")
+router.register("files", FileViewSet, "file")
+router.register("flows", FlowRunViewSet, "flow-run")
+router.register("runs", RunViewSet, "run")
+router.register("writes", WriteViewSet, "write")
+urlpatterns = router.urls

@@ -1,0 +1,102 @@
+"""Start runs. The chat, REST, MCP and the command line all call these."""
+
+from dataclasses import asdict
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db import transaction
+
+from agent.config import config
+from agent.errors import Conflict, Refused
+from agent.models import Conversation, Run
+from agent.models.runs import current_day
+from agent.runs.assignment import checked_task
+from agent.values import Json, shorten
+from cuga_site.runs.cancel import cancel_run
+from cuga_site.runs.worker import enqueue, enqueue_save
+from cuga_site.server.rate_limits import admit_run
+from flows.models import FlowVersion, SavedFlow
+from flows.programs.function import call_of
+from flows.recognition.choose import uses_of
+from flows.recognition.wordings import decline
+from flows.replay.arguments import checked_arguments
+from flows.replay.replay import Use
+from flows.saving.examples import why_not_savable
+from flows.saving.save import MAX_NEW_EXAMPLES
+
+
+def start_task(
+    user: User, task: str, conversation: Conversation | None = None, approve_writes: bool = False, dry: bool = False
+) -> Run:
+    admit_run(user)
+    return enqueue(user, task=checked_task(task), conversation=conversation, approve_writes=approve_writes, dry=dry)
+
+
+def start_flow(user: User, flow: SavedFlow, arguments: dict[str, Json], **options: Any) -> Run:
+    """Run a flow by name, with no recognition and no agent. Options: conversation, approve_writes, dry."""
+    check_runnable(flow)
+    arguments = checked_arguments(flow.version, arguments, current_day())
+    admit_run(user)
+    return enqueue(user, **replay_fields(flow.version, arguments), **options)
+
+
+def check_runnable(flow: SavedFlow) -> None:
+    if not flow.enabled:
+        raise Conflict(f"The flow {flow.name} is disabled.")
+    if flow.drift:
+        raise Conflict(f"The flow {flow.name} is set aside until it is repaired: {flow.drift}")
+
+
+def replay_fields(version: FlowVersion, arguments: dict[str, Json]) -> dict[str, Any]:
+    name = version.flow.name
+    task = shorten(call_of(name, arguments), config().limits.task_characters)
+    use = asdict(Use(version.flow_id, name, version.pk, task, arguments))
+    return {"task": task, "route": Run.Route.REPLAY, "flow": name, "arguments": arguments, "request": {"use": use}}
+
+
+def start_save(source: Run, examples: list[str] | None = None) -> Run:
+    """Make a flow of a run. Without a list of further examples, even an empty one, the save asks for them."""
+    if reason := why_not_savable(source):
+        raise Conflict(reason)
+    request = {} if examples is None else {"examples": checked_examples(examples)}
+    task = f"Save: {source.task}"
+    admit_run(source.owner)
+    return enqueue_save(source.owner, task, request, source=source, conversation_id=source.conversation_id)
+
+
+def add_examples(flow: SavedFlow, examples: list[str], conversation: Conversation | None = None) -> Run:
+    if not examples:
+        raise Refused("Give at least one example.")
+    request = {"extend": flow.pk, "examples": checked_examples(examples)}
+    admit_run(flow.owner)
+    return enqueue_save(flow.owner, f"Add examples to {flow.name}", request, conversation=conversation)
+
+
+def start_repair(flow: SavedFlow, conversation: Conversation | None = None) -> Run:
+    if not flow.drift:
+        raise Conflict(f"The flow {flow.name} needs no repair.")
+    admit_run(flow.owner)
+    return enqueue_save(flow.owner, f"Repair {flow.name}", {"repair": flow.pk}, conversation=conversation)
+
+
+def reject_replay(run: Run) -> Run:
+    """Take "That was not what I meant": the match is stopped, and the task goes to the agent."""
+    if run.route != Run.Route.REPLAY or "use" in run.request or not (uses := uses_of(run)):
+        raise Conflict("Only a replay that was recognised from a task can be rejected.")
+    admit_run(run.owner)
+    if run.status not in Run.ENDED:
+        cancel_run(run)
+    with transaction.atomic():
+        Run.objects.select_for_update().filter(pk=run.pk).values("pk").get()  # a second click must not redo the task
+        if run.sequels.exclude(route=Run.Route.SAVE).exists():
+            raise Conflict("This task has already gone to the agent.")
+        for use in uses:
+            decline(run.owner, use)
+        same = {"task": run.task, "conversation_id": run.conversation_id, "dry": run.dry}
+        return enqueue(run.owner, source=run, request={"agent": True}, **same)
+
+
+def checked_examples(examples: list[str]) -> list[str]:
+    if len(examples) > MAX_NEW_EXAMPLES:
+        raise Refused(f"Give at most {MAX_NEW_EXAMPLES} examples at a time. More can be added to the saved flow.")
+    return [checked_task(task) for task in examples]

@@ -1,0 +1,86 @@
+"""Queue a run, and work on it until it ends or waits."""
+
+import logging
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db import Error, transaction
+
+from agent.background import Queue, job, submit
+from agent.errors import Refused, RunError
+from agent.models import Conversation, Run
+from agent.runs import wakeups
+from agent.runs.answers import answer_from
+from agent.runs.execution import Execution
+from agent.runs.interruptions import Declined, Handover, LeaseLost, Waiting
+from agent.runs.journal import Journal
+from agent.runs.leases import claim, lease_end
+from cuga_site.runs.route import route
+from memory.runs import remembering
+
+log = logging.getLogger(__name__)
+
+
+def enqueue(owner: User, **fields: Any) -> Run:
+    run = Run.objects.create(owner=owner, due_at=lease_end(), **fields)
+    if run.conversation_id:
+        Conversation.objects.filter(pk=run.conversation_id).update(updated_at=run.created_at)
+        wakeups.run_changed(run)
+    dispatch(run)
+    return run
+
+
+def enqueue_save(owner: User, task: str, request: dict[str, Any], **fields: Any) -> Run:
+    return enqueue(owner, task=task, route=Run.Route.SAVE, queue=Queue.AGENT, request=request, **fields)
+
+
+def dispatch(run: Run) -> None:
+    submit(Queue(run.queue), work, str(run.pk), run.queue)
+
+
+@job
+def work(run_id: str, queue: str) -> None:
+    with claim(run_id, queue) as lease:
+        if lease is None:
+            return
+        try:
+            wakeups.run_changed(lease.run)
+            _attempt(Journal(lease))
+        except LeaseLost:
+            log.info("Run %s was stopped or taken over", run_id)
+
+
+def _attempt(journal: Journal) -> None:
+    run = journal.run
+    try:
+        route(Execution(journal))
+    except Waiting as waiting:
+        journal.wait(waiting.question)
+    except Handover as handover:
+        journal.hand_over(handover.queue)
+        dispatch(run)
+    except Declined as declined:
+        journal.end(Run.Status.CANCELLED, str(declined))
+    except (RunError, Refused) as error:
+        with remembering(journal, error):
+            journal.end(Run.Status.FAILED, str(error))
+    except (LeaseLost, Error):  # after a database error the lease runs out, and the sweep resumes the run
+        raise
+    except Exception as error:
+        log.exception("Run %s failed", run.pk)
+        journal.end(Run.Status.FAILED, f"An internal error ({type(error).__name__}) ended the run. See the server log.")
+    else:
+        run.answer = run.answer or answer_from(run.result)
+        with remembering(journal):
+            _succeed(journal)
+
+
+def _succeed(journal: Journal) -> None:
+    run = journal.run
+    if not (drifted := run.details.pop("drifted", None)):
+        return journal.end(Run.Status.SUCCEEDED)
+    with transaction.atomic():
+        task, request = f"Repair {drifted['name']}", {"repair": drifted["id"]}
+        repairing = enqueue_save(run.owner, task, request, source=run, conversation_id=run.conversation_id)
+        run.details["repair_run"] = str(repairing.pk)
+        return journal.end(Run.Status.SUCCEEDED)

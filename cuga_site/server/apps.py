@@ -1,0 +1,15 @@
+from importlib import import_module
+
+from django.apps import AppConfig
+from django.conf import settings
+
+from cuga_site.server.ast_workaround import mend_parsing
+
+
+class ServerConfig(AppConfig):
+    name = "cuga_site.server"
+
+    def ready(self) -> None:
+        mend_parsing()
+        for module in settings.CUGA_LISTENERS:
+            import_module(module)

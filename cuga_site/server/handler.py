@@ -1,0 +1,76 @@
+"""Django's ASGI handler on a few long-lived threads.
+
+The stock handler starts a thread, and so opens a database connection, for every request.
+"""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from django.core.exceptions import ObjectDoesNotExist
+from django.core.handlers.asgi import ASGIHandler
+from django.db import close_old_connections
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse, StreamingHttpResponse
+
+from cuga_site.server.outages import outage_response
+from cuga_site.server.rest import OUTSIDE_VIEWS
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+_threads = ThreadPoolExecutor(8, thread_name_prefix="web")
+
+
+async def in_web_thread(function: Callable[..., T], *arguments: Any) -> T:
+    """Run code that may use the database."""
+
+    def call() -> T:
+        close_old_connections()
+        return function(*arguments)
+
+    return await asyncio.get_running_loop().run_in_executor(_threads, call)
+
+
+class HeldResponse(HttpResponse):
+    """A response whose body is awaited after the view has returned, holding no thread or connection."""
+
+    def __init__(self, body: Callable[[], Awaitable[bytes]], **options: Any) -> None:
+        super().__init__(**options)
+        self.awaited_body = body
+
+
+class PooledHandler(ASGIHandler):
+    def __init__(self) -> None:
+        self.load_middleware(is_async=False)
+
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        await self.handle(scope, receive, send)
+
+    async def run_get_response(self, request: HttpRequest) -> HttpResponseBase:
+        response = await in_web_thread(self.get_response, request)
+        if isinstance(response, HeldResponse):
+            try:
+                response.content = await response.awaited_body()
+            except Exception as error:
+                return outage_response(request, error) or _failure(error)
+            response["Content-Length"] = len(response.content)
+        elif isinstance(response, StreamingHttpResponse) and not response.is_async:
+            # Django would read a plain iterator into memory whole.
+            response.streaming_content = _pulled(iter(response))
+        return response
+
+
+def _failure(error: Exception) -> JsonResponse:
+    """For a held response, which has left the middleware behind."""
+    if isinstance(error, ObjectDoesNotExist):
+        return JsonResponse({"detail": "It was deleted while you waited."}, status=404)
+    log.error("A held request failed", exc_info=error)
+    return JsonResponse({"detail": OUTSIDE_VIEWS[500]}, status=500)
+
+
+async def _pulled(chunks: Iterator[bytes]) -> AsyncIterator[bytes]:
+    while (chunk := await in_web_thread(next, chunks, None)) is not None:
+        yield chunk

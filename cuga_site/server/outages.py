@@ -1,0 +1,60 @@
+"""What a request is told when the database is away, the disk is full, or its rows were deleted under it."""
+
+import errno
+import logging
+from collections.abc import Callable
+from typing import Any
+
+from django.db import InterfaceError, OperationalError
+from django.http import HttpRequest, HttpResponse, JsonResponse
+
+from agent.models.deletion import DEADLOCK, DELETED_MEANWHILE, code_of, lost_to_deletion
+
+log = logging.getLogger(__name__)
+
+OUTAGES = (OperationalError, InterfaceError)
+DISK_FULL = "The server's disk is full, so nothing more can be stored. Free some space; what was stored is safe."
+DISK_FAILED = "The database cannot write to its disk, which may be full. Free some space; what was stored is safe."
+AWAY = "The database is unavailable. Try again shortly, after checking whether this request took effect."
+COLLIDED = "The request collided with another. Try again shortly, after checking whether this one took effect."
+
+
+def cause_of(error: BaseException) -> str | None:
+    """Why the server cannot work just now, or None if the error is of another kind."""
+    if isinstance(error, OSError):
+        return DISK_FULL if error.errno in (errno.ENOSPC, errno.EDQUOT) else None
+    if not isinstance(error, OUTAGES):
+        return None
+    code = code_of(error)
+    if code == DEADLOCK:
+        return COLLIDED
+    if code in ("SQLITE_FULL", "53100"):
+        return DISK_FULL
+    return DISK_FAILED if code.startswith("SQLITE_IOERR") else AWAY
+
+
+def outage_response(request: HttpRequest, error: BaseException) -> HttpResponse | None:
+    if not (cause := cause_of(error)):
+        return None
+    log.error("A request failed. %s (%s)", cause, " ".join(str(error).split()))
+    return _told(request, cause, status=503, headers={"Retry-After": "5"})
+
+
+def _told(request: HttpRequest, cause: str, **options: Any) -> HttpResponse:
+    if request.path.startswith("/api/"):
+        return JsonResponse({"detail": cause}, **options)
+    return HttpResponse(cause, "text/plain; charset=utf-8", **options)
+
+
+class ExplainOutages:
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        return self.get_response(request)
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if lost_to_deletion(error):
+            log.warning("A request lost its rows", exc_info=error)
+            return _told(request, DELETED_MEANWHILE, status=409)
+        return outage_response(request, error)

@@ -1,0 +1,199 @@
+"""Replay flows against live data, and tell apart the ways in which that can go wrong."""
+
+import logging
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from django.db.models import F, QuerySet
+
+from agent.config import config
+from agent.errors import Refused, RunError
+from agent.models import Run
+from agent.models.prepared_queries import prepared
+from agent.runs.execution import Execution
+from agent.runs.trace import Block, Call, writes_made
+from agent.sandbox.coverage import noting_lines
+from agent.sandbox.interpreter import Program
+from agent.tools import registry
+from agent.values import Json
+from flows.models import Allowance, FlowVersion, SavedFlow
+from flows.programs.function import call_of
+from flows.replay import drift
+from flows.replay.arguments import checked_arguments
+from flows.replay.dry_run import try_live
+
+log = logging.getLogger(__name__)
+
+OUTAGE, DRIFT, ARGUMENTS = "outage", "drift", "arguments"
+TRIED_EXAMPLES = 3
+PLAINLY = {"StopIteration": "No record fits", "IndexError: list index out of range": "No record fits"}
+
+
+@dataclass(frozen=True)
+class Use:
+    """One flow, for a task or for one part of a chain."""
+
+    flow_id: int
+    flow: str
+    version_id: int
+    task: str
+    arguments: dict[str, Json]
+
+
+class Derailed(Exception):
+    """The flow cannot finish this task, though the agent may. The message says why."""
+
+    def __init__(self, reason: str, writes_done: Sequence[Call]) -> None:
+        super().__init__(reason)
+        self.writes_done = writes_done
+
+
+def replay(execution: Execution, uses: Sequence[Use]) -> None:
+    """Run each flow in turn. A chain's result is the list of its flows' results."""
+    run, calls = execution.run, list[Call]()
+    run.route, run.flow, run.flow_version_id = Run.Route.REPLAY, uses[0].flow, uses[0].version_id
+    run.arguments, run.details["flows"] = uses[0].arguments, []
+    results = [_replay_one(execution, use, calls) for use in uses]
+    run.arguments = run.details["flows"][0]["arguments"]
+    run.result = results if len(uses) > 1 else results[0]
+    log.info("Replayed %s in %.0f ms", ", ".join(use.flow for use in uses), execution.journal.seconds * 1000)
+
+
+def replay_by_name(execution: Execution) -> None:
+    """Whoever names a flow wants that flow, so no agent takes over."""
+    request = execution.run.request
+    execution.calls.repeatable = [Call(**write) for write in request.get("writes_done", ())]  # of an earlier attempt
+    try:
+        replay(execution, [Use(**request["use"])])
+    except Derailed as derailed:
+        raise RunError(str(derailed)) from None
+
+
+def _replay_one(execution: Execution, use: Use, calls: list[Call]) -> Json:
+    run, journal, started = execution.run, execution.journal, time.perf_counter()
+    version = _still_usable(run, use)
+    ready = journal.decide("flow", lambda: _preflight(execution, version, use))
+    if "trouble" in ready:
+        raise _trouble(execution, version, calls, **ready)
+
+    approvals = execution.calls.approvals
+    approvals.allowance, approvals.may_remember, approvals.remember = ready["allowance"], True, False
+    call = f"\nresult = {call_of(use.flow, ready['arguments'])}"
+    program = Program(version.code + call, run.moment, version.library, traced=noting_lines(version.code) + call)
+    execution.calls.origin = f"{use.flow}, {version}"
+    block, outcome = execution.run_block("flow", program, partial(_watch, execution, version))
+    execution.calls.origin = ""
+    stop = outcome.inner_line or (block.calls and journal.steps[journal.position - 1].line) if block.error else None
+    run.details.setdefault("paths", {})[str(version.pk)] = {"reached": list(outcome.reached), "failed_at": stop or None}
+    if approvals.remember:
+        Allowance.objects.get_or_create(user=run.owner, version=version)
+    approvals.allowance, approvals.may_remember = 0, False
+    calls += block.calls
+    if block.error:
+        raise _trouble(
+            execution, version, calls, **journal.decide("diagnosis", lambda: _diagnose(execution, version, block))
+        )
+
+    if not run.dry and journal.upcoming() is None:  # or else it was counted before the run resumed
+        seconds = time.perf_counter() - started if run.details["flows"] else journal.seconds
+        counters = {"replays": F("replays") + 1, "replay_seconds": F("replay_seconds") + seconds}
+        SavedFlow.objects.filter(pk=version.flow_id).update(**counters)
+    shown = {"flow": use.flow, "version": version.number, "arguments": ready["arguments"]}
+    run.details["flows"].append(shown | {"first_seconds": version.flow.first_seconds})
+    return outcome.result
+
+
+def _still_usable(run: Run, use: Use) -> FlowVersion:
+    """Asked at each resume too, since a run may wait for days."""
+    version = next(iter(_versions(use.version_id)), None)
+    if version is None or not version.flow.enabled:
+        raise RunError(f"The flow {use.flow} has been {'disabled' if version else 'deleted'}. Send the task again.")
+    flow = version.flow
+    if flow.owner_id != run.owner_id and not SavedFlow.objects.visible_to(run.owner).filter(pk=flow.pk).exists():
+        raise RunError(f"The flow {use.flow} has been unshared. Send the task again.")
+    return version
+
+
+@prepared
+def _versions(pk: int) -> QuerySet[FlowVersion]:
+    return FlowVersion.objects.select_related("flow").filter(pk=pk)
+
+
+def _preflight(execution: Execution, version: FlowVersion, use: Use) -> dict[str, Json]:
+    run = execution.run
+    if version.library and (disabled := version.uses.filter(enabled=False).first()):
+        return {"trouble": OUTAGE, "reason": f"It uses the flow {disabled.name}, which is disabled."}
+    if found := _trouble_with_tools(execution, version):
+        return found
+    try:
+        arguments = checked_arguments(version, use.arguments, run.moment.today)
+    except Refused as error:
+        return {"trouble": ARGUMENTS, "reason": str(error)}
+    allowed = version.writes and version.allowances.filter(user=run.owner).exists()
+    return {"arguments": arguments, "allowance": config().limits.always_allow_writes if allowed else 0}
+
+
+def _trouble_with_tools(execution: Execution, version: FlowVersion) -> dict[str, str]:
+    if reason := drift.unavailable(version.tools, execution.toolbox):
+        return {"trouble": OUTAGE, "reason": reason}
+    if reason := drift.changed_description(version.tools, execution.toolbox):
+        return {"trouble": DRIFT, "reason": reason}
+    return {}
+
+
+def _watch(execution: Execution, version: FlowVersion, call: Call) -> str:
+    return drift.changed_reply(version.tools, execution.toolbox.tools[call.tool], call)
+
+
+def _diagnose(execution: Execution, version: FlowVersion, block: Block) -> dict[str, str]:
+    if block.calls and block.calls[-1].outage:
+        return {"trouble": OUTAGE, "reason": f"{block.calls[-1].tool} failed: {block.calls[-1].error}"}
+    changed = _watch(execution, version, block.calls[-1]) if block.calls else ""
+    for server in {relied["server"] for relied in version.tools.values()} - {""}:
+        registry.refresh(server)
+    execution.reload_tools()
+    if found := _trouble_with_tools(execution, version):
+        return found
+    changed = changed or drift.changed_replies(version.tools, execution.toolbox, block.calls, block.error)
+    if changed and _shows_on_examples(version, block.calls[-1].tool):
+        return {"trouble": DRIFT, "reason": changed}
+    return {"trouble": ARGUMENTS, "reason": changed or PLAINLY.get(block.error, block.error)}
+
+
+def _shows_on_examples(version: FlowVersion, tool: str) -> bool:
+    """One odd record, or one user's file, must not set a flow aside for all."""
+    toolbox, answered = registry.toolbox_for(version.flow.owner), False
+    for example in version.examples[:TRIED_EXAMPLES]:
+        trial = try_live(version, example.arguments, toolbox)
+        if drift.changed_replies(version.tools, toolbox, trial.calls, trial.outcome.error):
+            return True
+        answered |= any(call.tool == tool and call.reply and not call.stand_in for call in trial.calls)
+    # Where the examples tell nothing, as of a write, a service is taken to have changed.
+    return not answered and bool(version.tools.get(tool, {}).get("server"))
+
+
+def _trouble(execution: Execution, version: FlowVersion, calls: list[Call], trouble: str, reason: str) -> Exception:
+    run, flow, done = execution.run, version.flow, writes_made(calls)
+
+    def record() -> None:
+        if trouble == DRIFT and flow.current_id == version.pk:
+            flow.drift = reason
+            flow.save(update_fields=["drift", "updated_at"])
+        if not run.dry:
+            SavedFlow.objects.filter(pk=flow.pk).update(failures=F("failures") + 1)
+
+    execution.journal.decide(trouble, record)
+    execution.calls.repeatable = list(done)
+    reason = reason.rstrip(".") + "."
+    made = f" It had made {len(done)} of its writes by then." if done else ""
+    if trouble == OUTAGE:
+        return RunError(
+            f"The flow {flow.name} could not run, and is kept. {reason}{made} Try again once that is mended."
+        )
+    if trouble == DRIFT and flow.owner_id == run.owner_id and "use" not in run.request:
+        run.details["drifted"] = {"id": flow.pk, "name": flow.name}
+    verdict = "no longer fits its tools and is set aside" if trouble == DRIFT else "found nothing for these arguments"
+    run.details["derailed"] = f"The flow {flow.name} {verdict}. {reason}{made}"
+    return Derailed(run.details["derailed"], done)

@@ -1,0 +1,109 @@
+"""What a flow is made from and checked against: examples, each with the recording of its solution."""
+
+import ast
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from agent.clock import Moment
+from agent.config import config
+from agent.errors import RunError
+from agent.models import Run, Step
+from agent.runs.assignment import PREVIOUS
+from agent.runs.execution import blocks_of
+from agent.runs.trace import Block, Call, Trace, writes_made
+from agent.sandbox.cpython_shims import UNPARSABLE
+from agent.tools.builtin.user import ASK_USER, CURRENT_USER
+from agent.values import Json
+from flows.models import FlowExample
+from flows.programs.successful_path import successful_path
+from flows.programs.syntax import free_names
+
+NOT_WORK = (ASK_USER, CURRENT_USER, "find_tools")
+# Narrower than what shows the agent its history, since "list them and sort them" stands on its own.
+LEANS_ON_EARLIER = re.compile(
+    r"^\W*(?:now|and|also|only|just|then|what about|how about|same)\b|\b(?:those|these|the (?:same|previous|above))\b",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    task: str
+    moment: Moment
+    program: str = ""
+    calls: tuple[Call, ...] | None = None  # None for an example that was given, and never solved here
+    result: Json = None
+
+    @classmethod
+    def of_trace(cls, trace: Trace, writers: Collection[str]) -> "Evidence":
+        try:
+            program = successful_path(trace, writers)
+        except UNPARSABLE:
+            raise RunError("The agent's code uses syntax that this Python cannot read. Run the task again.") from None
+        return cls(trace.task, trace.moment, program, _recording(trace), trace.result)
+
+    @classmethod
+    def of_example(cls, example: FlowExample) -> "Evidence":
+        return cls.load(example.task, example.moment, example.program, example.recording)
+
+    @classmethod
+    def load(cls, task: str, moment: Moment, program: str, recording: Json) -> "Evidence":
+        if recording is None:
+            return cls(task, moment)
+        return cls(task, moment, program, tuple(Call(**call) for call in recording["calls"]), recording["result"])
+
+    @property
+    def recording(self) -> Json:
+        return None if self.calls is None else {"calls": [vars(call) for call in self.calls], "result": self.result}
+
+    @property
+    def as_precedent(self) -> Trace | None:
+        return (
+            Trace(self.task, (Block(self.program, self.calls or ()),), self.result, self.moment)
+            if self.program
+            else None
+        )
+
+
+def uses_a_tool(trace: Trace) -> bool:
+    return any(call.tool not in NOT_WORK and not call.error for call in trace.calls)
+
+
+def why_not_savable(run: Run) -> str:
+    """Empty if the chat should offer to save the run."""
+    if not config().save_reuse:
+        return 'Save & Reuse is off. Set features.cuga_mode = "save_reuse_fast" or features.save_reuse = true.'
+    if run.route != Run.Route.AGENT or run.status != Run.Status.SUCCEEDED:
+        return "Only a run that the agent finished successfully can be saved."
+    if run.details.get("steps_expired"):
+        return "This run's steps have expired (retention.steps_days). Send the task again, and save that run."
+    return "" if run.details.get("used_tools") else "This run used no tool, so there is nothing to replay."
+
+
+def trace_of(run: Run) -> Trace | None:
+    """How the agent solved a run; None if a replay that broke off had done part of the writes for it."""
+    steps = list(run.steps.filter(kind__in=[Step.Kind.CODE, Step.Kind.CALL]))
+    trace = Trace(run.task, blocks_of(steps), run.result, run.moment)
+    done = writes_made(call for block in blocks_of(steps, "flow") for call in block.calls)
+    return trace if {call.key for call in done} <= {call.key for call in trace.calls} else None
+
+
+def refuse_follow_up(run: Run, evidence: Evidence) -> None:
+    leans_on_result = PREVIOUS in free_names(ast.parse(evidence.program))
+    if leans_on_result or (run.details.get("followed_up") and LEANS_ON_EARLIER.search(run.task)):
+        raise RunError(
+            "This task builds on an earlier answer in the conversation, which a later replay would not have. "
+            "Ask for the whole of it in one message, and save that run."
+        )
+
+
+def _recording(trace: Trace) -> tuple[Call, ...]:
+    """The calls that a whole program would make again: each write once, and no error that ended a block."""
+    kept: list[Call] = []
+    for block in trace.blocks:
+        earlier = {call.key for call in kept if call.writes}
+        for call in block.calls:
+            if not (call.error and block.error) and not (call.repeated and call.key in earlier):
+                kept.append(Call(**{**vars(call), "repeated": False}))
+    return tuple(kept)

@@ -1,0 +1,170 @@
+"""Find a verified function for some examples: by comparing their programs, or else with the model."""
+
+import ast
+import contextlib
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict
+
+from agent.errors import RunError
+from agent.llm.client import Prompt
+from agent.llm.prompts import code_in, render
+from agent.runs.execution import Execution
+from agent.sandbox.cpython_shims import UNPARSABLE
+from agent.values import Json, shorten
+from flows.models import FlowVersion, SavedFlow
+from flows.programs.compare import ShapesDiffer
+from flows.programs.function import UNNAMED, Draft, InvalidFunction, read_function, renamed
+from flows.programs.generalize import Solved, Untied, generalize
+from flows.programs.literal_checks import CONDITION
+from flows.programs.syntax import callee, read_names
+from flows.programs.transplant import transplanted, unwrapping_single
+from flows.saving.examples import NOT_WORK, Evidence
+from flows.saving.verify import Unverified, Verified, author_of, verify
+
+CORRECTIONS = 3
+SHAPES_DIFFER = "The programs differ in shape."
+
+
+def draft_flow(
+    execution: Execution, evidence: Sequence[Evidence], flow: SavedFlow | None = None
+) -> tuple[Verified, str]:
+    """The version and its origin. As a successor in `flow`, it keeps the names that callers use."""
+
+    def check(draft: Draft) -> Verified:
+        if flow:
+            draft = renamed(draft, flow.name, _former_names(draft, evidence, flow.version))
+        return verify(draft, evidence, execution.run.owner, execution.toolbox)
+
+    execution.journal.note("Comparing the programs")
+    outcome = attempt(execution, "comparison", lambda: _by_comparison(evidence, author_of(execution.toolbox), check))
+    if isinstance(outcome, Verified):
+        return outcome, FlowVersion.Origin.COMPARED
+    _refuse_different_tasks(execution, evidence, same_shape=outcome != [SHAPES_DIFFER])
+    execution.journal.note(f"{outcome[0]} Asking the model to write the function")
+    return _by_model(execution, evidence, flow, check, outcome[0]), FlowVersion.Origin.WRITTEN
+
+
+def attempt(execution: Execution, name: str, verified: Callable[[], Verified]) -> Verified | list[str]:
+    """A verified version, or the problems. Journaled, since verifying may read live data."""
+
+    def decide() -> Json:
+        try:
+            return asdict(verified())
+        except Unverified as error:
+            return error.problems
+
+    outcome = execution.journal.decide(name, decide)
+    return outcome if isinstance(outcome, list) else Verified(**outcome)
+
+
+def _by_comparison(
+    evidence: Sequence[Evidence], author: dict[str, str], check: Callable[[Draft], Verified]
+) -> Verified:
+    examples = [Solved(given.task, given.moment.today, given.program, given.result) for given in evidence]
+    problems = [SHAPES_DIFFER]
+    if all(example.program for example in examples):
+        try:
+            return check(generalize(examples, author))
+        except ShapesDiffer:
+            pass
+        except (Untied, Unverified) as error:
+            problems = getattr(error, "problems", [str(error)])
+    for draft in _transplants(examples, author):
+        with contextlib.suppress(Unverified):
+            return check(draft)
+    raise Unverified(*problems)
+
+
+def _transplants(examples: list[Solved], author: dict[str, str]) -> Iterator[Draft]:
+    results = [example.result for example in examples]
+    for model in [example for example in reversed(examples) if example.program and len(examples) > 1]:
+        with contextlib.suppress(ShapesDiffer, Untied):
+            yield unwrapping_single(generalize(transplanted(model, examples), author), results)
+
+
+def _refuse_different_tasks(execution: Execution, evidence: Sequence[Evidence], same_shape: bool) -> None:
+    tools = {name: tool for name, tool in execution.toolbox.tools.items() if name not in NOT_WORK}
+
+    def used(given: Evidence) -> set[str]:
+        return (read_names(ast.parse(given.program)) | {call.tool for call in given.calls or ()}) & tools.keys()
+
+    def words(given: Evidence) -> set[str]:
+        return {word.removesuffix("s") for word in re.findall(r"[a-z]{4,}", given.task.lower())}
+
+    first, *others = [given for given in evidence if given.program] or [evidence[0]]
+    for other in others:
+        writes = [{name for name in used(given) if tools[name].writes} for given in (first, other)]
+        other_writes = writes[0] != writes[1] and not CONDITION.search(first.task)
+        other_words = len(words(first) & words(other)) * 3 <= min(len(words(first)), len(words(other)))
+        if (
+            other_writes
+            or (other_words and not same_shape and words(first) and words(other))
+            or not used(first) & used(other)
+        ):
+            raise RunError(
+                f'"{shorten(first.task, 80)}" and "{shorten(other.task, 80)}" are different tasks, not variations of '
+                "one. Save them as separate flows, each with examples that change only its values."
+            )
+
+
+def _by_model(
+    execution: Execution,
+    evidence: Sequence[Evidence],
+    flow: SavedFlow | None,
+    check: Callable[[Draft], Verified],
+    why: str,
+) -> Verified:
+    request = render(
+        "flows.saving", "write_function", examples=evidence, function=UNNAMED, version=flow and flow.version
+    )
+    first = messages = [{"role": "user", "content": request}]
+    for _ in range(1 + CORRECTIONS):
+        reply = execution.ask_model("write function", Prompt(messages)).text
+        outcome = attempt(execution, "verification", lambda: check(_draft_in(reply, len(evidence))))  # noqa: B023
+        if isinstance(outcome, Verified):
+            return outcome
+        problems = outcome
+        execution.journal.note(f"The function failed verification. {problems[0]}")
+        correction = render("flows.saving", "correct_function", problems=problems)
+        messages = [*first, {"role": "assistant", "content": reply}, {"role": "user", "content": correction}]
+    raise RunError(
+        f"No function passed verification, so nothing was saved. {why} "
+        f"The model's function failed too: {' '.join(problems[:2])} "
+        "Try examples that are worded like the first task and change only its values."
+    )
+
+
+def _draft_in(reply: str, count: int) -> Draft:
+    """The function in a reply, and the arguments of the calls that follow it."""
+    try:
+        body = ast.parse(code_in(reply)).body
+        definitions = [node for node in body if isinstance(node, ast.Import | ast.ImportFrom | ast.FunctionDef)]
+        code = ast.unparse(ast.Module(list(definitions), [])) + "\n"
+        function = read_function(code)
+        outside = (part for node in body if node not in definitions for part in ast.walk(node))
+        calls = [part for part in outside if isinstance(part, ast.Call) and callee(part) == function.name]
+        arguments = [
+            dict(zip([given.arg for given in function.args.args], map(ast.literal_eval, call.args), strict=False))
+            | {str(given.arg): ast.literal_eval(given.value) for given in call.keywords}
+            for call in calls
+        ]
+    except (*UNPARSABLE, InvalidFunction) as error:
+        raise Unverified(f"The reply holds no usable function with calls on plain values ({error}).") from None
+    if len(arguments) != count:
+        raise Unverified(f"After the function, write exactly {count} calls of it: one for each task, in order.")
+    return renamed(Draft(code, arguments), UNNAMED)
+
+
+def _former_names(draft: Draft, evidence: Sequence[Evidence], version: FlowVersion) -> dict[str, str]:
+    """A parameter that takes the values of a former one, on the examples of both, is that one."""
+    former = {example["task"]: example["arguments"] for example in version.taught}
+    pairs = [
+        (new, former[given.task]) for new, given in zip(draft.arguments, evidence, strict=True) if given.task in former
+    ]
+    names: dict[str, str] = {}
+    for name in pairs[0][0] if pairs else ():
+        same = (old for old in pairs[0][1] if all(new.get(name) == known.get(old) for new, known in pairs))
+        if old_name := next((old for old in same if old not in names.values()), None):
+            names[name] = old_name
+    return names

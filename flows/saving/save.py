@@ -1,0 +1,184 @@
+"""Save a run as a flow, or add examples to one."""
+
+import ast
+from collections.abc import Sequence
+from dataclasses import replace
+
+from django.db import transaction
+
+from agent.errors import RunError
+from agent.models import Run, Step
+from agent.runs.assignment import Brief
+from agent.runs.execution import Execution
+from agent.runs.interruptions import Declined
+from agent.solver.solve import solve
+from agent.values import shorten
+from flows.models import FlowVersion, SavedFlow
+from flows.programs.function import Draft, renamed
+from flows.programs.naming import flow_name
+from flows.programs.syntax import free_names
+from flows.recognition.recognise import recognise
+from flows.saving.as_functions import as_function, library_for, writers
+from flows.saving.examples import Evidence, refuse_follow_up, trace_of
+from flows.saving.generalize import attempt, draft_flow
+from flows.saving.verify import Unverified, Verified, verify
+from flows.saving.versions import add_version, create_flow, evidence_of, within_limit
+
+MAX_NEW_EXAMPLES = 10
+ASK_FOR_EXAMPLES = "Give another example of this kind of task, with other values, so that I can see what may change."
+
+
+def save(execution: Execution) -> None:
+    run, journal = execution.run, execution.journal
+    if "extend" in run.request:
+        flow = flow_as_it_was(execution, run.request["extend"])
+        return _extend(execution, flow, _solved(execution, run.request["examples"], evidence_of(flow)[0]))
+
+    source, first = _first_example(execution)
+    tasks = _further_tasks(execution, first)
+    journal.note(f'Saving "{shorten(first.task, 120)}" as a flow')
+    evidence = [first, *_solved(execution, [task for task in tasks if task != first.task], first)]
+    verified, origin = draft_flow(execution, evidence)
+    if twin := _twin_to_extend(execution, verified):
+        return _extend(execution, twin, evidence, verified)
+
+    journal.note("Verified. Storing the flow")
+    with transaction.atomic():  # with its step, so that a crash neither loses the flow nor stores it twice
+        version_id = journal.decide("stored", lambda: _create(execution, source, verified, origin, evidence))
+    return report(execution, version_id, verified, "Saved")
+
+
+def solve_dry(execution: Execution, task: str, precedent: Evidence | None) -> Evidence:
+    """Solve an example without making its writes."""
+    user, like = execution.run.owner, precedent.as_precedent if precedent else None
+    execution.journal.note(f'Solving "{shorten(task, 120)}" in a dry run')
+    library = library_for(user, free_names(ast.parse(precedent.program)) if precedent else ())
+    brief = Brief(task, functions=[as_function(flow.version) for flow in library.flows], precedent=like)
+    try:
+        trace = solve(Execution(execution.journal, dry=True, models=like.calls if like else ()), brief).trace
+    except RunError as error:
+        raise RunError(f'The example "{shorten(task, 120)}" was not solved, so nothing was saved. {error}') from error
+    return Evidence.of_trace(trace, writers(user, execution.toolbox))
+
+
+def flow_as_it_was(execution: Execution, flow_id: int) -> SavedFlow:
+    """The flow with the version that it had when this run first looked, which a resume has to see again."""
+    flow = SavedFlow.objects.filter(pk=flow_id, owner=execution.run.owner).first()
+    if flow is None:
+        raise RunError("The flow has been deleted.")
+    flow.current = flow.versions.get(pk=execution.journal.decide("version", lambda: flow.current_id))
+    return flow
+
+
+def store_version(
+    execution: Execution, flow: SavedFlow, verified: Verified, origin: str, evidence: Sequence[Evidence]
+) -> int:
+    def store() -> int:
+        if not SavedFlow.objects.filter(pk=flow.pk, current=flow.current).exists():
+            raise RunError(f"{flow.name} was changed meanwhile, so nothing was saved. Try again.")
+        return add_version(flow, verified, origin, evidence).pk
+
+    with transaction.atomic():
+        return execution.journal.decide("stored", store)
+
+
+def report(execution: Execution, version_id: int, verified: Verified, verb: str) -> None:
+    run, version = execution.run, FlowVersion.objects.select_related("flow").get(pk=version_id)
+    run.flow, run.flow_version_id = version.flow.name, version.pk
+    shown = ("patterns", "parameters", "code", "plan", "checks", "constants", "origin", "number")
+    run.result = {"flow": run.flow, **{name: getattr(version, name) for name in shown}, "examples": verified.trials}
+    run.answer = f"{verb} {run.flow}: {version.patterns[0]}"
+    execution.journal.note(run.answer)
+
+
+def _first_example(execution: Execution) -> tuple[Run, Evidence]:
+    source = execution.run.source
+    if source is None:
+        raise RunError("The run to save has been deleted.")
+    if (trace := trace_of(source)) is None:
+        raise RunError(
+            "A flow had made some of this run's writes before the agent took over, so its code is not whole."
+        )
+    evidence = Evidence.of_trace(trace, writers(source.owner, execution.toolbox))
+    refuse_follow_up(source, evidence)
+    return source, evidence
+
+
+def _further_tasks(execution: Execution, first: Evidence) -> list[str]:
+    if "examples" in execution.run.request:
+        return execution.run.request["examples"]
+    answer = execution.journal.ask("examples", lambda: {"text": ASK_FOR_EXAMPLES, "task": first.task}).output
+    if not answer["approve"]:
+        raise Declined("Nothing was saved.")
+    return answer["examples"]
+
+
+def _solved(execution: Execution, tasks: list[str], precedent: Evidence) -> list[Evidence]:
+    return [solve_dry(execution, task, precedent) for task in dict.fromkeys(tasks)]
+
+
+def _twin_to_extend(execution: Execution, verified: Verified) -> SavedFlow | None:
+    user, journal = execution.run.owner, execution.journal
+
+    def find() -> dict[str, object] | None:
+        own, tasks = (
+            SavedFlow.objects.filter(owner=user).values("pk", "name"),
+            [each["task"] for each in verified.trials],
+        )
+        matches = [recognise(user, task, execution.run.moment.today) for task in tasks]
+        matching = [match.uses[0].flow_id for match in matches if match.decision == "replay" and len(match.uses) == 1]
+        same_code = own.filter(current__fingerprint=verified.fields["fingerprint"])
+        twin = same_code.first() or own.filter(pk__in=matching).first() or own.filter(examples__task__in=tasks).first()
+        return dict(twin) if twin else None
+
+    if not (twin := journal.decide("duplicate", find)):
+        return None
+    text = f"Your flow {twin['name']} already does this. Add these examples to it, instead of saving a second flow?"
+    if journal.ask("extend", lambda: {"text": text, "flow": twin["name"]}).output["approve"]:
+        return flow_as_it_was(execution, twin["pk"])
+    return None
+
+
+def _extend(execution: Execution, flow: SavedFlow, added: list[Evidence], twin: Verified | None = None) -> None:
+    tasks = {given.task for given in added}
+    # The recordings of a flow that has drifted show tools as they no longer are.
+    kept = [] if flow.drift else [given for given in evidence_of(flow) if given.task not in tasks]
+    evidence = within_limit([*kept, *added])
+    verified = attempt(execution, "same code", lambda: _with_same_code(execution, flow, evidence, twin))
+    origin = flow.version.origin
+    if not isinstance(verified, Verified):
+        verified, origin = draft_flow(execution, evidence, flow)
+    if verified.fields["parameters"] == flow.version.parameters:  # then patterns that an operator added still apply
+        patterns = list(dict.fromkeys([*flow.version.patterns, *verified.fields["patterns"]]))
+        verified = replace(verified, fields={**verified.fields, "patterns": patterns})
+    report(execution, store_version(execution, flow, verified, origin, evidence), verified, "Extended")
+
+
+def _with_same_code(execution: Execution, flow: SavedFlow, evidence: list[Evidence], twin: Verified | None) -> Verified:
+    version, user = flow.version, execution.run.owner
+    known = {example["task"]: example["arguments"] for example in version.taught}
+    if twin and twin.fields["fingerprint"] == version.fingerprint:
+        names = [parameter.name for parameter in version.signature]
+        known |= {each["task"]: dict(zip(names, each["arguments"].values(), strict=True)) for each in twin.trials}
+    for given in (given for given in evidence if given.task not in known):
+        uses = recognise(user, given.task, given.moment.today).uses
+        if [use.flow_id for use in uses] != [flow.pk]:
+            raise Unverified("The arguments of a new example are unknown.")
+        known[given.task] = uses[0].arguments
+    return verify(Draft(version.code, [known[given.task] for given in evidence]), evidence, user, execution.toolbox)
+
+
+def _create(execution: Execution, source: Run, verified: Verified, origin: str, evidence: list[Evidence]) -> int:
+    user = execution.run.owner
+    taken = {*SavedFlow.objects.visible_to(user).values_list("name", flat=True), *execution.toolbox.tools, "match"}
+    name = flow_name(verified.fields["patterns"], taken | free_names(ast.parse(verified.fields["code"])))
+    code = renamed(Draft(verified.fields["code"], []), name).code
+    executing = sum(source.steps.filter(kind=Step.Kind.CODE).values_list("seconds", flat=True))
+    flow = SavedFlow(
+        owner=user,
+        name=name,
+        first_planning_seconds=max(source.seconds - executing, 0),
+        first_execution_seconds=executing,
+        first_tokens=source.tokens,
+    )
+    return create_flow(flow, replace(verified, fields={**verified.fields, "code": code}), origin, evidence).version.pk

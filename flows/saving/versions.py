@@ -1,0 +1,143 @@
+"""Every change to a saved flow. A version never changes: an edit, a further example or a repair adds one."""
+
+import difflib
+from collections.abc import Sequence
+from dataclasses import replace
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import Max
+
+from agent.errors import Conflict, Refused
+from agent.models.deletion import delete_row
+from agent.models.runs import current_moment
+from agent.tools.registry import toolbox_for
+from agent.tools.tool import Toolbox
+from agent.values import Json
+from flows.language.parameters import Example
+from flows.models import FlowExample, FlowVersion, SavedFlow
+from flows.programs.function import Draft, InvalidFunction, parameters_of, read_function
+from flows.programs.naming import RESERVED
+from flows.saving.examples import Evidence
+from flows.saving.verify import Unverified, Verified, verify
+
+MAX_EXAMPLES = 50
+YEARS = range(1900, 3000)
+
+
+def define_flow(
+    owner: User, name: str, code: str, examples: Sequence[Example], description: str = "", patterns: Sequence[str] = ()
+) -> SavedFlow:
+    """Make a flow from code that a person or another installation wrote."""
+    toolbox = toolbox_for(owner)
+    check_name(owner, name, toolbox)
+    evidence = within_limit([given_evidence(example) for example in examples])
+    draft = named_draft(name, code, [example.arguments for example in examples])
+    verified = verify(draft, evidence, owner, toolbox, patterns)
+    flow = SavedFlow(owner=owner, name=name, description=description)
+    return create_flow(flow, verified, FlowVersion.Origin.GIVEN, evidence)
+
+
+def create_flow(flow: SavedFlow, verified: Verified, origin: str, evidence: Sequence[Evidence]) -> SavedFlow:
+    with transaction.atomic():
+        User.objects.select_for_update().get(pk=flow.owner_id)  # one of two saves under one name has to lose
+        _check_name_is_free(flow.owner, flow.name)
+        flow.save()
+        add_version(flow, verified, origin, evidence)
+    return flow
+
+
+def add_version(flow: SavedFlow, verified: Verified, origin: str, evidence: Sequence[Evidence]) -> FlowVersion:
+    with transaction.atomic():
+        SavedFlow.objects.select_for_update().get(pk=flow.pk)
+        number = (flow.versions.aggregate(last=Max("number"))["last"] or 0) + 1
+        version = FlowVersion.objects.create(flow=flow, number=number, origin=origin, **verified.fields)
+        version.uses.set(verified.uses)
+        flow.examples.filter(task__in=[given.task for given in evidence]).delete()
+        FlowExample.objects.bulk_create(
+            FlowExample(
+                flow=flow, task=given.task, program=given.program, recording=given.recording, **vars(given.moment)
+            )
+            for given in evidence
+        )
+        activate(flow, version)
+    return version
+
+
+def activate(flow: SavedFlow, version: FlowVersion) -> None:
+    """Put a version to use. With an earlier one, this rolls back."""
+    flow.current, flow.drift = version, ""
+    flow.save(update_fields=["current", "drift", "updated_at"])
+
+
+def delete_flow(flow: SavedFlow) -> None:
+    callers = SavedFlow.objects.filter(current__uses=flow).select_related("owner")
+    # The name of another user's flow tells what they work on.
+    if users := {each.name if each.owner_id == flow.owner_id else f"a flow of {each.owner}" for each in callers}:
+        raise Conflict(f"{flow.name} is used by {', '.join(sorted(users))}. Those have to be deleted or edited first.")
+    delete_row(flow)
+
+
+def evidence_of(flow: SavedFlow) -> list[Evidence]:
+    """The examples of the current version, in its order."""
+    by_task = {example.task: example for example in flow.examples.all()}
+    if any(example["task"] not in by_task for example in flow.version.taught):
+        raise Conflict(f"{flow.name} was deleted or changed meanwhile.")
+    return [Evidence.of_example(by_task[example["task"]]) for example in flow.version.taught]
+
+
+def within_limit(evidence: list[Evidence]) -> list[Evidence]:
+    if len({given.task for given in evidence}) < len(evidence):
+        raise Refused("Two examples have the same task. Keep one of them.")
+    if len(evidence) > MAX_EXAMPLES:
+        raise Refused(f"A flow has at most {MAX_EXAMPLES} examples.")
+    return evidence
+
+
+def code_diff(old: str, new: str) -> str:
+    return "\n".join(list(difflib.unified_diff(old.splitlines(), new.splitlines(), lineterm="", n=20))[3:])
+
+
+def texts_of(code: str, patterns: Sequence[str], examples: Sequence[Example]) -> dict[str, str]:
+    """The parts of a version that people edit, in the form in which they are compared."""
+    taught = "\n".join(f"{example.task} → {example.arguments}" for example in examples)
+    return {"patterns": "\n".join(patterns), "examples": taught, "code": code}
+
+
+def diffs(old: dict[str, str], new: dict[str, str]) -> dict[str, str]:
+    return {part: code_diff(old[part], new[part]) for part in new if old[part] != new[part]}
+
+
+def version_diffs(old: FlowVersion | None, new: FlowVersion) -> dict[str, str]:
+    return diffs(*(texts_of(each.code, each.patterns, each.examples) for each in (old, new))) if old else {}
+
+
+def check_name(owner: User, name: str, toolbox: Toolbox) -> None:
+    if not (name.isascii() and name.isidentifier()) or len(name) > 80 or name in {*RESERVED, *toolbox.tools, "match"}:
+        raise Refused("A flow's name is a Python name of up to 80 characters, which no tool or built-in has already.")
+    _check_name_is_free(owner, name)
+
+
+def _check_name_is_free(owner: User, name: str) -> None:
+    if SavedFlow.objects.filter(owner=owner, name=name).exists():
+        raise Conflict(f"You already have a flow named {name}. Choose another name, or edit that flow.")
+
+
+def named_draft(name: str, code: str, arguments: list[dict[str, Json]]) -> Draft:
+    code = code.replace("\r\n", "\n").strip() + "\n"
+    try:
+        function = read_function(code)
+        parameters_of(function)
+    except InvalidFunction as error:
+        raise Unverified(str(error)) from None
+    if function.name != name:
+        raise Unverified(f"The function has to be named like the flow: {name}, not {function.name}.")
+    return Draft(code, arguments)
+
+
+def given_evidence(example: Example) -> Evidence:
+    """An example that was never solved here, set on the day that it was given."""
+    if example.today.year not in YEARS:  # dates are reckoned forwards and backwards from it
+        raise Refused(f"An example's `today` has to lie in the years {YEARS[0]} to {YEARS[-1]}.")
+    now = current_moment()
+    return Evidence(example.task, replace(now, instant=now.instant + (example.today - now.today)))

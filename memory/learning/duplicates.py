@@ -1,0 +1,50 @@
+"""Whether two guidelines say the same, the opposite, or different things. Embeddings alone cannot tell."""
+
+import re
+
+from agent.words import stems
+
+NEGATION = re.compile(r"\b(?:not|never|no|don'?t|doesn'?t|cannot|can'?t|avoid|without)\b", re.I)
+NAMES = re.compile(r"\b\w+_\w+\b")
+VALUES = re.compile(r"\"[^\"]*\"|\d+(?:\.\d+)?|\b[DMY]{2,4}(?:[-/.][DMY]{2,4})+")
+# "50 rows" or `is "x"` prescribes a value, so another one contradicts it. "Order 50" only says what is meant.
+PRESCRIBED = re.compile(rf"(?:\b(?:is|are|be|as|most|least|use) |=)(?:{VALUES.pattern})|\d+ \w{{3,}}s\b", re.I)
+OPPOSITES = [
+    set(words.split())
+    for words in (
+        *("before after", "ascending descending", "upper lower", "uppercase lowercase", "include exclude"),
+        *("first last", "oldest newest", "true false", "enable disable", "more fewer less", "least most"),
+    )
+]
+PADDING = stems("always should must please remember make sure ensure use using call calling when does if then only")
+ALIKE, NEARLY_EQUAL = 0.8, 0.93  # cosine similarity of the two texts
+
+
+def relation(kept: str, new: str, similarity: float) -> str:
+    """One of "same", "opposite", "different" and "unclear"."""
+    if set(NAMES.findall(kept)) != set(NAMES.findall(new)):
+        return "different"
+    ours, theirs = _words(kept), _words(new)
+    apart = set(ours) ^ set(theirs)
+    swapped = {word for words in OPPOSITES if len(words & apart) > 1 for word in words}
+    negated = len(NEGATION.findall(kept)) % 2 != len(NEGATION.findall(new)) % 2
+    values = VALUES.findall(kept), VALUES.findall(new)
+    about = [VALUES.findall(PRESCRIBED.sub(" ", text)) for text in (kept, new)]
+    clashes = [negated, bool(swapped), all(values) and values[0] != values[1]]
+    if about[0] != about[1] and all(about):
+        return "different"
+    if not apart - swapped and sum(clashes) == 1:
+        return "opposite"
+    if similarity < ALIKE:
+        return "different"
+    # "A before B" and "B before A" have the same words, and "in cents" and "in dollars" nearly so.
+    if not any(clashes) and values[0] == values[1] and NAMES.findall(kept) == NAMES.findall(new):
+        contained = set(theirs) <= set(ours) and [word for word in ours if word in theirs] == theirs
+        if contained and (not apart or similarity >= NEARLY_EQUAL):
+            return "same"
+    return "unclear"
+
+
+def _words(text: str) -> list[str]:
+    plain = NEGATION.sub(" ", VALUES.sub(" ", text))
+    return list(dict.fromkeys(stem for word in plain.split() for stem in sorted(stems(word) - PADDING)))
