@@ -110,7 +110,7 @@ class Execution:
         answer = self.journal.ask("text", lambda: {"text": str(arguments["question"])}).output
         if not answer["approve"]:
             raise Declined("You did not answer the question, so the run stopped there.")
-        return replace(tool, invoke=lambda _: answer["text"])
+        return replace(tool, perform=lambda *_: answer["text"])
 
     def _writes_ahead(self, program: Program, made: list[Call], write: Call) -> list[Call]:
         """The pending write, and those that a dry run finds after it, as far as their arguments are real."""

@@ -79,5 +79,5 @@ def _finder(tools: Sequence[Tool]) -> Tool:
         (Parameter("query", text, required=True),),
         text,
         False,
-        lambda arguments: "\n".join(signatures(ranked(str(arguments["query"]), tools)[:FOUND])),
+        lambda arguments, _: "\n".join(signatures(ranked(str(arguments["query"]), tools)[:FOUND])),
     )

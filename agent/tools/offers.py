@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from agent.tools.connections.secrets import redact
-from agent.tools.tool import OutcomeUnknown, Tool, ToolError
+from agent.tools.tool import CallContext, OutcomeUnknown, Tool, ToolError
 from agent.values import Json
 
 log = logging.getLogger(__name__)
@@ -23,9 +23,9 @@ class Offer:
 def guarded(tool: Tool) -> Tool:
     """The tool, raising nothing but ToolError whatever a service or a library comes up with."""
 
-    def invoke(arguments: dict[str, Json]) -> Json:
+    def perform(arguments: dict[str, Json], context: CallContext) -> Json:
         try:
-            return tool.invoke(arguments)
+            return tool.invoke(arguments, context)
         except ToolError:
             raise
         except Exception as error:
@@ -33,4 +33,4 @@ def guarded(tool: Tool) -> Tool:
             failure = OutcomeUnknown if tool.writes else ToolError
             raise failure(redact(f"{type(error).__name__}: {error}")) from None
 
-    return replace(tool, invoke=invoke)
+    return replace(tool, perform=perform)

@@ -19,7 +19,7 @@ from agent.tools.offers import Offer, guarded
 from agent.tools.openapi.tools import OpenApiServer
 from agent.tools.schemas import is_shapeless
 from agent.tools.server_entries import Entry
-from agent.tools.tool import Schema, Tool, ToolError
+from agent.tools.tool import CallContext, Schema, Tool, ToolError
 from agent.values import Json
 
 log = logging.getLogger(__name__)
@@ -98,14 +98,14 @@ class Server:
                 self._loaded.set()
 
     def _learning(self, tool: Tool, stored: Schema | None) -> Tool:
-        def invoke(arguments: dict[str, Json]) -> Json:
-            reply = tool.invoke(arguments)
+        def perform(arguments: dict[str, Json], context: CallContext) -> Json:
+            reply = tool.invoke(arguments, context)
             if reply and self._replies_seen[tool.name] < REPLIES_TO_LEARN_FROM:
                 self._replies_seen[tool.name] += 1
                 self._learn(tool.name, reply, stored)
             return reply
 
-        return replace(tool, invoke=invoke, returns=stored or tool.returns, returns_learned=bool(stored))
+        return replace(tool, perform=perform, returns=stored or tool.returns, returns_learned=bool(stored))
 
     def _learn(self, name: str, reply: Json, stored: Schema | None) -> None:
         known = self._shapes.get(name)

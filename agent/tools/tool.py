@@ -1,10 +1,12 @@
 """What a tool is, whatever serves it."""
 
 import difflib
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from agent.config import config
 from agent.values import Json, to_json
 
 Schema = dict[str, Any]
@@ -33,6 +35,16 @@ class Parameter:
     schema: Schema = field(default_factory=dict)  # JSON Schema without references
     required: bool = False
     paging: bool = False  # accepted, but hidden from the model: leaving it out reads the whole list
+    identifies: bool = False  # it says which record a call is about, as an id in a path does
+
+
+@dataclass(frozen=True)
+class CallContext:
+    """What a call is made for, beyond its arguments."""
+
+    user_id: int | None = None
+    deadline: float = field(default_factory=lambda: time.monotonic() + config().limits.tool_seconds)
+    idempotency_key: str = ""  # of a write; the same whenever that write is sent again
 
 
 @dataclass(frozen=True)
@@ -42,7 +54,7 @@ class Tool:
     parameters: tuple[Parameter, ...]
     returns: Schema  # of what `invoke` returns, so a paged list is an array; empty if unknown
     writes: bool
-    invoke: Callable[[dict[str, Json]], Json] = field(repr=False, compare=False)
+    perform: Callable[[dict[str, Json], CallContext], Json] = field(repr=False, compare=False)
     server: str = ""  # empty for the built-in tools
     returns_learned: bool = False  # `returns` comes from replies, because the description has no shape
 
@@ -51,6 +63,13 @@ class Tool:
         """The fields of the records that it lists; empty if it gives no list of records."""
         items = self.returns.get("items")
         return items.get("properties", {}) if isinstance(items, dict) else {}
+
+    def invoke(self, arguments: dict[str, Json], context: CallContext | None = None) -> Json:
+        return self.perform(arguments, context or CallContext())
+
+    def record_of(self, arguments: Mapping[str, Json]) -> dict[str, Json]:
+        """The arguments that say which record a call touches."""
+        return {each.name: arguments.get(each.name) for each in self.parameters if each.identifies}
 
     def bind(self, positional: Sequence[object], keywords: Mapping[str, object]) -> dict[str, Json]:
         """Name a call's arguments. A call that does not fit raises TypeError, worded for whoever wrote it."""
@@ -80,6 +99,7 @@ class Toolbox:
     tools: Mapping[str, Tool]
     outages: Mapping[str, str] = field(default_factory=dict)  # server name → why its tools are missing
     withheld: frozenset[str] = frozenset()  # tools that exist, but not for this user
+    instructions: Mapping[str, str] = field(default_factory=dict)  # server name → how it says its tools are used
 
     def outage_of(self, tool_name: str) -> str | None:
         """Why a tool is missing, if that is because its server is down."""

@@ -15,18 +15,18 @@ from agent.tables.reading import read_records
 from agent.text_files import decode_text
 from agent.tools.builtin import workspace
 from agent.tools.connections.secrets import redact_value
-from agent.tools.tool import Parameter, Schema, Tool, ToolError
+from agent.tools.tool import CallContext, Parameter, Schema, Tool, ToolError
 from agent.values import Json
 
 TEXT = {"type": "string"}
 NAMES, ROWS = {"type": "array", "items": TEXT}, {"type": "array", "items": {"type": "object"}}
-PATH = Parameter("path", TEXT, required=True)
+PATH = Parameter("path", TEXT, required=True, identifies=True)
 SHEET, CONTENT = Parameter("sheet", TEXT), Parameter("content", {}, required=True)
 
 
 def workspace_tools(user: User) -> list[Tool]:
     def tool(name: str, about: str, takes: tuple[Parameter, ...], gives: Schema, act: Callable[..., Json]) -> Tool:
-        def invoke(arguments: dict[str, Json]) -> Json:
+        def perform(arguments: dict[str, Json], context: CallContext) -> Json:
             try:
                 return redact_value(act(user, **arguments))
             except Refused as error:
@@ -34,7 +34,7 @@ def workspace_tools(user: User) -> list[Tool]:
             except OSError as error:
                 raise ToolError(f"the file cannot be read ({error.strerror})") from None
 
-        return Tool(f"workspace_{name}", about, takes, gives, act is _write, invoke)
+        return Tool(f"workspace_{name}", about, takes, gives, act is _write, perform)
 
     return [
         tool("list_files", "The names of the user's files.", (), NAMES, _names),

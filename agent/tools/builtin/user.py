@@ -15,11 +15,11 @@ def personal_tools(user: User) -> list[Tool]:
     shape = {"type": "object", "properties": dict.fromkeys(identity, TEXT), "required": list(identity)}
     question = (Parameter("question", TEXT, required=True),)
     return [
-        Tool(CURRENT_USER, 'Who "I", "me" and "my" mean.', (), shape, False, lambda _: identity),
+        Tool(CURRENT_USER, 'Who "I", "me" and "my" mean.', (), shape, False, lambda *_: identity),
         Tool(ASK_USER, "Ask the user for something that the task leaves out.", question, TEXT, False, _nobody_there),
     ]
 
 
-def _nobody_there(_: dict[str, Json]) -> Json:
+def _nobody_there(*_: object) -> Json:
     """An execution puts the question to its user. This is reached in rehearsals only."""
     raise ToolError("nobody can be asked during a check")

@@ -13,7 +13,7 @@ from agent.tools.naming import identifier, names_a_change, names_a_read, snake_c
 from agent.tools.offers import Offer
 from agent.tools.schemas import References, fields_of
 from agent.tools.server_entries import Entry
-from agent.tools.tool import OutcomeUnknown, Parameter, Tool, ToolError
+from agent.tools.tool import CallContext, OutcomeUnknown, Parameter, Tool, ToolError
 from agent.values import Json, shorten
 
 
@@ -59,7 +59,7 @@ class McpServer:
             spelled[unused(identifier(field), spelled)] = field
         wrapped = list(returns.get("properties", ())) == ["result"]  # how servers return what is not an object
 
-        def invoke(arguments: dict[str, Json]) -> Json:
+        def perform(arguments: dict[str, Json], context: CallContext) -> Json:
             given = {spelled[key]: v for key, v in arguments.items() if v is not None or spelled[key] in required}
             structured, content = self.call(listed.name, given, writes, config().limits.tool_seconds)
             if structured is None:
@@ -69,7 +69,7 @@ class McpServer:
         parameters = tuple(Parameter(key, fields[field], field in required) for key, field in spelled.items())
         about = redact(override.description or listed.description or listed.title or "").strip()
         return Tool(
-            name, about, parameters, returns["properties"]["result"] if wrapped else returns, writes, invoke, self.name
+            name, about, parameters, returns["properties"]["result"] if wrapped else returns, writes, perform, self.name
         )
 
 

@@ -17,7 +17,7 @@ from agent.tools.openapi.paging_detection import paging_of
 from agent.tools.openapi.read_ahead import ReadAhead
 from agent.tools.openapi.request_encoding import request_for
 from agent.tools.server_entries import Entry
-from agent.tools.tool import Parameter, Tool, ToolUnavailable
+from agent.tools.tool import CallContext, Parameter, Tool, ToolUnavailable
 from agent.values import Json
 
 
@@ -57,10 +57,12 @@ def _writes(operation: Operation) -> bool:
 def _tool(service: Service, operation: Operation, name: str, writes: bool) -> Tool:
     paging = None if writes or operation.method == "HEAD" else paging_of(operation)
     hidden = (paging.position, paging.size) if paging else ()
-    parameters = tuple(Parameter(f.argument, f.schema, f.required, f in hidden) for f in operation.fields)
+    parameters = tuple(
+        Parameter(f.argument, f.schema, f.required, f in hidden, f.place == "path") for f in operation.fields
+    )
     filters = [parameter.name for parameter in parameters if not (parameter.paging or parameter.required)]
 
-    def invoke(arguments: dict[str, Json]) -> Json:
+    def perform(arguments: dict[str, Json], context: CallContext) -> Json:
         base = resolve_url(service.entry.base_url) if service.entry.base_url else operation.server
         if not base.lower().startswith(("http://", "https://")):
             raise ToolUnavailable(f"{service.name} has no http address. Set base_url in its entry")
@@ -71,4 +73,4 @@ def _tool(service: Service, operation: Operation, name: str, writes: bool) -> To
             return Reader(paging, build, ahead, filters).read(arguments)
 
     returns = paging.returns if paging else operation.returns
-    return Tool(name, operation.description, parameters, returns, writes, invoke, service.name)
+    return Tool(name, operation.description, parameters, returns, writes, perform, service.name)

@@ -9,7 +9,7 @@ from agent.sandbox.interpreter import Program
 from agent.tools.tool import Parameter, Tool, Toolbox
 
 MOMENT = Moment(datetime(2030, 1, 1, 23, 30, tzinfo=UTC), "Europe/Berlin", 7)
-ECHO = Tool("echo", "", (Parameter("value", required=True),), {}, False, lambda given: given["value"])
+ECHO = Tool("echo", "", (Parameter("value", required=True),), {}, False, lambda given, _: given["value"])
 
 
 def run(code, **options):
