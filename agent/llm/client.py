@@ -1,6 +1,5 @@
 """The one model client, for any OpenAI-compatible endpoint."""
 
-import re
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -10,32 +9,36 @@ from typing import Any
 from agent.config import config
 from agent.llm.endpoint import Endpoint, ModelError, client_for, find_endpoint
 from agent.llm.failures import NotACompletion, explained, is_overflow, pause_before_retry, refused_option
-from agent.values import Json, storable
+from agent.llm.prompts import sole_code
+from agent.llm.stream import Received
+from agent.llm.tool_calls import RUN_PYTHON, as_sent, code_and_problem
+from agent.values import Json
 
 Message = dict[str, str]
 Progress = Callable[[str], None]
 PROGRESS_SECONDS = 0.1
 LOCAL_MAX_TOKENS = 320  # half a minute on two cores; a longer reply of a small model has run away
-MOST_TOKENS = 10_000_000  # in one call; a larger count is nonsense, and would overflow a run's total
-REASONING = re.compile(r"\A\s*<(think|thinking|reasoning)>.*?(?:</\1>|\Z)|\A.*?^</think>", re.DOTALL | re.MULTILINE)
 
 _refused: defaultdict[Endpoint, set[str]] = defaultdict(set)  # the options that each endpoint does not take
 
 
 @dataclass(frozen=True)
 class Prompt:
-    messages: list[Message]
+    messages: list[Message]  # one of the assistant may have `code`, and the next then holds its outcome
     max_tokens: int | None = None  # a hint for short replies
     schema: Json = None  # a JSON schema for the reply, which not every endpoint honours
     temperature: float = 0
     abridged: list[Message] | None = None  # sent instead if the messages overflow the model's context
+    offers_code: bool = False  # whether the model may call `run_python`
 
 
 @dataclass(frozen=True)
 class Reply:
     text: str  # without any reasoning
-    cut_off: bool
+    cut_off: bool  # it did not end normally
     tokens: int  # prompt and reply together
+    code: str = ""  # the whole program that the model handed over
+    problem: str = ""  # for the model: why its calls gave no code
 
 
 def complete(prompt: Prompt, on_progress: Progress = lambda text: None) -> Reply:
@@ -57,7 +60,7 @@ def _persist(prompt: Prompt, on_progress: Progress) -> Reply:
         endpoint = find_endpoint(lambda: on_progress(""))
         options = _options(endpoint, prompt, _refused[endpoint] | left_out)
         try:
-            reply = _request(endpoint, options, on_progress)
+            received = _request(endpoint, options, on_progress)
         except (openai.OpenAIError, httpx2.HTTPError, NotACompletion) as error:
             if is_overflow(error) and "length" not in left_out:  # vLLM counts the allowance for the reply too
                 left_out.add("length")
@@ -71,7 +74,7 @@ def _persist(prompt: Prompt, on_progress: Progress) -> Reply:
                 raise ModelError(explained(error, endpoint)) from error
         else:
             _refused[endpoint] |= left_out - {"length"}
-            return reply
+            return _reply(received, prompt)
 
 
 def _options(endpoint: Endpoint, prompt: Prompt, left_out: set[str]) -> dict[str, Any]:
@@ -86,44 +89,47 @@ def _options(endpoint: Endpoint, prompt: Prompt, left_out: set[str]) -> dict[str
         options["response_format"] = {"type": "json_schema", "json_schema": {"name": "reply", "schema": prompt.schema}}
     if endpoint.local:  # chunks then arrive while the prompt is read, so that a stopped run frees the model
         options["extra_body"] = {"return_progress": True}
+    if prompt.offers_code and not endpoint.local and "tools" not in left_out:
+        options |= {"tools": [RUN_PYTHON], "parallel_tool_calls": False}
+    messages = as_sent(prompt.messages, native="tools" in options and "earlier calls" not in left_out)
     kept = {name: value for name, value in options.items() if name not in left_out}
-    return {"model": endpoint.model, "messages": prompt.messages, **kept}
+    return {"model": endpoint.model, "messages": messages, **kept}
 
 
-def _request(endpoint: Endpoint, options: dict[str, Any], on_progress: Progress) -> Reply:
+def _request(endpoint: Endpoint, options: dict[str, Any], on_progress: Progress) -> Received:
     create = client_for(endpoint).chat.completions.create
     try:
         if not options.get("stream"):
-            return _assemble([create(**options)], options, on_progress)
+            return _assemble([create(**options)], on_progress)
         with create(**options) as chunks:
-            return _assemble(chunks, options, on_progress)
+            return _assemble(chunks, on_progress)
     except (ValueError, AttributeError, TypeError) as error:  # the library hands on whatever JSON came
         raise NotACompletion(str(error)) from error
 
 
-def _assemble(chunks: Iterable[Any], options: dict[str, Any], on_progress: Progress) -> Reply:
-    text, finish, tokens, reported, answered = "", None, 0, 0.0, False
+def _assemble(chunks: Iterable[Any], on_progress: Progress) -> Received:
+    received, reported = Received(), 0.0
     for chunk in chunks:
-        counted = chunk.usage and chunk.usage.total_tokens
-        tokens = counted if type(counted) is int and 0 < counted < MOST_TOKENS else tokens
-        for choice in chunk.choices or ():  # Azure opens with a chunk that has none
-            part = getattr(choice, "delta", None) or getattr(choice, "message", None)
-            text += (part and (part.content or part.refusal)) or ""
-            finish, answered = choice.finish_reason or finish, True
+        received.add(chunk)
         if time.monotonic() - reported > PROGRESS_SECONDS:
-            on_progress(_without_reasoning(text))
+            on_progress(received.shown)
             reported = time.monotonic()
-    if not answered:
+    if not received.answered:
         raise NotACompletion("it holds no choices")
-    if finish == "content_filter":
+    if received.ending == "content_filter":
         raise ModelError("The provider's content filter blocked the reply. Rephrase the task.")
-    tokens = tokens or (len(str(options["messages"])) + len(text)) // 4
-    broken_off = finish is None and text.count("```") % 2 == 1
-    return Reply(_without_reasoning(text), finish == "length" or broken_off, tokens)
+    return received
 
 
-def _without_reasoning(text: str) -> str:
-    return storable(REASONING.sub("", text, count=1)).strip()
+def _reply(received: Received, prompt: Prompt) -> Reply:
+    tokens = received.tokens or (len(str(prompt.messages)) + len(received.shown)) // 4
+    reply = Reply(received.text, received.cut_off, tokens)
+    if reply.cut_off or not prompt.offers_code:  # half a program may do half the writes
+        return reply
+    if received.calls:
+        code, problem = code_and_problem(received.calls)
+        return replace(reply, code=code, problem=problem)
+    return replace(reply, text="", code=code) if (code := sole_code(reply.text)) else reply
 
 
 def _wait(seconds: float, on_progress: Progress) -> None:

@@ -1,7 +1,7 @@
 """Read a failed model request: whether to ask in another way or later, and else what to tell the user."""
 
 import re
-from collections.abc import Container
+from typing import Any
 
 from agent.llm.endpoint import Endpoint
 from agent.values import shorten
@@ -13,6 +13,8 @@ OVERFLOW = re.compile(
     re.I,
 )
 OPTIONS = {
+    "parallel_tool_calls": "parallel.tool.calls",
+    "tools": r"\btools\b|tool.(choice|use|calling)\b|function.calling",
     "temperature": "temperature",
     "response_format": "response_format|json_schema|grammar",
     "stream_options": "stream_options|include_usage",
@@ -31,12 +33,16 @@ def is_overflow(error: Exception) -> bool:
     return _status(error) == 413 or (_status(error) != 429 and bool(OVERFLOW.search(str(error))))
 
 
-def refused_option(error: Exception, sent: Container[str]) -> str | None:
+def refused_option(error: Exception, sent: dict[str, Any]) -> str | None:
     if isinstance(error, NotACompletion):
         return "stream" if "stream" in sent else None
-    if _status(error) not in (400, 422, 500, 501) or is_overflow(error):
+    if _status(error) not in (400, 404, 422, 500, 501) or is_overflow(error):
         return None
-    return next((name for name, words in OPTIONS.items() if name in sent and re.search(words, str(error), re.I)), None)
+    named = next((name for name, words in OPTIONS.items() if name in sent and re.search(words, str(error), re.I)), None)
+    # Some take a call back only with the reasoning that led to it, each in a field of its own. All take it as text.
+    if named in (None, "tools") and _status(error) != 500 and any("tool_calls" in m for m in sent["messages"]):
+        return "earlier calls"
+    return named
 
 
 def pause_before_retry(error: Exception, failures: int) -> float | None:

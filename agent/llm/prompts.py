@@ -9,8 +9,12 @@ import jinja2
 
 from agent.values import Json
 
-FENCED = re.compile(r"```[ \t]*(?:python3?|py)[ \t]*\r?\n(.*?)(?:^[ \t]*```|```\s*\Z|\Z)", re.DOTALL | re.I | re.M)
-BARE_FENCE = re.compile(r"\A[^`]*```[ \t]*\r?\n(.*?)(?:^[ \t]*```|\Z)", re.DOTALL | re.MULTILINE)
+FENCED = re.compile(
+    r"(?P<fence>`{3,})[ \t]*(?P<language>\w*)[ \t]*\r?\n(?P<code>.*?)"
+    r"(?:(?P<closed>^[ \t]*(?P=fence)`*[ \t]*\r?$|(?P=fence)\s*\Z)|\Z)",
+    re.DOTALL | re.MULTILINE,
+)
+PYTHON = ("python", "python3", "py")
 
 
 def render(package: str, name: str, **values: object) -> str:
@@ -19,9 +23,20 @@ def render(package: str, name: str, **values: object) -> str:
 
 
 def code_in(reply: str) -> str:
-    """The first fenced Python block of a model's reply, or nothing."""
-    found = FENCED.search(reply) or BARE_FENCE.search(reply)
-    return dedent(found[1]).strip() if found else ""
+    """The one closed Python block of a reply. Of several, any may be a draft, so they give nothing."""
+    blocks = [block for block in FENCED.finditer(reply) if block["language"].lower() in (*PYTHON, "")]
+    return dedent(blocks[0]["code"]).strip() if len(blocks) == 1 and blocks[0]["closed"] else ""
+
+
+def sole_code(reply: str) -> str:
+    """The code of a reply that is nothing but one closed block, marked as Python."""
+    block = FENCED.match(reply)
+    return code_in(reply) if block and block.end() == len(reply) and block["language"].lower() in PYTHON else ""
+
+
+def fenced(code: str) -> str:
+    fence = max(["``", *re.findall("`+", code)], key=len) + "`"
+    return f"{fence}python\n{code}\n{fence}"
 
 
 def object_in(reply: str) -> dict[str, Json]:

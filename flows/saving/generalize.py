@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 
 from agent.errors import RunError
-from agent.llm.client import Prompt
+from agent.llm.client import Prompt, Reply
 from agent.llm.prompts import code_in, render
 from agent.runs.execution import Execution
 from agent.sandbox.cpython_shims import UNPARSABLE
@@ -120,14 +120,14 @@ def _by_model(
     )
     first = messages = [{"role": "user", "content": request}]
     for _ in range(1 + CORRECTIONS):
-        reply = execution.ask_model("write function", Prompt(messages)).text
+        reply = execution.ask_model("write function", Prompt(messages))
         outcome = attempt(execution, "verification", lambda: check(_draft_in(reply, len(evidence))))  # noqa: B023
         if isinstance(outcome, Verified):
             return outcome
         problems = outcome
         execution.journal.note(f"The function failed verification. {problems[0]}")
         correction = render("flows.saving", "correct_function", problems=problems)
-        messages = [*first, {"role": "assistant", "content": reply}, {"role": "user", "content": correction}]
+        messages = [*first, {"role": "assistant", "content": reply.text}, {"role": "user", "content": correction}]
     raise RunError(
         f"No function passed verification, so nothing was saved. {why} "
         f"The model's function failed too: {' '.join(problems[:2])} "
@@ -135,10 +135,12 @@ def _by_model(
     )
 
 
-def _draft_in(reply: str, count: int) -> Draft:
+def _draft_in(reply: Reply, count: int) -> Draft:
     """The function in a reply, and the arguments of the calls that follow it."""
+    if reply.cut_off:
+        raise Unverified("The reply was cut off. Write a shorter one.")
     try:
-        body = ast.parse(code_in(reply)).body
+        body = ast.parse(code_in(reply.text)).body
         definitions = [node for node in body if isinstance(node, ast.Import | ast.ImportFrom | ast.FunctionDef)]
         code = ast.unparse(ast.Module(list(definitions), [])) + "\n"
         function = read_function(code)

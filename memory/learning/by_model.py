@@ -67,6 +67,5 @@ def relation_of(kept: str, new: str, keep_going: Callable[[], None]) -> str:
 def _ask(question: str, short: str, schema: Json, tokens: int, keep_going: Callable[[], None]) -> dict[str, Json]:
     keep_going()
     full, abridged = ([{"role": "user", "content": text}] for text in (question, short))
-    return object_in(
-        client.complete(client.Prompt(full, tokens, schema, abridged=abridged), lambda _: keep_going()).text
-    )
+    reply = client.complete(client.Prompt(full, tokens, schema, abridged=abridged), lambda _: keep_going())
+    return {} if reply.cut_off else object_in(reply.text)

@@ -39,6 +39,20 @@ class ScriptedModel(Loopback):
         return completion(reply, stream=request.json.get("stream"))
 
 
+def failure(status, message, **headers):
+    return Response({"error": {"message": message}}, status, headers)
+
+
+def events(*chunks):
+    return Response(
+        "".join(f"data: {json.dumps(c)}\n\n" for c in chunks).encode(), headers={"Content-Type": "text/event-stream"}
+    )
+
+
+def delta(finish=None, **fields):
+    return {"choices": [{"index": 0, "delta": fields, "finish_reason": finish}]}
+
+
 def completion(text, finish_reason="stop", stream=True):
     usage = {"prompt_tokens": 100, "completion_tokens": 20, "total_tokens": 120}
     reply = {"id": "1", "created": 0, "model": "scripted", "usage": usage}

@@ -1,4 +1,3 @@
-import json
 import time
 
 import pytest
@@ -7,23 +6,9 @@ from agent.llm.client import Prompt, complete
 from agent.llm.endpoint import ModelError
 from tests.support.loopback import HANG_UP, Response
 from tests.support.product import free_port
-from tests.support.scripted_model import completion
+from tests.support.scripted_model import completion, delta, events, failure
 
 PROMPT = Prompt([{"role": "user", "content": "ping"}], schema={"type": "object"})
-
-
-def failure(status, message, **headers):
-    return Response({"error": {"message": message}}, status, headers)
-
-
-def events(*chunks):
-    return Response(
-        "".join(f"data: {json.dumps(c)}\n\n" for c in chunks).encode(), headers={"Content-Type": "text/event-stream"}
-    )
-
-
-def delta(finish=None, **fields):
-    return {"choices": [{"index": 0, "delta": fields, "finish_reason": finish}]}
 
 
 def test_it_streams_and_counts_tokens(model):
