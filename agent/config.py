@@ -72,7 +72,7 @@ class Limits(Section):
     memory_mb: int = setting(512, "Memory of one sandbox.", ge=8)
     output_characters: int = setting(1_000_000, "What one block may print.", ge=100)
     tool_calls: int = setting(5000, "Tool calls in one block or flow.", ge=1)
-    tool_seconds: float = setting(30.0, "How long one request to a tool may take.", gt=0)
+    tool_seconds: float = setting(30.0, "How long a tool call may take; a paged list, ten times that.", gt=0)
     reply_mb: int = setting(50, "The largest tool reply or result.", ge=1)
     document_mb: int = setting(30, "The largest OpenAPI document.", ge=1)
     paged_items: int = setting(50_000, "Items of a paged list that one call may read.", ge=1)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from agent.models import Run, Step
 from agent.runs.execution import blocks_of
 from agent.runs.trace import Block, Call
-from agent.tools.connections.secrets import redact_value
+from agent.tools.connections.secrets import redact
 from agent.values import Json, preview, shorten
 
 ERROR, OUTAGE, OUTPUT = "Error: ", "Unavailable: ", "Output:\n"
@@ -23,7 +23,7 @@ def messages_of(run: Run, steps: Sequence[Step], error: str) -> list[Json]:
         elif step.kind == Step.Kind.CODE and step.name == "agent":
             messages += _exchange(next(blocks), step.number)
     messages.append({"role": "assistant", "content": shorten(error or run.answer, KEPT_CHARACTERS)})
-    return redact_value(messages)
+    return redact(messages)
 
 
 def _exchange(block: Block, number: int) -> Iterator[Json]:

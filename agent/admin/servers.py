@@ -15,7 +15,7 @@ from agent.admin.base import BaseAdmin
 from agent.admin.page import admin_page
 from agent.models import ToolServer
 from agent.tools import registry
-from agent.tools.connections.secrets import HIDDEN, REFERENCE, is_secret, redact, remember_if_secret, resolve_url
+from agent.tools.connections.secrets import HIDDEN, REFERENCE, Secrets, is_secret
 from agent.tools.server_entries import FILE_NAME, BadEntry, checked, parse_yaml, server_name
 from agent.values import Json
 
@@ -149,11 +149,12 @@ def _masked(value: Json, key: str = "") -> Json:
         return value
     if key in ("value", "client_secret", "refresh_token"):
         return HIDDEN
-    resolve_url(text)  # notes the credentials that an address holds
-    remember_if_secret(*(text.split("=", 1) if text.startswith("-") and "=" in text else (key, text)))
+    secrets = Secrets()
+    secrets.resolve_url(text)  # notes the credentials that an address holds
+    secrets.add_if_secret(*(text.split("=", 1) if text.startswith("-") and "=" in text else (key, text)))
     if is_secret(key, text):
         return HIDDEN
-    return value if redact(text) == text else redact(text)
+    return value if secrets.mask(text) == text else secrets.mask(text)
 
 
 def _unmasked(value: Json, stored: Json, key: str = "") -> Json:

@@ -50,3 +50,9 @@ def names_a_change(name: str) -> bool:
 
 def names_a_read(name: str) -> bool:
     return any(READING.fullmatch(word) for word in snake_case(name).split("_")) and not names_a_change(name)
+
+
+def names_an_id(name: str, required: bool) -> bool:
+    """An optional owner_id is something that a record has, and does not say which record it is."""
+    *before, last = snake_case(name).split("_")
+    return last in ("id", "ids", "uuid") and (required or not before)

@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from agent.tools.connections.secrets import redact
+from agent.tools.connections.secrets import Secrets, redact
 from agent.tools.tool import CallContext, OutcomeUnknown, Tool, ToolError
 from agent.values import Json
 
@@ -20,7 +20,7 @@ class Offer:
     build: Callable[[bool], Tool]  # takes whether it writes, since only reads are retried and paged
 
 
-def guarded(tool: Tool) -> Tool:
+def guarded(tool: Tool, secrets: Secrets) -> Tool:
     """The tool, raising nothing but ToolError whatever a service or a library comes up with."""
 
     def perform(arguments: dict[str, Json], context: CallContext) -> Json:
@@ -31,6 +31,6 @@ def guarded(tool: Tool) -> Tool:
         except Exception as error:
             log.warning("%s failed unexpectedly: %s", tool.name, redact(traceback.format_exc()))
             failure = OutcomeUnknown if tool.writes else ToolError
-            raise failure(redact(f"{type(error).__name__}: {error}")) from None
+            raise failure(secrets.mask(f"{type(error).__name__}: {error}")) from None
 
     return replace(tool, perform=perform)

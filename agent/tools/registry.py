@@ -43,6 +43,7 @@ def toolbox_for(user: User) -> Toolbox:
     rights = ToolServer.rights_of(user) if restricted else {}
     tools: dict[str, Tool] = {}
     withheld: set[str] = set()
+    instructions: dict[str, str] = {}
     for name, server in servers.items():
         rule = rules.get(name, Rules())
         may_write = rights.get(name) if restricted and rule.restricted else True  # None: may not even read
@@ -56,8 +57,10 @@ def toolbox_for(user: User) -> Toolbox:
             withheld.update(tool.name for tool in offered.values() if tool.writes or may_write is None)
             offered = {name: tool for name, tool in offered.items() if name not in withheld}
         tools |= offered
+        if offered and server.source.instructions:
+            instructions[name] = server.source.instructions
     tools |= {tool.name: tool for tool in (*workspace_tools(user), *personal_tools(user))}
-    return Toolbox(tools, outages, frozenset(withheld))
+    return Toolbox(tools, outages, frozenset(withheld), instructions)
 
 
 def refresh(name: str) -> str | None:

@@ -112,7 +112,14 @@ def fields_of(schema: Schema) -> tuple[dict[str, Schema], set[str]]:
             fields[name] = known if known == field else {"anyOf": [*known.get("anyOf", [known]), field]}
     if alternatives:
         required |= set.intersection(*(names for _, names in alternatives))
-    return fields, required
+    return {name: described(field) for name, field in fields.items()}, required
+
+
+def described(schema: Schema, beside: object = None) -> Schema:
+    """With all that is said of it in one description: beside it, on it, or else on its alternatives or items."""
+    inner = [] if schema.get("description") else [*schema.get("anyOf", ()), schema.get("items", {})]
+    texts = [str(text).strip() for text in (beside, *(part.get("description") for part in (schema, *inner))) if text]
+    return {**schema, "description": " ".join(dict.fromkeys(texts))} if texts else schema
 
 
 def is_shapeless(schema: Schema) -> bool:

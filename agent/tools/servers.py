@@ -13,7 +13,7 @@ from django.db import DatabaseError
 
 from agent.config import config
 from agent.models import LearnedShape
-from agent.tools.connections.secrets import redact
+from agent.tools.connections.credentials import Credentials
 from agent.tools.learned_shapes import shape_of, widened
 from agent.tools.offers import Offer, guarded
 from agent.tools.openapi.tools import OpenApiServer
@@ -32,13 +32,17 @@ REPLIES_TO_LEARN_FROM = 20
 
 
 class Source(Protocol):
+    instructions: str
+
     def offers(self) -> list[Offer]: ...
     def close(self) -> None: ...
 
 
 class Server:
     def __init__(self, name: str, entry: Entry) -> None:
-        self.name, self.entry, self.source = name, entry, _source(name, entry)
+        credentials = Credentials(entry)
+        self.name, self.entry, self.secrets = name, entry, credentials.secrets
+        self.source = _source(name, entry, credentials)
         self.offers: list[Offer] = []
         self.outage: str | None = "it is still starting. Try again in a moment"
         self._lock, self._loaded = threading.Lock(), threading.Event()
@@ -66,8 +70,8 @@ class Server:
         try:
             offers = self.source.offers()
         except Exception as error:  # a description can be wrong in any way, and must cost only its own tools
-            known = isinstance(error, ToolError)
-            why = redact(str(error) if known else f"its description cannot be used ({type(error).__name__}: {error})")
+            unknown = f"its description cannot be used ({type(error).__name__}: {error})"
+            why = self.secrets.mask(str(error) if isinstance(error, ToolError) else unknown)
             if why != self.outage:
                 log.warning("The tool server %s is unavailable: %s", self.name, why)
             self._due = time.monotonic() + RETRY_SECONDS
@@ -82,7 +86,7 @@ class Server:
         offers, built = self.offers, self._built
         if built and built[0] is offers and built[1] == marks:
             return built[2]
-        tools = {offer.name: guarded(offer.build(marks.get(offer.name, offer.writes))) for offer in offers}
+        tools = {o.name: guarded(o.build(marks.get(o.name, o.writes)), self.secrets) for o in offers}
         if shapeless := [tool for tool in tools.values() if is_shapeless(tool.returns)]:
             stored = dict(LearnedShape.objects.filter(server=self.name).values_list("tool", "schema"))
             tools |= {tool.name: self._learning(tool, stored.get(tool.name)) for tool in shapeless}
@@ -116,9 +120,9 @@ class Server:
                 self._built = None
 
 
-def _source(name: str, entry: Entry) -> Source:
+def _source(name: str, entry: Entry, credentials: Credentials) -> Source:
     if not entry.is_mcp:
-        return OpenApiServer(name, entry)
+        return OpenApiServer(name, entry, credentials)
     from agent.tools.mcp.tools import McpServer
 
-    return McpServer(name, entry)
+    return McpServer(name, entry, credentials)

@@ -1,12 +1,12 @@
 """What a tool is, whatever serves it."""
 
 import difflib
+import math
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from agent.config import config
 from agent.values import Json, to_json
 
 Schema = dict[str, Any]
@@ -43,8 +43,15 @@ class CallContext:
     """What a call is made for, beyond its arguments."""
 
     user_id: int | None = None
-    deadline: float = field(default_factory=lambda: time.monotonic() + config().limits.tool_seconds)
+    deadline: float = math.inf  # on the monotonic clock. A tool brings it forward to its own time limit
     idempotency_key: str = ""  # of a write; the same whenever that write is sent again
+
+    @property
+    def seconds_left(self) -> float:
+        return self.deadline - time.monotonic()
+
+    def within(self, seconds: float) -> "CallContext":
+        return replace(self, deadline=min(self.deadline, time.monotonic() + seconds))
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from django.conf import settings
 from agent.config import config
 from agent.errors import Refused
 from agent.llm import embeddings
-from agent.tools.connections.secrets import redact, resolve_url
+from agent.tools.connections.secrets import Secrets, redact
 from agent.values import digest
 from memory.backend_protocol import CANDIDATES, Hit, hits_of, vectors_of
 from memory.learning.analysis import analyse
@@ -67,7 +67,7 @@ class Mem0:
 
 def open_store() -> Any:
     """Each embedding model has its own collection."""
-    url = resolve_url(config().memory.milvus_url) or str(settings.CUGA_STATE / "milvus.db")
+    url = Secrets().resolve_url(config().memory.milvus_url) or str(settings.CUGA_STATE / "milvus.db")
     with _opening:
         return _store(url, embeddings.model_name())
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent.errors import Refused
-from agent.tools.connections.secrets import remember
+from agent.tools.connections.secrets import Secrets
 from cuga_site.cli.flows import flows
 from flows.files import mirror
 from flows.files.format import flow_in, parse_document
@@ -161,7 +161,7 @@ def test_the_graph_is_written_beside_the_file_when_asked_for(transactional_db, c
 
 
 def test_a_credential_cannot_be_saved_in_a_flow(longest):
-    code = f"# {remember('s3cret-of-a-server')}\n{longest.version.code}"
+    code = f"# {Secrets().add('s3cret-of-a-server')}\n{longest.version.code}"
     with pytest.raises(Unverified, match="credential"):
         verify_edit(longest, Edit(code))
 

@@ -14,7 +14,6 @@ from agent.tables.csv_export import safe_cell
 from agent.tables.reading import read_records
 from agent.text_files import decode_text
 from agent.tools.builtin import workspace
-from agent.tools.connections.secrets import redact_value
 from agent.tools.tool import CallContext, Parameter, Schema, Tool, ToolError
 from agent.values import Json
 
@@ -28,7 +27,7 @@ def workspace_tools(user: User) -> list[Tool]:
     def tool(name: str, about: str, takes: tuple[Parameter, ...], gives: Schema, act: Callable[..., Json]) -> Tool:
         def perform(arguments: dict[str, Json], context: CallContext) -> Json:
             try:
-                return redact_value(act(user, **arguments))
+                return act(user, **arguments)
             except Refused as error:
                 raise ToolError(str(error)) from None
             except OSError as error:

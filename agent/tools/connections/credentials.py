@@ -1,6 +1,7 @@
 """What a request carries to prove who sends it. References resolve at each use."""
 
 import base64
+import contextlib
 import hashlib
 import math
 import ssl
@@ -13,8 +14,7 @@ import httpx2
 from django.conf import settings
 from filelock import FileLock
 
-from agent.config import config
-from agent.tools.connections.secrets import remember, resolve, resolve_url
+from agent.tools.connections.secrets import Secrets
 from agent.tools.server_entries import Auth, Entry
 from agent.tools.tool import ToolUnavailable
 
@@ -28,7 +28,7 @@ class Proof:
 
 
 def in_home(path: str) -> Path:
-    return settings.CUGA_HOME / Path(resolve(path)).expanduser()
+    return settings.CUGA_HOME / Path(Secrets().resolve(path)).expanduser()
 
 
 def trust_for(entry: Entry) -> ssl.SSLContext | bool:
@@ -42,27 +42,48 @@ def trust_for(entry: Entry) -> ssl.SSLContext | bool:
     return context
 
 
+def flags_and_values(words: list[str]) -> list[tuple[str, str]]:
+    """Each value on a command line, with the flag that names it."""
+    pairs = zip(["", *words], words, strict=False)
+    apart = [(flag if flag.startswith("-") and "=" not in flag else "", word) for flag, word in pairs]
+    return apart + [(flag, value) for flag, _, value in (word.partition("=") for word in words) if value]
+
+
 class Credentials:
+    """One identity at one server."""
+
     def __init__(self, entry: Entry) -> None:
         self._entry, self._lock = entry, threading.Lock()
         self._token, self._good_until = "", 0.0
+        self.secrets = Secrets()
+        self._note_configured()
 
-    def proof(self) -> Proof:
+    def _note_configured(self) -> None:
+        """So that they are known before their first use."""
+        entry, auth = self._entry, self._entry.auth
+        named = [*entry.env.items(), *flags_and_values(entry.args), ("", entry.url), ("", entry.base_url)]
+        named += [("secret", text) for text in (auth.value, auth.client_secret, auth.refresh_token)] if auth else []
+        for name, text in named:
+            with contextlib.suppress(ToolUnavailable):  # a missing variable is named when it is used
+                self.secrets.add_if_secret(name, self.secrets.resolve_url(text))
+
+    def proof(self, seconds: float) -> Proof:
         auth = self._entry.auth
         if auth is None:
             return Proof()
-        value = self._access_token(auth) if auth.type == "oauth2" else remember(resolve(auth.value).strip())
+        value = self._access_token(auth, seconds) if auth.type == "oauth2" else self.secrets.resolve(auth.value).strip()
+        self.secrets.add(value)
         if auth.type in ("query", "api-key"):
             return Proof(query={auth.key or "api_key": value})
         if auth.type == "basic":
             user, colon, password = value.partition(":")
             if not colon:
                 raise ToolUnavailable("auth of type basic needs a value of the form user:password")
-            remember(password or user)
-            return Proof({"Authorization": f"Basic {remember(base64.b64encode(value.encode()).decode())}"})
+            self.secrets.add(password or user)
+            return Proof({"Authorization": f"Basic {self.secrets.add(base64.b64encode(value.encode()).decode())}"})
         if not (value.isascii() and value.isprintable()):
             raise ToolUnavailable("its credential holds characters that a header cannot carry. Copy it again")
-        remember(value.rpartition(" ")[2])  # services echo the token without its scheme
+        self.secrets.add(value.rpartition(" ")[2])  # services echo the token without its scheme
         if auth.type == "header":
             return Proof({auth.key: value})
         return Proof({"Authorization": f"Bearer {value.removeprefix('Bearer ')}"})
@@ -72,32 +93,33 @@ class Credentials:
         self._good_until = 0.0
         return bool(self._token)
 
-    def _access_token(self, auth: Auth) -> str:
+    def _access_token(self, auth: Auth, seconds: float) -> str:
         with self._lock:
             if time.monotonic() >= self._good_until:
-                self._renew(auth)
+                self._renew(auth, seconds)
             return self._token
 
-    def _renew(self, auth: Auth) -> None:
+    def _renew(self, auth: Auth, seconds: float) -> None:
         if not auth.refresh_token:
-            self._request_token(auth, {"grant_type": "client_credentials"})
+            self._request_token(auth, {"grant_type": "client_credentials"}, seconds)
             return
         # A provider may replace the refresh token at each use, so processes take turns and keep the latest.
-        first = remember(resolve(auth.refresh_token))
+        first = self.secrets.add(self.secrets.resolve(auth.refresh_token))
         path = settings.CUGA_STATE / f"oauth-{hashlib.sha256(first.encode()).hexdigest()[:24]}"
         with FileLock(path.with_suffix(".lock")):
             path.touch(mode=0o600)
-            latest = remember(path.read_text() or first)
-            if successor := self._request_token(auth, {"grant_type": "refresh_token", "refresh_token": latest}):
+            latest = self.secrets.add(path.read_text() or first)
+            form = {"grant_type": "refresh_token", "refresh_token": latest}
+            if successor := self._request_token(auth, form, seconds):
                 path.write_text(successor)
 
-    def _request_token(self, auth: Auth, form: dict[str, str]) -> str:
+    def _request_token(self, auth: Auth, form: dict[str, str], seconds: float) -> str:
         """Returns the new refresh token, if one came."""
-        url, client_id, secret = resolve_url(auth.token_url), resolve(auth.client_id), resolve(auth.client_secret)
+        url, client_id, secret = map(self.secrets.resolve_url, (auth.token_url, auth.client_id, auth.client_secret))
         form |= {"scope": auth.scope} if auth.scope else {}
-        options = {"client_id": client_id} | ({"client_secret": remember(secret)} if secret else {})
+        options = {"client_id": client_id} | ({"client_secret": self.secrets.add(secret)} if secret else {})
         try:
-            with httpx2.Client(verify=trust_for(self._entry), timeout=config().limits.tool_seconds) as client:
+            with httpx2.Client(verify=trust_for(self._entry), timeout=seconds) as client:
                 client.headers["Accept"] = "application/json"
                 reply = client.post(url, data=form | options)
                 if secret and reply.status_code in (400, 401):  # some providers take the secret as Basic only
@@ -106,8 +128,8 @@ class Credentials:
                 why = f"the OAuth2 provider answered {reply.status_code}. Check the client and its secret or token"
                 raise ToolUnavailable(why, reply.status_code)
             grant = reply.json()
-            self._token, lifetime = remember(str(grant["access_token"])), float(grant.get("expires_in", math.inf))
+            self._token, lifetime = str(grant["access_token"]), float(grant.get("expires_in", math.inf))
         except (httpx2.HTTPError, httpx2.InvalidURL, ValueError, LookupError, TypeError) as error:
             raise ToolUnavailable(f"no OAuth2 token came ({type(error).__name__}). Check token_url") from None
         self._good_until = time.monotonic() + lifetime - min(RENEW_EARLY_SECONDS, lifetime / 2)
-        return remember(str(grant.get("refresh_token") or ""))
+        return self.secrets.add(str(grant.get("refresh_token") or ""))

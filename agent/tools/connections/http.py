@@ -12,9 +12,8 @@ import httpx2
 from agent.config import config
 from agent.tools.connections.credentials import Credentials, Proof, trust_for
 from agent.tools.connections.rate_limit import wait_for_turn
-from agent.tools.connections.secrets import redact, redact_value
 from agent.tools.server_entries import Entry
-from agent.tools.tool import OutcomeUnknown, ToolError, ToolUnavailable
+from agent.tools.tool import CallContext, OutcomeUnknown, ToolError, ToolUnavailable
 from agent.values import Json, shorten
 
 PAUSES = (0.1, 0.4)  # before each retry of a read, unless the service names a time
@@ -58,14 +57,28 @@ class Reply:
                 return {"content_type": kind, "base64": base64.b64encode(self.data).decode()}
             text = self.data.decode("cp1252", errors="replace")
         if kind.endswith("ndjson"):
-            return redact_value([json.loads(line) for line in text.split("\n") if line.strip()])
+            return [json.loads(line) for line in text.split("\n") if line.strip()]
         if kind.endswith("json") or text.lstrip().startswith(("{", "[")):
             try:
-                return redact_value(json.loads(text))
+                return json.loads(text)
             except ValueError:
                 if kind.endswith("json"):
                     raise
-        return redact(text)
+        return text
+
+
+@dataclass(frozen=True)
+class Terms:
+    """How a request is sent."""
+
+    home: httpx2.URL  # credentials go to its origin only
+    context: CallContext
+    limit_mb: int
+    writes: bool = False
+    paced: bool = True
+
+    def trusts(self, url: httpx2.URL) -> bool:
+        return origin(url) == origin(self.home)
 
 
 def origin(url: httpx2.URL) -> tuple[str, str, int | None]:
@@ -83,29 +96,28 @@ def error_for(status: int, message: str, writes: bool) -> ToolError:
 
 
 class Service:
-    def __init__(self, name: str, entry: Entry) -> None:
-        self.name, self.entry, self._credentials = name, entry, Credentials(entry)
+    def __init__(self, name: str, entry: Entry, credentials: Credentials) -> None:
+        self.name, self.entry, self._credentials, self.secrets = name, entry, credentials, credentials.secrets
         # All users share this client, so it keeps no cookie.
         no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
         self._client = httpx2.Client(verify=trust_for(entry), cookies=no_cookies, limits=POOL)
 
-    def call(self, request: Request, home: httpx2.URL, writes: bool) -> tuple[Json, Reply]:
-        """Credentials go to the origin of `home` only."""
-        limit = config().limits.reply_mb
-        reply = self._write(request, home, limit) if writes else self.read(request, home, limit)
+    def call(self, request: Request, home: httpx2.URL, writes: bool, context: CallContext) -> tuple[Json, Reply]:
+        terms = Terms(home, context.within(config().limits.tool_seconds), config().limits.reply_mb, writes)
+        reply = self._write(request, terms) if writes else self.read(request, terms)
         try:
-            return reply.value(), reply
+            return self.secrets.mask(reply.value()), reply
         except (ValueError, RecursionError):
             failure = OutcomeUnknown if writes else ToolUnavailable
             raise failure(f"{self.name} answered with broken JSON", reply.response.status_code) from None
 
-    def read(self, request: Request, home: httpx2.URL | None, limit_mb: int, paced: bool = True) -> Reply:
+    def read(self, request: Request, terms: Terms) -> Reply:
         for _ in range(REDIRECTS + 1):
-            reply = self._retried(request, home, limit_mb, paced)
+            reply = self._retried(request, terms)
             if not reply.response.has_redirect_location:
                 return self._accepted(reply, writes=False)
             target = request.url.join(reply.response.headers["location"])
-            if home is None or origin(target) != origin(home):
+            if not terms.trusts(target):
                 request = Request("GET", target)
             elif reply.response.status_code == 303:
                 request = Request("GET", target, request.headers)
@@ -113,13 +125,13 @@ class Service:
                 request = replace(request, url=target)
         raise ToolUnavailable(f"{self.name} redirects more than {REDIRECTS} times. Check its address")
 
-    def _write(self, request: Request, home: httpx2.URL, limit_mb: int) -> Reply:
-        reply = self._send(request, home, limit_mb, writes=True, paced=True)
+    def _write(self, request: Request, terms: Terms) -> Reply:
+        reply = self._send(request, terms)
         status = reply.response.status_code
         if status == 401:
             self._credentials.expire()
         if status == 303:  # "done, and the result is over there"
-            location = redact(reply.response.headers.get("location", ""))
+            location = reply.response.headers.get("location", "")
             done = httpx2.Response(status, headers={"content-type": "application/json"})
             return Reply(done, reply.url, json.dumps({"location": location}).encode())
         if 300 <= status < 400:
@@ -127,50 +139,48 @@ class Service:
             raise failure(f"{self.name} redirected a change ({status}), which is never resent. Check base_url", status)
         return self._accepted(reply, writes=True)
 
-    def _retried(self, request: Request, home: httpx2.URL | None, limit_mb: int, paced: bool) -> Reply:
+    def _retried(self, request: Request, terms: Terms) -> Reply:
         for attempt, pause in enumerate(PAUSES):
             try:
-                reply = self._send(request, home, limit_mb, False, paced)
+                reply = self._send(request, terms)
             except _HungUp:
                 continue
             status = reply.response.status_code
             if status == 401 and attempt == 0 and self._credentials.expire():
                 continue
             wait = _retry_after(reply.response.headers.get("retry-after", ""), pause)
-            if status not in TRANSIENT or wait > config().limits.tool_seconds:
+            if status not in TRANSIENT or wait >= terms.context.seconds_left:
                 return reply
             time.sleep(wait)
-        return self._send(request, home, limit_mb, False, paced)
+        return self._send(request, terms)
 
-    def _send(self, request: Request, home: httpx2.URL | None, limit_mb: int, writes: bool, paced: bool) -> Reply:
-        trusted = home is not None and origin(request.url) == origin(home)
-        proof = self._credentials.proof() if trusted else Proof()
+    def _send(self, request: Request, terms: Terms) -> Reply:
+        context, writes, mask = terms.context, terms.writes, self.secrets.mask
+        proof = self._credentials.proof(context.seconds_left) if terms.trusts(request.url) else Proof()
         url = request.url.copy_merge_params(proof.query) if proof.query else request.url
-        if not trusted and self.entry.auth and url.query:  # a link may repeat the key that came in the query
-            pairs = url.params.multi_items()
-            if any(redact(value) != value for _, value in pairs):
-                url = url.copy_with(params=[(name, value) for name, value in pairs if redact(value) == value])
-        if paced:
-            wait_for_turn(self.name, self.entry.calls_per_second)
-        seconds = config().limits.tool_seconds
-        deadline, headers = time.monotonic() + seconds, request.headers | proof.headers
+        if not terms.trusts(url) and mask(str(url)) != str(url):  # a link may repeat the key that came in the query
+            url = url.copy_with(params=[pair for pair in url.params.multi_items() if mask(pair[1]) == pair[1]])
+        if terms.paced:
+            wait_for_turn(self.name, self.entry.calls_per_second, context.seconds_left)
+        late = f"{self.name} did not answer in time (limits.tool_seconds is {config().limits.tool_seconds:g})"
+        if (seconds := context.seconds_left) <= 0:
+            raise ToolUnavailable(late)
+        headers = request.headers | proof.headers
         try:
             with self._client.stream(request.method, url, headers=headers, content=request.body, timeout=seconds) as r:
                 data = bytearray()
                 for chunk in r.iter_bytes():
                     data += chunk
-                    if len(data) > limit_mb * 2**20:
-                        failure = OutcomeUnknown if writes else ToolError
-                        raise failure(f"{self.name}'s reply is larger than the limit of {limit_mb} MB. Ask for less")
-                    if time.monotonic() > deadline:
+                    if len(data) > terms.limit_mb * 2**20:
+                        why = f"{self.name}'s reply is larger than the limit of {terms.limit_mb} MB. Ask for less"
+                        raise (OutcomeUnknown if writes else ToolError)(why)
+                    if context.seconds_left < 0:
                         raise httpx2.ReadTimeout("")
                 return Reply(r, request.url, bytes(data))
         except NEVER_LEFT as error:
-            place = redact(url.netloc.decode())
-            raise ToolUnavailable(f"{self.name} cannot be reached at {place} ({redact(str(error))})") from None
+            raise ToolUnavailable(mask(f"{self.name} cannot be reached at {url.netloc.decode()} ({error})")) from None
         except httpx2.TimeoutException:
-            failure = OutcomeUnknown if writes else ToolUnavailable
-            raise failure(f"{self.name} did not answer within {seconds:g} s (limits.tool_seconds)") from None
+            raise (OutcomeUnknown if writes else ToolUnavailable)(late) from None
         except httpx2.HTTPError as error:
             failure = OutcomeUnknown if writes else _HungUp
             raise failure(f"{self.name} broke off the connection ({type(error).__name__})") from None
@@ -180,9 +190,9 @@ class Service:
         if status < 300:
             return reply
         try:
-            said = reply.value() or reply.response.reason_phrase
+            said = self.secrets.mask(reply.value()) or reply.response.reason_phrase
         except (ValueError, RecursionError):
-            said = redact(reply.data.decode(errors="replace"))
+            said = self.secrets.mask(reply.data.decode(errors="replace"))
         text = " ".join((said if isinstance(said, str) else json.dumps(said, ensure_ascii=False)).split())
         error = error_for(status, f"{self.name} answered {status}: {shorten(text, 600)}", writes)
         error.retry_after = min(_retry_after(reply.response.headers.get("retry-after", ""), 0), LONGEST_WAIT) or None

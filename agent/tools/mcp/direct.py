@@ -2,10 +2,11 @@
 
 from functools import cache
 
+from agent.tools.connections.credentials import Credentials
 from agent.tools.mcp.tools import McpServer
 from agent.tools.registry import server_named
 from agent.tools.server_entries import Entry
-from agent.tools.tool import ToolUnavailable
+from agent.tools.tool import CallContext, ToolUnavailable
 from agent.values import Json
 
 
@@ -24,11 +25,12 @@ def call_url(url: str, tool: str, arguments: dict[str, Json], timeout: float) ->
 
 @cache
 def _server_at(url: str) -> McpServer:
-    return McpServer("the MCP server", Entry(type="mcp", url=url))
+    entry = Entry(type="mcp", url=url)
+    return McpServer("the MCP server", entry, Credentials(entry))
 
 
 def _call(server: McpServer, tool: str, arguments: dict[str, Json], timeout: float) -> Json:
-    structured, content = server.call(tool, arguments, writes=True, seconds=timeout)
+    structured, content = server.call(tool, arguments, True, CallContext().within(timeout))
     if structured is None:
         return content
     return structured["result"] if isinstance(structured, dict) and list(structured) == ["result"] else structured

@@ -17,7 +17,6 @@ from mcp.shared.exceptions import MCPError
 
 from agent.tools.connections.credentials import Credentials
 from agent.tools.connections.http import error_for
-from agent.tools.connections.secrets import redact
 from agent.tools.mcp.transports import Delivery, delivery, never_left, streams_to
 from agent.tools.server_entries import Entry
 from agent.tools.tool import OutcomeUnknown, ToolError, ToolUnavailable
@@ -55,15 +54,16 @@ _open: set[_Connection] = set()
 
 
 class Session:
-    def __init__(self, name: str, entry: Entry) -> None:
-        self.name, self._entry, self._credentials = name, entry, Credentials(entry)
+    def __init__(self, name: str, entry: Entry, credentials: Credentials) -> None:
+        self.name, self._entry, self._credentials = name, entry, credentials
+        self.instructions = ""
         self._connection: _Connection | None = None
         self._last_words: deque[str] = deque(maxlen=3)
         self._closed = False
 
     def list_tools(self, seconds: float) -> list[types.Tool]:
         async def listing(client: Client) -> list[types.Tool]:
-            tools, cursor = [], None
+            tools, cursor, self.instructions = [], None, client.instructions or ""
             for _ in range(MAX_PAGES):
                 page = await client.list_tools(cursor=cursor)
                 tools += page.tools
@@ -129,7 +129,7 @@ class Session:
         said = "no answer came in time" if isinstance(error, TimeoutError) else str(error) or type(error).__name__
         if not sent and self._last_words:
             said += f". It wrote: {' '.join(self._last_words)}"
-        said = shorten(redact(said), 600)
+        said = shorten(self._credentials.secrets.mask(said), 600)
         if isinstance(error, MCPError) and error.code in REFUSALS and sent:
             return ToolError(f"{self.name} refused: {said}")
         if status and status >= 400 and (not sent or status in (400, 404)):  # also how a lost session is reported

@@ -18,7 +18,7 @@ from mcp.client.streamable_http import streamable_http_client
 from agent.config import config
 from agent.tools.connections.credentials import Credentials, in_home, trust_for
 from agent.tools.connections.http import NEVER_LEFT, origin
-from agent.tools.connections.secrets import remember_if_secret, resolve, resolve_url
+from agent.tools.connections.secrets import Secrets
 from agent.tools.server_entries import Entry
 from agent.tools.tool import ToolUnavailable
 
@@ -37,12 +37,13 @@ delivery: ContextVar[Delivery | None] = ContextVar("delivery", default=None)
 async def streams_to(entry: Entry, credentials: Credentials, last_words: deque[str]) -> AsyncIterator[Any]:
     """`last_words` receives what a stdio server writes to its standard error."""
     if entry.command:
-        async with _stdio(entry, last_words) as streams:
+        async with _stdio(entry, credentials.secrets, last_words) as streams:
             yield streams
         return
-    url, largest = httpx2.URL(resolve_url(entry.url)), config().limits.reply_mb * 2**20
-    await asyncio.to_thread(credentials.proof)  # a missing variable is named before anything is sent
-    timeout = httpx2.Timeout(config().limits.tool_seconds, read=None)
+    url, largest = httpx2.URL(credentials.secrets.resolve_url(entry.url)), config().limits.reply_mb * 2**20
+    seconds = config().limits.tool_seconds
+    await asyncio.to_thread(credentials.proof, seconds)  # a missing variable is named before anything is sent
+    timeout = httpx2.Timeout(seconds, read=None)
     client = httpx2.AsyncClient(verify=trust_for(entry), auth=_Signing(url, credentials), timeout=timeout)
     async with AsyncExitStack() as stack:
         if entry.transport == "sse" or (not entry.transport and url.path.rstrip("/").endswith("/sse")):
@@ -60,12 +61,12 @@ def never_left(error: BaseException | None) -> bool:
 
 
 @asynccontextmanager
-async def _stdio(entry: Entry, last_words: deque[str]) -> AsyncIterator[Any]:
+async def _stdio(entry: Entry, secrets: Secrets, last_words: deque[str]) -> AsyncIterator[Any]:
     """The client adds only the basics, such as PATH and HOME, to the variables that the entry names."""
     parameters = StdioServerParameters(
-        command=resolve(entry.command),
-        args=[remember_if_secret(*pair) for pair in _flags_and_values([resolve(word) for word in entry.args])],
-        env={name: remember_if_secret(name, resolve(value)) for name, value in entry.env.items()},
+        command=secrets.resolve(entry.command),
+        args=[secrets.resolve(word) for word in entry.args],
+        env={name: secrets.add_if_secret(name, secrets.resolve(value)) for name, value in entry.env.items()},
         cwd=in_home(entry.cwd or "."),
     )
     reading, writing = os.pipe()
@@ -85,22 +86,13 @@ async def _stdio(entry: Entry, last_words: deque[str]) -> AsyncIterator[Any]:
         yield streams
 
 
-def _flags_and_values(words: list[str]) -> list[tuple[str, str]]:
-    for flag, _, value in (word.partition("=") for word in words):
-        remember_if_secret(flag, value)
-    return [
-        (flag if flag.startswith("-") and "=" not in flag else "", word)
-        for flag, word in zip(["", *words], words, strict=False)
-    ]
-
-
 class _Signing(httpx2.Auth):
     def __init__(self, home: httpx2.URL, credentials: Credentials) -> None:
         self._home, self._credentials = home, credentials
 
     async def async_auth_flow(self, request: httpx2.Request) -> Any:
         if origin(request.url) == origin(self._home):
-            proof = await asyncio.to_thread(self._credentials.proof)
+            proof = await asyncio.to_thread(self._credentials.proof, config().limits.tool_seconds)
             request.headers.update(proof.headers)
             request.url = request.url.copy_merge_params(proof.query) if proof.query else request.url
         record = delivery.get()

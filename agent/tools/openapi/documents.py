@@ -14,10 +14,9 @@ import yaml
 from agent.config import config
 from agent.text_files import decode_text
 from agent.tools.connections.credentials import in_home
-from agent.tools.connections.http import Request, Service, origin
-from agent.tools.connections.secrets import resolve_url
+from agent.tools.connections.http import Request, Service, Terms
 from agent.tools.schemas import References
-from agent.tools.tool import ToolError, ToolUnavailable
+from agent.tools.tool import CallContext, ToolError, ToolUnavailable
 
 MAX_FILES = 2000
 MAX_NESTING, MAX_ALIASED = 200, 2_000_000
@@ -46,7 +45,7 @@ _Loader.add_constructor(
 
 
 def load_document(service: Service) -> Document:
-    address = resolve_url(service.entry.url)
+    address = service.secrets.resolve_url(service.entry.url)
     if not re.match("(?i)https?://|file:", address):
         address = in_home(address).absolute().as_uri()
     content = _parsed(_fetched(service, address), "the document")
@@ -72,9 +71,9 @@ def load_document(service: Service) -> Document:
 def _fetched(service: Service, address: str) -> bytes:
     limit = config().limits.document_mb
     if not address.startswith("file:"):
-        url = httpx2.URL(address)
-        elsewhere = service.entry.base_url and origin(httpx2.URL(resolve_url(service.entry.base_url))) != origin(url)
-        return service.read(Request("GET", url), None if elsewhere else url, limit, paced=False).data
+        home = httpx2.URL(service.secrets.resolve_url(service.entry.base_url) or address)
+        terms = Terms(home, CallContext().within(config().limits.tool_seconds), limit, paced=False)
+        return service.read(Request("GET", httpx2.URL(address)), terms).data
     path = Path(url2pathname(urlsplit(address).path))
     try:
         if path.stat().st_size > limit * 2**20:

@@ -8,7 +8,7 @@ from urllib.parse import urljoin, urlsplit
 
 from agent.tools.naming import identifier, snake_case, unused
 from agent.tools.openapi.documents import Document
-from agent.tools.schemas import References, fields_of, kind_of
+from agent.tools.schemas import References, described, fields_of, kind_of
 from agent.tools.server_entries import Entry, Override
 from agent.tools.tool import Schema
 
@@ -69,10 +69,11 @@ def _operation(
     body = references.follow(node.get("requestBody"))
     consumes = node.get("consumes") or document.content.get("consumes") or []
     if whole := next((p for p in parameters.values() if p["in"] == "body"), None):
-        body = {"required": whole.get("required"), "content": dict.fromkeys(consumes or ["application/json"], whole)}
+        body = {**whole, "content": dict.fromkeys(consumes or ["application/json"], whole)}
     media_type, media = _preferred(body.get("content"))
     if media_type:
-        fields += _body_fields(references.plain(media.get("schema")), bool(body.get("required")))
+        schema = described(references.plain(media.get("schema")), body.get("description"))
+        fields += _body_fields(schema, bool(body.get("required")))
     elif form := [field for field in fields if field.place == "field"]:
         files = any(field.schema.get("format") == "binary" for field in form)
         media_type = MULTIPART if files or (MULTIPART in consumes and FORM not in consumes) else FORM
@@ -96,8 +97,7 @@ def _operation(
 def _parameter(node: Node, references: References) -> Field:
     place = "field" if node["in"] == "formData" else node["in"]
     media_type, media = _preferred(node.get("content"))
-    schema = references.plain(media.get("schema") or node.get("schema") or node)
-    schema = {**schema, "description": node["description"]} if node.get("description") else schema
+    schema = described(references.plain(media.get("schema") or node.get("schema") or node), node.get("description"))
     style = node.get("style") or ("simple" if place in ("path", "header") else "form")
     explode = bool(node.get("explode", style == "form"))
     if "type" in node:  # OpenAPI 2.0

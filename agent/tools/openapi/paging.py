@@ -11,6 +11,7 @@ from agent.tools.tool import ToolError
 from agent.values import Json
 
 UNDECLARED_SIZE = 100
+PATIENCE = 10  # all the pages of a list may take this many times limits.tool_seconds
 Arguments = dict[str, Json]
 
 

@@ -6,13 +6,14 @@ from functools import partial
 
 import httpx2
 
+from agent.config import config
+from agent.tools.connections.credentials import Credentials
 from agent.tools.connections.http import Service
-from agent.tools.connections.secrets import resolve_url
-from agent.tools.naming import names_a_change, names_a_read, snake_case, unused
+from agent.tools.naming import names_a_change, names_a_read, names_an_id, snake_case, unused
 from agent.tools.offers import Offer
 from agent.tools.openapi.documents import load_document
-from agent.tools.openapi.operations import Operation, operations_of
-from agent.tools.openapi.paging import Reader
+from agent.tools.openapi.operations import Field, Operation, operations_of
+from agent.tools.openapi.paging import PATIENCE, Reader
 from agent.tools.openapi.paging_detection import paging_of
 from agent.tools.openapi.read_ahead import ReadAhead
 from agent.tools.openapi.request_encoding import request_for
@@ -22,12 +23,13 @@ from agent.values import Json
 
 
 class OpenApiServer:
-    def __init__(self, name: str, entry: Entry) -> None:
-        self.name, self._entry = name, entry
+    def __init__(self, name: str, entry: Entry, credentials: Credentials) -> None:
+        self.name, self._entry, self._credentials = name, entry, credentials
+        self.instructions = ""
         self._service: Service | None = None
 
     def offers(self) -> list[Offer]:
-        service = self._service = self._service or Service(self.name, self._entry)
+        service = self._service = self._service or Service(self.name, self._entry, self._credentials)
         operations = list(operations_of(load_document(service), self._entry))
         uses = Counter(snake_case(operation.id) for operation in operations)
         offers: dict[str, Offer] = {}
@@ -54,19 +56,27 @@ def _writes(operation: Operation) -> bool:
     return names_a_change(operation.path.rstrip("/").rpartition("/")[2].split("{")[0] if unnamed else operation.id)
 
 
+def _identifying(operation: Operation) -> list[Field]:
+    """Once a path has said which record it is, the ids in a body are its content."""
+    in_path = [field for field in operation.fields if field.place == "path"]
+    places = ("query",) if in_path else ("query", "field")
+    return in_path + [f for f in operation.fields if f.place in places and names_an_id(f.name, f.required)]
+
+
 def _tool(service: Service, operation: Operation, name: str, writes: bool) -> Tool:
     paging = None if writes or operation.method == "HEAD" else paging_of(operation)
     hidden = (paging.position, paging.size) if paging else ()
-    parameters = tuple(
-        Parameter(f.argument, f.schema, f.required, f in hidden, f.place == "path") for f in operation.fields
-    )
+    ids = _identifying(operation)
+    parameters = tuple(Parameter(f.argument, f.schema, f.required, f in hidden, f in ids) for f in operation.fields)
     filters = [parameter.name for parameter in parameters if not (parameter.paging or parameter.required)]
 
     def perform(arguments: dict[str, Json], context: CallContext) -> Json:
-        base = resolve_url(service.entry.base_url) if service.entry.base_url else operation.server
+        base = service.secrets.resolve_url(service.entry.base_url) or operation.server
         if not base.lower().startswith(("http://", "https://")):
             raise ToolUnavailable(f"{service.name} has no http address. Set base_url in its entry")
-        build, send = partial(request_for, operation, base), partial(service.call, home=httpx2.URL(base), writes=writes)
+        build = partial(request_for, operation, base)
+        context = context.within(PATIENCE * config().limits.tool_seconds)
+        send = partial(service.call, home=httpx2.URL(base), writes=writes, context=context)
         if paging is None:
             return send(build(arguments))[0]
         with closing(ReadAhead(send, allowed=not service.entry.calls_per_second)) as ahead:

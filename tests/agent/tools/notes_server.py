@@ -14,7 +14,9 @@ TOOLS = [
 def answer(method, given):
     if method == "initialize":
         about = {"name": "notes", "version": "1"}
-        return {"protocolVersion": given["protocolVersion"], "capabilities": {"tools": {}}, "serverInfo": about}
+        return {"protocolVersion": given["protocolVersion"], "capabilities": {"tools": {}}, "serverInfo": about} | {
+            "instructions": "Keep notes short."
+        }
     if method == "tools/list":
         return {"tools": TOOLS[1:]} if given.get("cursor") else {"tools": TOOLS[:1], "nextCursor": "more"}
     if given["name"] == "read-env":

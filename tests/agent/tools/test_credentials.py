@@ -1,3 +1,4 @@
+import json
 import shutil
 import ssl
 import subprocess
@@ -7,6 +8,7 @@ from urllib.parse import parse_qsl
 import pytest
 
 from agent.models import CallTurn, Step
+from agent.tools.connections.secrets import redact
 from agent.tools.tool import ToolUnavailable
 from tests.support.helpdesk import operation
 from tests.support.loopback import Response
@@ -82,3 +84,14 @@ def test_each_call_books_its_turn_in_the_database_that_all_workers_share(describ
         tools["api_get_me"].invoke({})
     assert CallTurn.objects.get(server="api").next_at >= started + 4 / 20 - 0.001
     assert time.time() >= started + 3 / 20 - 0.001
+
+
+def test_a_credential_is_masked_in_its_own_servers_replies_only_and_redacted_before_its_first_use(home, serve, servers):
+    service = serve(lambda request: {"note": "blue-harbour-42"})
+    (home / "api.json").write_text(json.dumps({"openapi": "3.0.3", "paths": PATHS}))
+    (home / "cuga_workspace" / "a.txt").write_text("blue-harbour-42")
+    entry = {"url": "api.json", "base_url": service.url}
+    tools = servers(ours=entry | {"auth": {"type": "bearer", "value": "blue-harbour-42"}}, other=entry).tools
+    assert redact("in blue-harbour-42") == "in [secret]"
+    assert [tools[f"{name}_get_me"].invoke({})["note"] for name in ("ours", "other")] == ["[secret]", "blue-harbour-42"]
+    assert tools["workspace_read_file"].invoke({"path": "a.txt"}) == "blue-harbour-42"

@@ -1,10 +1,11 @@
 import json
 import threading
+import time
 
 import pytest
 
 from agent.tools.registry import toolbox_for
-from agent.tools.tool import OutcomeUnknown, ToolError, ToolUnavailable
+from agent.tools.tool import CallContext, OutcomeUnknown, ToolError, ToolUnavailable
 from tests.support.helpdesk import INTEGER, TEXT, operation, query, record
 from tests.support.loopback import Response
 
@@ -153,3 +154,37 @@ def test_a_shape_is_learned_where_the_description_has_none(described, owner):
 def test_a_wrong_entry_is_named_and_costs_only_its_own_tools(helpdesk, servers, keys, message):
     toolbox = servers(wrong=keys, helpdesk=helpdesk.document_url)
     assert message in toolbox.outages["wrong"] and "helpdesk_get_ticket" in toolbox.tools
+
+
+def test_the_deadline_covers_retries_redirects_and_the_wait_for_a_turn(described):
+    def slowly_onward(request):
+        time.sleep(0.05)
+        return Response(b"", 302, {"Location": "/thing"})
+
+    busy = Response({}, 503, {"Retry-After": "1"})
+    for respond, keys, why in [
+        (slowly_onward, {}, "in time"),
+        (lambda request: busy, {}, "answered 503"),
+        (slowly_onward, {"calls_per_second": 1}, "calls_per_second"),
+    ]:
+        tools, service = described(PLAIN, respond, **keys)
+        with pytest.raises(ToolUnavailable, match=why):
+            tools["api_get_thing"].invoke({}, CallContext(deadline=time.monotonic() + 0.15))
+        assert len(service.requests) <= (3 if why == "in time" else 1)
+
+
+def test_an_argument_keeps_its_description_wherever_that_stands(described):
+    money = {"$ref": "#/components/schemas/Money"}
+    body = record(net=money | {"description": "Before tax."}, parts={"type": "array", "items": money})
+    paying = operation("pay", {}, [query("fee", money) | {"description": "Ours."}], body)
+    extra = {"components": {"schemas": {"Money": {**INTEGER, "description": "In cents."}}}}
+    tool = described({"/pay": {"post": paying}}, extra=extra)[0]["api_pay"]
+    said = {each.name: each.schema["description"] for each in tool.parameters}
+    assert said == {"fee": "Ours. In cents.", "net": "Before tax.", "parts": "In cents."}
+
+
+def test_a_record_is_named_by_the_path_or_else_by_the_ids_that_a_call_needs(described):
+    body = record(["order_id"], order_id=INTEGER, owner_id=INTEGER)
+    paths = {"/a/{name}": {"put": operation("a", {}, body=body)}, "/b": {"put": operation("b", {}, body=body)}}
+    tools, _ = described(paths | {"/c": {"delete": operation("c", {}, [query("id", TEXT), query("why", TEXT)])}})
+    assert [list(tools[f"api_{name}"].record_of({})) for name in "abc"] == [["name"], ["order_id"], ["id"]]
