@@ -10,8 +10,9 @@ from django.db import connection, transaction
 
 from agent.config import config
 from agent.models import Run, Step
-from agent.runs.execution import Execution, blocks_of
+from agent.runs.execution import Execution
 from agent.runs.journal import Journal
+from agent.runs.stored_calls import blocks_of
 from agent.solver.loop import GaveUp
 from memory import trajectories
 from memory.learning_queue import learn

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 
 from agent.models import Run, Step
-from agent.runs.execution import blocks_of
+from agent.runs.stored_calls import blocks_of
 from agent.runs.trace import Block, Call
 from agent.tools.connections.secrets import redact
 from agent.values import Json, preview, shorten

@@ -17,12 +17,6 @@ from agent.values import duration, preview
 
 STEPS_A_PAGE = 200
 SHOWN_CHARACTERS = 4000
-OUTCOMES = {
-    Step.State.DONE: "took effect",
-    Step.State.FAILED: "failed",
-    Step.State.OPEN: "unknown",
-    Step.State.ASSUMED: "took effect, as a person said",
-}
 
 
 class RecordAdmin(BaseAdmin):
@@ -65,22 +59,12 @@ class RunAdmin(RecordAdmin):
         return duration(run.seconds)
 
 
-class OutcomeFilter(admin.SimpleListFilter):
-    title = parameter_name = "outcome"
-
-    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        return [(state.value, text.capitalize()) for state, text in OUTCOMES.items()]
-
-    def queryset(self, request: HttpRequest, queryset: QuerySet[Write]) -> QuerySet[Write]:
-        return queryset.filter(state=self.value()) if self.value() else queryset
-
-
 @admin.register(Write)
 class WriteAdmin(RecordAdmin):
-    list_display = ("created_at", "who", "tool", "arguments", "approver", "made_by", "outcome", "task")
+    list_display = ("created_at", "owner", "tool", "given", "approver", "made_by", "outcome", "task")
     list_display_links = None
-    list_filter = (OutcomeFilter, "created_at")
-    search_fields = ("name", "origin", "run__owner__username", "run__task")
+    list_filter = ("state", "created_at")
+    search_fields = ("tool", "origin", "owner__username", "run__task")
     search_help_text = "Tool, arguments, user, flow or task"
     fields = list_display
     ordering = ("-created_at",)
@@ -89,30 +73,22 @@ class WriteAdmin(RecordAdmin):
         return False
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Write]:
-        sent = super().get_queryset(request).filter(writes=True, state__in=OUTCOMES).select_related("run__owner")
-        return sent.defer("output", "run__result", "run__details", "run__request", "run__answer")
+        sent = super().get_queryset(request).exclude(run=None).select_related("run", "owner")
+        return sent.defer("reply", "reads", "run__result", "run__details", "run__request", "run__answer")
 
     def get_search_results(self, request: HttpRequest, queryset: QuerySet[Write], search_term: str) -> Any:
         found, _ = super().get_search_results(request, queryset, search_term)
         as_stored = json.dumps(search_term.strip())[1:-1]
-        by_arguments = queryset.alias(text=Cast("input", TextField())).filter(text__icontains=as_stored)
+        by_arguments = queryset.alias(text=Cast("arguments", TextField())).filter(text__icontains=as_stored)
         return (found | by_arguments if as_stored else found), False
 
-    @admin.display(description="Who")
-    def who(self, write: Write) -> str:
-        return write.run.owner.username
-
-    @admin.display(description="Tool", ordering="name")
-    def tool(self, write: Write) -> str:
-        return write.name
-
     @admin.display(description="Arguments")
-    def arguments(self, write: Write) -> str:
-        return format_html("<code>{}</code>", preview(write.input, 400))
+    def given(self, write: Write) -> str:
+        return format_html("<code>{}</code>", preview(write.arguments, 400))
 
     @admin.display(description="Approved by")
     def approver(self, write: Write) -> str:
-        return f"{write.run.owner.username}, {write.approval}"
+        return f"{write.owner.username}, {write.approval}"
 
     @admin.display(description="Made by", ordering="origin")
     def made_by(self, write: Write) -> str:
@@ -120,7 +96,7 @@ class WriteAdmin(RecordAdmin):
 
     @admin.display(description="Outcome", ordering="state")
     def outcome(self, write: Write) -> str:
-        return OUTCOMES[Step.State(write.state)]
+        return write.get_state_display()
 
     @admin.display(description="Run")
     def task(self, write: Write) -> str:
@@ -134,7 +110,7 @@ def _content(step: Step, output: Any) -> tuple[str, str]:
             return "", output["text"]
         case Step.Kind.CODE:
             return step.input, output or ""
-        case Step.Kind.CALL:
+        case Step.Kind.CALL | Step.Kind.PREVIEW:
             return preview(step.input, SHOWN_CHARACTERS) if step.input else "", step.preview
         case Step.Kind.QUESTION:
             return preview(step.input, SHOWN_CHARACTERS), preview(output) if output else "No answer"

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from agent.runs.tool_calls import invoke
 from agent.runs.trace import Call
 from agent.sandbox.cpython_shims import UNPARSABLE
-from agent.tools.tool import Tool
+from agent.tools.tool import CallContext, Tool
 from agent.values import Json
 from agent.words import stands_in, stems
 
@@ -65,7 +65,7 @@ def better_call(tool: Tool, call: Call, task: str) -> str:
     """The call whose filters are the task's own words, each under the field that holds it. Empty if there is none."""
     filters = _filters(tool)
     kept = {name: value for name, value in call.arguments.items() if name not in filters or not isinstance(value, str)}
-    if kept == call.arguments or not isinstance(records := invoke(tool, kept).reply, list):
+    if kept == call.arguments or not isinstance(records := invoke(tool, kept, CallContext()).reply, list):
         return ""
     held: dict[str, set[Json]] = defaultdict(set)
     for record in (record for record in records if isinstance(record, dict)):

@@ -1,4 +1,5 @@
-from agent.models.runs import Conversation, Run, Step, Write
+from agent.models.runs import Conversation, Run, Step
 from agent.models.servers import CallTurn, LearnedShape, ToolServer
+from agent.models.writes import Write
 
 __all__ = ["CallTurn", "Conversation", "LearnedShape", "Run", "Step", "ToolServer", "Write"]

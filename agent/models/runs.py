@@ -135,6 +135,7 @@ class Step(models.Model):
         MODEL = "model"
         CODE = "code"
         CALL = "call"
+        PREVIEW = "preview"  # a read that was made ahead of its turn, to list the writes for an approval
         QUESTION = "question"
         NOTE = "note"
 
@@ -158,26 +159,15 @@ class Step(models.Model):
     line = models.PositiveIntegerField(null=True, blank=True, help_text="Where in its code a call was made.")
     error = models.TextField(blank=True)
     writes = models.BooleanField(default=False)
-    approval = models.CharField(max_length=20, blank=True, help_text="How the run's owner allowed this write.")
-    origin = models.CharField(max_length=100, blank=True, help_text="The flow and version that made this write.")
     seconds = models.FloatField(default=0)
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
         ordering = ["number"]
         constraints = [models.UniqueConstraint(fields=["run", "number"], name="one_step_per_number")]
-        indexes = [models.Index(fields=["-created_at"], condition=models.Q(writes=True), name="step_writes")]
 
     def __str__(self) -> str:
         return f"{self.number}. {self.kind} {self.name}"
-
-
-class Write(Step):
-    """A step that was sent to change something. It has permissions of its own in the admin."""
-
-    class Meta:
-        proxy = True
-        default_permissions = ("view",)
 
 
 def stored_run(run_id: uuid.UUID | str) -> Run:

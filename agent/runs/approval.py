@@ -1,16 +1,17 @@
 """Who allowed a write. People approve calls with their real arguments, and exactly those go through."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from agent.config import config
 from agent.models import Step
 from agent.runs.interruptions import Declined
-from agent.runs.journal import Journal
+from agent.runs.journal import Diverged, Journal
 from agent.runs.trace import Call
 
 QUESTION = "approval"
+IN_ADVANCE, ALWAYS, ASKED = "in advance", "always allowed", "when asked"
 
 
 @dataclass
@@ -19,31 +20,39 @@ class Approvals:
     allowance: int = 0  # writes that "Always allow" still covers in this run
     may_remember: bool = False  # whether the question offers "Always allow"
     remember: bool = False  # whether the user chose it
+    outdated: bool = False  # whether the run has read other data than the preview behind the last question did
     _approved: Counter[tuple[str, str]] = field(default_factory=Counter)
 
-    def obtain(self, write: Call, writes_ahead: Callable[[], list[Call]]) -> str:
-        """Return on what basis the write may be made, or stop the run to ask. `writes_ahead` starts with it."""
-        if self.journal.run.approve_writes:
-            return "in advance"
-        if not self._approved[write.key] and self.allowance:
-            self.allowance -= 1
-            return "always allowed"
-        if not self._approved[write.key]:
-            self._take(self.journal.ask(QUESTION, lambda: self._question(writes_ahead())), write)
-        self._approved[write.key] -= 1
-        return "when asked"
+    def obtain(self, write: Call, ahead: Callable[[], list[Call]], alike: Sequence[Call] = ()) -> str:
+        """Return on what basis the write may be made, or stop the run to ask.
 
-    def _question(self, writes: list[Call]) -> dict[str, object]:
+        `ahead` gives the writes that would follow. If it is `alike` some that are made already, only a person decides.
+        """
+        if not self._approved[write.key]:
+            if self.journal.run.approve_writes and not alike:
+                return IN_ADVANCE
+            if self.allowance and not alike:
+                self.allowance -= 1
+                return ALWAYS
+            self._take(self.journal.ask(QUESTION, lambda: self._question([write, *ahead()], alike)), write)
+        self._approved[write.key] -= 1
+        return ASKED
+
+    def _question(self, writes: list[Call], alike: Sequence[Call]) -> dict[str, object]:
+        text = "Allow this change?" if len(writes) == 1 else f"Allow these {len(writes):,} changes?"
         return {
-            "text": "Allow this change?" if len(writes) == 1 else f"Allow these {len(writes):,} changes?",
-            "calls": [{"tool": write.tool, "arguments": write.arguments} for write in writes],
+            "text": f"The data has changed since you were asked. {text}" if self.outdated else text,
+            "calls": [write.shown for write in writes],
+            "already_made": [write.shown for write in alike],
             "may_remember": self.may_remember,
         }
 
     def _take(self, answered: Step, write: Call) -> None:
         if not answered.output["approve"]:
             raise Declined(f"You declined {write.tool}, so it was not called and the run stopped there.")
-        self._approved = Counter(Call(**call).key for call in answered.input["calls"])
+        self._approved, self.outdated = Counter(Call(**call).key for call in answered.input["calls"]), False
+        if not self._approved[write.key]:
+            raise Diverged(answered)
         if self.may_remember and answered.output.get("always") and not self.remember:
             self.remember = True
             self.allowance = max(config().limits.always_allow_writes - self._approved.total(), 0)

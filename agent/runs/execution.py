@@ -1,29 +1,39 @@
-"""The one executor. The agent's code and a flow's code run through it, and it journals all that they do."""
+"""The one executor. The agent's code, a flow's code, a preview and a check all run through it, against a journal."""
 
+import difflib
 import time
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict, replace
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 
+from agent.config import config
 from agent.errors import RunError
-from agent.llm import client
+from agent.llm.client import Prompt, Reply, complete
 from agent.llm.endpoint import ModelError
-from agent.models import Step
+from agent.models import Run, Step
 from agent.runs import wakeups
 from agent.runs.dry_run_replies import is_marked
 from agent.runs.interruptions import Declined
-from agent.runs.journal import Journal
-from agent.runs.journaled_calls import JournaledCalls, call_of
-from agent.runs.tool_calls import Rehearsal, run_program
-from agent.runs.trace import Block, Call
-from agent.sandbox.interpreter import Outcome, Program
+from agent.runs.journal import Diverged, Journal
+from agent.runs.tool_calls import ToolCalls
+from agent.runs.trace import AGENT, Block, Call
+from agent.sandbox import interpreter
+from agent.sandbox.cpython_shims import eager_write
+from agent.sandbox.interpreter import Outcome, Program, Raise, Request
 from agent.tools.builtin.user import ASK_USER
 from agent.tools.registry import toolbox_for
 from agent.tools.tool import Tool, Toolbox
-from agent.values import Json, shorten
+from agent.values import Json, digest, preview, shorten
 
 KEPT_OUTPUT = 20_000
 Watch = Callable[[Call], str]
+
+
+@dataclass(frozen=True)
+class Trial:
+    outcome: Outcome
+    calls: list[Call]
 
 
 class _Objection(Exception):
@@ -31,10 +41,17 @@ class _Objection(Exception):
 
 
 class Execution:
-    def __init__(self, journal: Journal, dry: bool = False, models: Sequence[Call] = ()) -> None:
-        """In a dry execution, the replies of `models` give the stand-ins their shape."""
+    def __init__(self, journal: Journal, dry: bool = False, samples: Sequence[Call] = ()) -> None:
+        """In a dry execution, the replies of `samples` give the stand-ins their shape."""
         self.journal, self.run = journal, journal.run
-        self.calls = JournaledCalls(journal, dry or self.run.dry, models)
+        self.calls = ToolCalls(journal, dry or self.run.dry, samples)
+
+    @classmethod
+    def for_trial(cls, toolbox: Toolbox, recorded: Sequence[Call]) -> "Execution":
+        execution = cls(Journal(Run(owner_id=toolbox.user_id)), dry=True, samples=recorded)
+        execution.toolbox = toolbox
+        execution.calls.answer_from(recorded)
+        return execution
 
     @cached_property
     def toolbox(self) -> Toolbox:
@@ -44,67 +61,87 @@ class Execution:
         self.toolbox = toolbox_for(self.run.owner)
 
     def run_block(self, name: str, program: Program, watch: Watch | None = None) -> tuple[Block, Outcome]:
-        """Run code. `name` says whose it is: "agent" or "flow". An objection by `watch` ends it with that error."""
-        journal, started = self.journal, time.perf_counter()
+        """Run code. `name` says whose it is: AGENT or FLOW. An objection by `watch` ends it with that error."""
+        journal, started, calls = self.journal, time.perf_counter(), list[Call]()
         step = journal.recorded(Step.Kind.CODE, name, program.code)
         step = step or journal.add(Step.Kind.CODE, name, input=program.code, state=Step.State.OPEN)
-        calls: list[Call] = []
-
-        def call(tool: Tool, arguments: dict[str, Json], line: int | None) -> Call:
-            if tool.name == ASK_USER:
-                tool = self._answered(tool, arguments)
-            write = Call(tool.name, arguments)
-            made = self.calls.call(tool, arguments, line, lambda: self._writes_ahead(program, calls, write))
-            if watch and (objection := watch(made)):
-                calls.append(made)
-                raise _Objection(objection)
-            return made
-
-        try:
-            outcome = run_program(program, self.toolbox, call, calls)
-        except _Objection as objection:
-            outcome = Outcome(error=str(objection))
-        if outcome.error and step.state == Step.State.OPEN and journal.upcoming():
-            raise RunError(f"The run could not resume: {outcome.error}. No write was repeated. Send the task again.")
+        # The agent rewrites its code, and may ask for a write again. The flows of a chain each mean their own.
+        earlier = self.calls.ledger.made(before_step=step.number if name == AGENT else 0)
+        pretended = self.calls.pretended if name == AGENT else []
+        self.calls.answer_from(replace(call, repeated=True) for call in [*earlier, *pretended])
+        self.calls.after_failure |= bool(earlier) and name != AGENT
+        outcome = self._execute(program, calls, watch)
+        if journal.has_unreached() if step.state == Step.State.OPEN else bool(outcome.error) != bool(step.error):
+            raise Diverged(step, outcome.error)
         block = Block(program.code, tuple(calls), shorten(outcome.output, KEPT_OUTPUT), outcome.error, outcome.line)
-        if block.error:
-            self.calls.allow_repeats(calls)
+        self.calls.after_failure |= bool(block.error)
         if step.state == Step.State.OPEN:
+            state, seconds = Step.State.FAILED if block.error else Step.State.DONE, time.perf_counter() - started
             journal.complete(
-                step,
-                state=Step.State.FAILED if block.error else Step.State.DONE,
-                output=block.output,
-                error=block.error,
-                line=block.line,
-                seconds=time.perf_counter() - started,
+                step, state=state, output=block.output, error=block.error, line=block.line, seconds=seconds
             )
         return block, outcome
 
-    def ask_model(self, stage: str, prompt: client.Prompt) -> client.Reply:
+    def try_out(self, program: Program) -> Trial:
+        calls: list[Call] = []
+        try:
+            return Trial(self._execute(program, calls), calls)
+        except RunError as stopped:
+            return Trial(Outcome(error=str(stopped)), calls)
+
+    def ask_model(self, stage: str, prompt: Prompt) -> Reply:
         if step := self.journal.recorded(Step.Kind.MODEL, stage):
-            return client.Reply(**step.output)
+            return Reply(**step.output)
         self.journal.leave_replay_queue()
         started = time.perf_counter()
 
         def on_progress(text: str) -> None:
-            self.journal.lease.check()
+            self.journal.check_lease()
             if text:
                 wakeups.reply_grew(self.run, text)
 
-        reply = client.complete(prompt, on_progress)
+        reply = complete(prompt, on_progress)
         self.journal.add(Step.Kind.MODEL, stage, output=asdict(reply), seconds=time.perf_counter() - started)
         return reply
 
-    def ask_model_if_possible(self, stage: str, prompt: client.Prompt) -> str:
-        """For replies that the run can do without: empty if the model fails or is cut off."""
-        upcoming = self.journal.upcoming()
-        if not (upcoming and upcoming.kind == Step.Kind.DECISION):
+    def ask_model_if_possible(self, stage: str, prompt: Prompt) -> Reply:
+        """For replies that the run can do without: an empty one if the model fails."""
+        skipped = self.journal.upcoming(Step.Kind.DECISION, f"{stage} skipped")
+        replied = self.journal.upcoming(Step.Kind.MODEL, stage)
+        if not skipped or (replied and replied.number < skipped.number):
+            with suppress(ModelError):
+                return self.ask_model(stage, prompt)
+        return Reply(self.journal.decide(f"{stage} skipped", str), False, 0)
+
+    def _execute(self, program: Program, calls: list[Call], watch: Watch | None = None) -> Outcome:
+        """Each call is appended to `calls` as it is made."""
+        tools = self.toolbox.tools
+
+        def answer(request: Request) -> Json | Raise:
+            if (tool := tools.get(request.name)) is None:
+                return Raise(NameError(_no_such_tool(request.name, self.toolbox)))
+            if len(calls) >= (limit := config().limits.tool_calls):
+                raise RunError(
+                    f"The code made more than {limit:,} tool calls. Narrow the task, or raise limits.tool_calls."
+                )
             try:
-                reply = self.ask_model(stage, prompt)
-                return "" if reply.cut_off else reply.text
-            except ModelError:
-                pass
-        return self.journal.decide(f"{stage} skipped", str)
+                arguments = tool.bind(request.positional, request.keywords)
+            except (TypeError, ValueError) as error:
+                return Raise(TypeError(str(error)))
+            if tool.name == ASK_USER and self.journal.lease:
+                tool = self._answered(tool, arguments)
+            calls.append(call := self.calls.call(tool, arguments, request.line, lambda: self._preview(program, calls)))
+            self._compare_with_preview(call)
+            if watch and (objection := watch(call)):
+                raise _Objection(Outcome(error=objection, inner_line=request.line))
+            return Raise(RuntimeError(f"{tool.name} failed: {call.error}")) if call.error else call.reply
+
+        if problem := eager_write(program.code, program.library, lambda name: name in tools and tools[name].writes):
+            return Outcome(error=f"NotImplementedError: {problem}")
+        try:
+            return interpreter.execute(program, answer, tools)
+        except _Objection as objection:
+            return objection.args[0]
 
     def _answered(self, tool: Tool, arguments: dict[str, Json]) -> Tool:
         answer = self.journal.ask("text", lambda: {"text": str(arguments["question"])}).output
@@ -112,27 +149,45 @@ class Execution:
             raise Declined("You did not answer the question, so the run stopped there.")
         return replace(tool, perform=lambda *_: answer["text"])
 
-    def _writes_ahead(self, program: Program, made: list[Call], write: Call) -> list[Call]:
-        """The pending write, and those that a dry run finds after it, as far as their arguments are real."""
-        rehearsal = Rehearsal(self.toolbox, [*made, *self.calls.repeatable])
-        try:
-            rehearsal.run(replace(program, keep_state=False))
-        except RunError:
-            return [write]
-        later = rehearsal.calls[len(made) + 1 :]
-        return [write, *(call for call in later if call.writes and call.stand_in and not is_marked(call.arguments))]
+    def _preview(self, program: Program, made: list[Call]) -> list[Call]:
+        """The writes that a dry run finds after the pending one, as far as their arguments are real.
+
+        What it reads on the way is journaled. The run has to read that again, since its writes will have come between.
+        """
+        trial = Execution.for_trial(self.toolbox, [*made, *self.calls.unrepeated])
+        later = trial.try_out(replace(program, keep_state=False))
+        fresh = [call for call in later.calls[len(made) + 1 :] if not call.repeated and not is_marked(call.arguments)]
+        for read in (call for call in fresh if not call.writes):
+            seen = {"output": digest(read.reply), "preview": preview(read.reply), "error": read.error}
+            self.journal.add(Step.Kind.PREVIEW, read.tool, input=read.arguments, abridged=True, **seen)
+        return [call for call in fresh if call.writes]
+
+    def _compare_with_preview(self, call: Call) -> None:
+        if (seen := self.journal.upcoming(Step.Kind.PREVIEW, call.tool)) and seen.input == call.arguments:
+            self.journal.recorded(Step.Kind.PREVIEW, call.tool)
+            self.calls.approvals.outdated |= seen.output != digest(call.reply)
 
 
-def blocks_of(steps: Iterable[Step], name: str = "agent") -> tuple[Block, ...]:
-    """The blocks that a stored run executed, each with its calls."""
-    grouped: list[tuple[Step, list[Call]]] = []
-    for step in steps:
-        if step.kind == Step.Kind.CODE:
-            grouped.append((step, []))
-        elif step.kind == Step.Kind.CALL and grouped:
-            grouped[-1][1].append(call_of(step))
-    return tuple(
-        Block(step.input, tuple(calls), step.output or "", step.error, step.line)
-        for step, calls in grouped
-        if step.name == name
-    )
+def dry_run(program: Program, toolbox: Toolbox, recorded: Sequence[Call] = (), live: bool = True) -> Trial:
+    """Run code against a journal that is not stored. Writes get stand-ins for replies.
+
+    Recorded calls answer first, and a recorded read answers again. Other reads are made if `live`, and else fail.
+    """
+    execution, reads = Execution.for_trial(toolbox, recorded), {call.key: call for call in recorded if not call.writes}
+    read_live = execution.calls.read
+
+    def read(tool: Tool, arguments: dict[str, Json]) -> Call:
+        unrecorded = Call(tool.name, arguments, error="no reply is recorded")
+        return reads.get(unrecorded.key) or (read_live(tool, arguments) if live else unrecorded)
+
+    execution.calls.read = read
+    return execution.try_out(program)
+
+
+def _no_such_tool(name: str, toolbox: Toolbox) -> str:
+    if why := toolbox.outage_of(name):
+        return f"{name} is unavailable: {why}"
+    if name in toolbox.withheld:
+        return f"{name} is not allowed for this user"
+    nearest = difflib.get_close_matches(name, toolbox.tools, 1, cutoff=0.5)
+    return f"name {name!r} is not defined" + (f". Did you mean {nearest[0]}?" if nearest else "")

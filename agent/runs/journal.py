@@ -1,63 +1,72 @@
-"""A run's journal. A run that resumes starts again from the top, and the journal answers for all that it did."""
+"""A run's journal. A run that resumes starts again from the top, and the journal answers for all that it did.
+
+Steps are looked up by kind and name, so a release may add or drop a decision while runs wait. Only tool calls have to
+come again in their order.
+"""
 
 import logging
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import timedelta
+from typing import Any
 
-from django.db import InterfaceError, OperationalError, connection, transaction
-from django.utils import timezone
+from django.db import connection, transaction
 
 from agent.background import Queue
-from agent.config import config
 from agent.errors import RunError
 from agent.models import Run, Step
-from agent.runs import wakeups
-from agent.runs.interruptions import Handover, Waiting
+from agent.runs import lifecycle, wakeups
+from agent.runs.interruptions import Handover, LeaseLost, Waiting
 from agent.runs.leases import Lease
 from agent.values import Json, canonical, digest, storable, to_json
 
 log = logging.getLogger(__name__)
 
-PATIENCE_SECONDS = 60
 RUN_FIELDS = (
-    *("status", "route", "queue", "question", "answer", "result", "error", "details", "flow", "flow_version_id"),
-    *("arguments", "model_calls", "tokens", "model_seconds", "seconds", "lease", "due_at", "ended_at"),
+    *("route", "queue", "answer", "result", "details", "flow", "flow_version_id", "arguments"),
+    *("model_calls", "tokens", "model_seconds", "seconds"),
 )
 
 
 class Diverged(RunError):
-    def __init__(self, step: Step) -> None:
+    def __init__(self, step: Step, error: str = "") -> None:
+        place = f"step {step.number}, {error or step.name}"
         super().__init__(
-            f"The run was stopped because it did not resume as it first went (step {step.number}, {step.name}). "
+            f"The run was stopped because it did not resume as it first went ({place}). "
             "No write was repeated. Send the task again."
         )
 
 
 class Journal:
-    def __init__(self, lease: Lease) -> None:
-        self.lease, self.run = lease, lease.run
-        self.steps = self.run.journal
-        self.position = 0
+    def __init__(self, run: Run, lease: Lease | None = None) -> None:
+        """Without a lease it is the journal of a trial, which starts empty and is never stored."""
+        self.run, self.lease = run, lease
+        self.steps = run.journal if lease else []
+        self._ahead: dict[tuple[str, str], deque[Step]] = defaultdict(deque)  # recorded, and not reached again yet
+        for step in self.steps:
+            self._ahead[_key(step.kind, step.name)].append(step)
         self._stored = len(self.steps)
         self._started = time.perf_counter()
         # A replay stores its steps in one go, at its first write or wait or at its end.
-        self._eager = self.run.queue not in (Queue.REPLAY, Queue.BATCH)
+        self._eager = lease is not None and run.queue not in (Queue.REPLAY, Queue.BATCH)
+
+    def upcoming(self, kind: Step.Kind, name: str = "") -> Step | None:
+        """The next such step that is recorded."""
+        return next(iter(self._ahead[_key(kind, name)]), None)
 
     def recorded(self, kind: Step.Kind, name: str, input: Json = None) -> Step | None:
-        """The next step, if the run has been here before."""
-        self.lease.check()
-        if self.position == len(self.steps):
+        """Take the next such step, if the run has been here before."""
+        self.check_lease()
+        if (step := self.upcoming(kind, name)) is None:
             return None
-        step = self.steps[self.position]
-        if (step.kind, step.name) != (kind, name) or (input is not None and canonical(step.input) != canonical(input)):
+        if step.name != name or (input is not None and canonical(step.input) != canonical(input)):
             raise Diverged(step)
-        self.position += 1
-        return step
+        return self._ahead[_key(kind, name)].popleft()
 
-    def upcoming(self) -> Step | None:
-        return self.steps[self.position] if self.position < len(self.steps) else None
+    def has_unreached(self) -> bool:
+        """Whether a recorded call or question has not come again."""
+        return any(steps for (kind, _), steps in self._ahead.items() if kind in (Step.Kind.CALL, Step.Kind.QUESTION))
 
     def add(self, kind: Step.Kind, name: str, **fields: Json) -> Step:
         step = self._append(kind, name, **fields)
@@ -67,19 +76,20 @@ class Journal:
             self._store()
         return step
 
-    def intend(self, name: str, **fields: Json) -> Step:
-        """Commit, under the lease and to the disk, that a write is about to be sent."""
+    @contextmanager
+    def intending(self, name: str, **fields: Json) -> Iterator[Step]:
+        """Commit, under the lease and to the disk, that a write is about to be sent, with what the block stores."""
         step = self._append(Step.Kind.CALL, name, state=Step.State.OPEN, writes=True, **fields)
-        with _synced_to_disk():
+        with _synced_to_disk(), transaction.atomic():
             self._store()
-        return step
+            yield step
 
     def complete(self, step: Step, **fields: Json) -> None:
         """Give an open step its outcome. This needs no lease: what happened is recorded even after a cancel."""
         for name, value in fields.items():
             setattr(step, name, value)
         if step.number <= self._stored:
-            _patiently(lambda: Step.objects.filter(run=self.run, number=step.number).update(**fields))
+            Step.objects.filter(run=self.run, number=step.number).update(**fields)
             wakeups.run_changed(self.run)
 
     def decide(self, name: str, decision: Callable[[], Json]) -> Json:
@@ -92,42 +102,45 @@ class Journal:
 
     def note(self, text: str) -> None:
         """Report progress in the chat and the log."""
-        if not self.recorded(Step.Kind.NOTE, "progress"):
+        noted, text = self._ahead[Step.Kind.NOTE, "progress"], storable(text)
+        if earlier := next((step for step in noted if step.output == text), None):
+            noted.remove(earlier)
+        else:
             log.info("%s", text)
-            self.add(Step.Kind.NOTE, "progress", output=storable(text))
+            self.add(Step.Kind.NOTE, "progress", output=text)
 
     def ask(self, kind: str, question: Callable[[], dict[str, Json]]) -> Step:
         """The answered step, with the question as its input. Until there is an answer, the run waits."""
         step = self.recorded(Step.Kind.QUESTION, kind)
         if step is None:
-            asked = to_json({"kind": kind, "number": len(self.steps) + 1, **question()})
+            asked = to_json({"kind": kind, **question(), "number": len(self.steps) + 1})
             step = self._append(Step.Kind.QUESTION, kind, state=Step.State.OPEN, input=asked)
         if step.state == Step.State.OPEN:
             raise Waiting(step.input)
         return step
+
+    def check_lease(self) -> None:
+        if self.lease and self.lease.lost.is_set():
+            raise LeaseLost
 
     def leave_replay_queue(self) -> None:
         """Call before slow work, so that it never holds up replays."""
         if self.run.queue == Queue.REPLAY:
             raise Handover(Queue.AGENT)
 
-    def hand_over(self, queue: Queue) -> None:
-        self.run.queue = queue
-        self._release(Run.Status.QUEUED, timedelta(seconds=config().server.lease_seconds))
-
-    def wait(self, question: dict[str, Json]) -> None:
-        self.run.question = question
-        self._release(Run.Status.WAITING, timedelta(hours=config().limits.question_hours))
-        wakeups.run_settled(self.run)
-
-    def end(self, status: Run.Status, error: str = "") -> None:
-        if self.run.route == Run.Route.REPLAY and not self.run.dry:
+    def release(self, transition: lifecycle.Transition, **fields: Any) -> None:
+        """Store all that the worker has done, and give the run up: to another queue, to a person, or for good."""
+        run, replies = self.run, [step for step in self.steps if step.kind == Step.Kind.MODEL]
+        if transition.target in Run.ENDED and run.route == Run.Route.REPLAY and not run.dry:
             for step in self.steps[self._stored :]:
                 if step.kind == Step.Kind.CALL and step.state == Step.State.DONE:
                     step.output, step.abridged = digest(step.output), True
-        self.run.error, self.run.ended_at = storable(error and with_doubts(error, self.steps)), timezone.now()
-        self._release(status, None)
-        wakeups.run_settled(self.run)
+        run.model_calls, run.model_seconds = len(replies), sum(step.seconds for step in replies)
+        run.tokens = sum(step.output["tokens"] for step in replies)
+        run.seconds, self._started = self.seconds, time.perf_counter()
+        self._store(transition, **{name: getattr(run, name) for name in RUN_FIELDS} | fields)
+        if transition.target not in Run.BUSY:
+            wakeups.run_settled(run)
 
     @property
     def seconds(self) -> float:
@@ -136,46 +149,20 @@ class Journal:
 
     def _append(self, kind: Step.Kind, name: str, **fields: Json) -> Step:
         self.steps.append(Step(run=self.run, number=len(self.steps) + 1, kind=kind, name=name, **fields))
-        self.position = len(self.steps)
         return self.steps[-1]
 
-    def _release(self, status: Run.Status, due_in: timedelta | None) -> None:
-        run = self.run
-        replies = [step for step in self.steps if step.kind == Step.Kind.MODEL]
-        run.model_calls, run.model_seconds = len(replies), sum(step.seconds for step in replies)
-        run.tokens = sum(step.output["tokens"] for step in replies)
-        run.seconds, self._started = self.seconds, time.perf_counter()
-        run.status, run.lease, run.due_at = status, None, timezone.now() + due_in if due_in else None
-        self._store(**{name: getattr(run, name) for name in RUN_FIELDS})
-
-    def _store(self, **run_fields: object) -> None:
+    def _store(self, transition: lifecycle.Transition | None = None, **run_fields: Any) -> None:
+        assert self.lease is not None
         with transaction.atomic():
-            self.lease.update(**run_fields)
+            self.lease.give_up(transition, **run_fields) if transition else self.lease.renew()
             Step.objects.bulk_create(self.steps[self._stored :])
         self._stored = len(self.steps)
-        if not run_fields:
+        if not transition:
             wakeups.run_changed(self.run)
 
 
-def with_doubts(error: str, steps: Iterable[Step]) -> str:
-    """Why a run ended, and which of its writes nobody has accounted for."""
-    names = [step.name for step in steps if step.writes and step.state == Step.State.OPEN]
-    doubt = f"It is unknown whether {', '.join(names)} took effect."
-    return f"{error} {doubt} Look in the service first." if names and doubt not in error else error
-
-
-def _patiently(record: Callable[[], object]) -> None:
-    """Outlast a database's restart, since an outcome that is not recorded has to be put to a person."""
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while True:
-        try:
-            record()
-            return
-        except (OperationalError, InterfaceError):
-            if connection.in_atomic_block or time.monotonic() > deadline:
-                raise
-            connection.close()
-            time.sleep(0.25)
+def _key(kind: str, name: str) -> tuple[str, str]:
+    return kind, "" if kind == Step.Kind.CALL else name
 
 
 @contextmanager

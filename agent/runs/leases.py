@@ -7,8 +7,8 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
 from functools import cache
+from typing import Any
 
 from django.db import Error, close_old_connections
 from django.db.models import QuerySet
@@ -18,7 +18,9 @@ from agent.config import config
 from agent.logs import current_run
 from agent.models import Run
 from agent.models.runs import stored_run
+from agent.runs import lifecycle
 from agent.runs.interruptions import LeaseLost
+from agent.runs.lifecycle import lease_end
 
 log = logging.getLogger(__name__)
 
@@ -29,33 +31,30 @@ class Lease:
     token: uuid.UUID
     lost: threading.Event = field(default_factory=threading.Event)
 
-    def check(self) -> None:
-        if self.lost.is_set():
-            raise LeaseLost
+    def renew(self) -> None:
+        self._require(self.held().update(due_at=lease_end()))
 
-    def update(self, **fields: object) -> None:
-        """Change the run, provided that it is still ours."""
-        if not self.held().update(**{"due_at": lease_end(), **fields}):
-            self.lost.set()
-            raise LeaseLost
+    def give_up(self, transition: lifecycle.Transition, **fields: Any) -> None:
+        vars(self.run).update(changes := lifecycle.move(self.held(), transition, **fields))
+        self._require(changes)
 
     def held(self) -> QuerySet[Run]:
         return Run.objects.filter(pk=self.run.pk, lease=self.token)
 
+    def _require(self, still_ours: object) -> None:
+        if not still_ours:
+            self.lost.set()
+            raise LeaseLost
+
 
 _leases: set[Lease] = set()
-
-
-def lease_end() -> datetime:
-    return timezone.now() + timedelta(seconds=config().server.lease_seconds)
 
 
 @contextmanager
 def claim(run_id: uuid.UUID | str, queue: str) -> Iterator[Lease | None]:
     """Hold a queued run, or yield None if someone else was first."""
     token = uuid.uuid4()
-    queued = Run.objects.filter(pk=run_id, status=Run.Status.QUEUED, queue=queue)
-    if not queued.update(status=Run.Status.RUNNING, lease=token, due_at=lease_end()):
+    if not lifecycle.move(Run.objects.filter(pk=run_id, queue=queue), lifecycle.CLAIM, lease=token):
         yield None
         return
     lease = Lease(stored_run(run_id), token)
@@ -80,7 +79,7 @@ def give_back() -> None:
     """Leave this process's runs to the next sweep, instead of letting their leases run out."""
     for lease in list(_leases):
         lease.lost.set()
-        lease.held().update(status=Run.Status.QUEUED, lease=None, due_at=timezone.now())
+        lifecycle.move(lease.held(), lifecycle.REQUEUE, due_at=timezone.now())
 
 
 @cache

@@ -1,27 +1,124 @@
-"""Carry code's requests to tools, and rehearse code without side effects."""
+"""Make a tool call and journal it, so that a write happens at most once however often its run resumes."""
 
-import difflib
+import time
+import uuid
 from collections import defaultdict, deque
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
-from agent.config import config
-from agent.errors import RunError
+from agent.models import Step, Write
+from agent.runs.approval import ASKED, Approvals
 from agent.runs.dry_run_replies import StandIns, is_marked
+from agent.runs.interruptions import Declined
+from agent.runs.journal import Journal
+from agent.runs.ledger import Ledger
+from agent.runs.stored_calls import call_of
 from agent.runs.trace import Call
-from agent.sandbox import interpreter
-from agent.sandbox.cpython_shims import eager_write
-from agent.sandbox.interpreter import Outcome, Program, Raise, Request
-from agent.tools.tool import OutcomeUnknown, Tool, Toolbox, ToolError, ToolUnavailable
-from agent.values import Json, storable, to_json
+from agent.tools.tool import CallContext, OutcomeUnknown, Tool, ToolError, ToolUnavailable
+from agent.values import Json, preview, storable, to_json
 
-Caller = Callable[[Tool, dict[str, Json], int | None], Call]
+UNKNOWN_OUTCOME = "unknown_outcome"
+OUTCOME_CHOICES = {"done": "It took effect: go on", "retry": "It did not: send it again"}
 
 
-def invoke(tool: Tool, arguments: dict[str, Json]) -> Call:
+class ToolCalls:
+    def __init__(self, journal: Journal, dry: bool, samples: Sequence[Call] = ()) -> None:
+        """In a dry run, the replies of `samples` give the stand-ins their shape."""
+        self.journal, self.dry = journal, dry
+        self.ledger, self.approvals = Ledger(journal), Approvals(journal)
+        self.origin = ""  # the flow and version whose code is running
+        self.after_failure = False  # whether code has failed in this run, or in an attempt before it
+        self.pretended: list[Call] = []  # a dry run's writes, which no ledger holds
+        self.read = lambda tool, arguments: invoke(tool, arguments, CallContext(journal.run.owner_id))
+        self._stand_ins = StandIns(samples)
+        self._earlier: dict[tuple[str, str], deque[Call]] = {}
+
+    def answer_from(self, earlier: Iterable[Call]) -> None:
+        """From now on each of these answers one equal call, which is then not made."""
+        self._earlier = defaultdict(deque)
+        for call in earlier:
+            self._earlier[call.key].append(call)
+
+    @property
+    def unrepeated(self) -> list[Call]:
+        return [call for equal in self._earlier.values() for call in equal]
+
+    def call(self, tool: Tool, arguments: dict[str, Json], line: int | None, ahead: Callable[[], list[Call]]) -> Call:
+        """`ahead` gives the writes that would follow this call."""
+        wanted = Call(tool.name, arguments, writes=tool.writes)
+        if self._earlier and (equal := self._earlier.get(wanted.key)):
+            earlier = replace(equal.popleft(), arguments=arguments, writes=tool.writes)
+            return self._once(wanted, line, lambda: earlier)
+        if self.dry and (tool.writes or is_marked(arguments)):
+            stand_in = self._stand_ins.call(tool, arguments)  # made on a resume too, to keep the marks in step
+            self.pretended += [stand_in] * tool.writes
+            return self._once(wanted, line, lambda: stand_in)
+        if not tool.writes:
+            return self._once(wanted, line, lambda: self.read(tool, arguments))
+        return self._write(tool, wanted, line, self.approvals.obtain(wanted, ahead, self._alike(tool, arguments)))
+
+    def _alike(self, tool: Tool, arguments: dict[str, Json]) -> list[Call]:
+        """What failed code wrote to the same record. Its successor may mean the same change in other words."""
+        sent = self.journal.upcoming(Step.Kind.CALL)
+        if not self.after_failure or (sent and sent.writes and self.ledger.sent_at(sent).approval != ASKED):
+            return []
+        record = tool.record_of(arguments)
+        return [call for call in self.unrepeated if call.tool == tool.name and tool.record_of(call.arguments) == record]
+
+    def _once(self, wanted: Call, line: int | None, perform: Callable[[], Call]) -> Call:
+        if step := self.journal.recorded(Step.Kind.CALL, wanted.tool, wanted.arguments):
+            return call_of(step)
+        started = time.perf_counter()
+        call = perform()
+        fields = _outcome(call, started)
+        self.journal.add(Step.Kind.CALL, call.tool, input=call.arguments, writes=call.writes, line=line, **fields)
+        return call
+
+    def _write(self, tool: Tool, wanted: Call, line: int | None, approval: str) -> Call:
+        key = uuid.uuid4()
+        while True:
+            step = self.journal.recorded(Step.Kind.CALL, tool.name, wanted.arguments)
+            if step and not step.writes:  # it was marked a write while the run waited
+                return call_of(step)
+            step = step or self._send(tool, wanted, line, key, approval)
+            write, asked = self.ledger.sent_at(step), self.journal.upcoming(Step.Kind.QUESTION, UNKNOWN_OUTCOME)
+            # Once a person was asked, their answer counts, even if a stalled worker reported the outcome later.
+            if write.state != Write.State.OPEN and not (asked and asked.number == step.number + 1):
+                return call_of(step)
+            retry, key = self._ask_outcome(wanted, write.error) == "retry", write.key
+            if write.state == Write.State.OPEN and retry:
+                self.ledger.settle(step, state=Write.State.FAILED, error="No reply came, and it took no effect.")
+            elif write.state == Write.State.OPEN:
+                self.ledger.settle(step, state=Write.State.ASSUMED, error="")
+            if not retry or write.state == Write.State.DONE:
+                return call_of(step)
+
+    def _send(self, tool: Tool, wanted: Call, line: int | None, key: uuid.UUID, approval: str) -> Step:
+        step = self.ledger.intend(tool, wanted.arguments, line, key, approval=approval, origin=self.origin)
+        started, context = time.perf_counter(), CallContext(self.journal.run.owner_id, idempotency_key=str(key))
+        try:
+            self.ledger.settle(step, **_outcome(invoke(tool, wanted.arguments, context), started))
+        except OutcomeUnknown as error:
+            self.ledger.settle(step, error=storable(str(error)), seconds=time.perf_counter() - started)
+        return step
+
+    def _ask_outcome(self, write: Call, cause: str) -> str:
+        question = {
+            "text": f"This change was sent, but nothing shows whether it took effect ({cause or 'the worker stopped'})."
+            " Look in the service, then choose.",
+            "calls": [write.shown],
+            "choices": OUTCOME_CHOICES,
+        }
+        answer = self.journal.ask(UNKNOWN_OUTCOME, lambda: question).output
+        if not answer["approve"]:
+            raise Declined(f"You stopped the run. It is unknown whether {write.tool} took effect.")
+        return answer["text"]
+
+
+def invoke(tool: Tool, arguments: dict[str, Json], context: CallContext) -> Call:
     """Really call a tool. Only an unknown outcome raises."""
     try:
-        return Call(tool.name, arguments, to_json(tool.invoke(arguments)), tool.writes)
+        return Call(tool.name, arguments, to_json(tool.invoke(arguments, context)), tool.writes)
     except ToolError as error:
         if tool.writes and isinstance(error, OutcomeUnknown):
             raise
@@ -30,62 +127,10 @@ def invoke(tool: Tool, arguments: dict[str, Json]) -> Call:
         return Call(tool.name, arguments, None, tool.writes, message, error.status, outage, error.retry_after)
 
 
-def run_program(program: Program, toolbox: Toolbox, caller: Caller, calls: list[Call]) -> Outcome:
-    """Run a program whose tool calls go to `caller`. Each is appended to `calls` as it is made."""
-
-    def answer(request: Request) -> Json | Raise:
-        tool = toolbox.tools.get(request.name)
-        if tool is None:
-            return Raise(NameError(_no_such_tool(request.name, toolbox)))
-        if len(calls) >= (limit := config().limits.tool_calls):
-            raise RunError(
-                f"The code made more than {limit:,} tool calls. Narrow the task, or raise limits.tool_calls."
-            )
-        try:
-            arguments = tool.bind(request.positional, request.keywords)
-        except (TypeError, ValueError) as error:
-            return Raise(TypeError(str(error)))
-        calls.append(call := caller(tool, arguments, request.line))
-        return Raise(RuntimeError(f"{tool.name} failed: {call.error}")) if call.error else call.reply
-
-    tools = toolbox.tools
-    if problem := eager_write(program.code, program.library, lambda name: name in tools and tools[name].writes):
-        return Outcome(error=f"NotImplementedError: {problem}")
-    return interpreter.execute(program, answer, tools)
-
-
-def _no_such_tool(name: str, toolbox: Toolbox) -> str:
-    if why := toolbox.outage_of(name):
-        return f"{name} is unavailable: {why}"
-    if name in toolbox.withheld:
-        return f"{name} is not allowed for this user"
-    nearest = difflib.get_close_matches(name, toolbox.tools, 1, cutoff=0.5)
-    return f"name {name!r} is not defined" + (f". Did you mean {nearest[0]}?" if nearest else "")
-
-
-@dataclass
-class Rehearsal:
-    """A dry run outside any journal. Recorded calls answer first; other reads are live, other writes stand-ins."""
-
-    toolbox: Toolbox
-    recorded: Sequence[Call] = ()
-    calls: list[Call] = field(default_factory=list)
-    live_reads: int = 0
-
-    def __post_init__(self) -> None:
-        self._stand_ins = StandIns(self.recorded)
-        self._replies: dict[tuple[str, str], deque[Call]] = defaultdict(deque)
-        for call in self.recorded:
-            self._replies[call.key].append(call)
-
-    def run(self, program: Program) -> Outcome:
-        return run_program(program, self.toolbox, self._call, self.calls)
-
-    def _call(self, tool: Tool, arguments: dict[str, Json], line: int | None) -> Call:
-        if replies := self._replies[Call(tool.name, arguments).key]:
-            reread = len(replies) == 1 and not tool.writes
-            return replace(replies[0] if reread else replies.popleft(), writes=tool.writes, arguments=arguments)
-        if tool.writes or is_marked(arguments):
-            return self._stand_ins.call(tool, arguments)
-        self.live_reads += 1
-        return invoke(tool, arguments)
+def _outcome(call: Call, started: float) -> dict[str, Json]:
+    fields = {"seconds": time.perf_counter() - started, "error": call.error}
+    if call.error:
+        output = {"status": call.status, "outage": call.outage, "retry_after": call.retry_after}
+        return {**fields, "state": Step.State.FAILED, "output": output}
+    state = Step.State.REPEATED if call.repeated else Step.State.DRY if call.stand_in else Step.State.DONE
+    return {**fields, "state": state, "output": call.reply, "preview": preview(call.reply)}

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from agent.clock import Moment
 from agent.values import Json, canonical
 
+AGENT, FLOW = "agent", "flow"  # whose a block of code is
+
 
 @dataclass(frozen=True)
 class Call:
@@ -23,6 +25,11 @@ class Call:
     @property
     def key(self) -> tuple[str, str]:
         return self.tool, canonical(self.arguments)
+
+    @property
+    def shown(self) -> dict[str, Json]:
+        """As a question lists it."""
+        return {"tool": self.tool, "arguments": self.arguments}
 
     def __str__(self) -> str:
         return f"{self.tool}({', '.join(f'{name}={value!r}' for name, value in self.arguments.items())})"

@@ -196,8 +196,6 @@ class CodeLoop:
         self._exchanges = []
 
     def _answer(self, block: Block, text: str) -> None:
-        if not block.error:  # the execution sees to failed blocks
-            self.execution.calls.allow_repeats(block.calls)
         if done := listed(writes_made(self.calls)):
             text = "\n".join(["These changes are already made:", *done, text])
         self._say(f"```python\n{block.code}\n```", text)

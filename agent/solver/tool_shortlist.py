@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from agent.config import config
 from agent.llm import embeddings
+from agent.models import Step
 from agent.runs.assignment import Brief
 from agent.runs.execution import Execution
 from agent.tools.signatures import signatures
@@ -24,8 +25,10 @@ def shortlist(execution: Execution, brief: Brief) -> list[Tool]:
     toolbox, threshold = execution.toolbox, config().advanced_features.shortlisting_tool_threshold
     tools = [tool for tool in toolbox.tools.values() if tool.name != FIND_TOOLS]
     served = [tool for tool in tools if tool.server]
-    upcoming = execution.journal.upcoming()  # a server may have come or gone while the run waited
-    if not (upcoming.name == "shortlist" if upcoming else len(tools) > threshold):
+    upcoming = execution.journal.upcoming(
+        Step.Kind.DECISION, "shortlist"
+    )  # a server may have come or gone while the run waited
+    if not (upcoming or len(tools) > threshold):
         return tools
 
     def choose() -> list[str]:

@@ -60,7 +60,7 @@ def toolbox_for(user: User) -> Toolbox:
         if offered and server.source.instructions:
             instructions[name] = server.source.instructions
     tools |= {tool.name: tool for tool in (*workspace_tools(user), *personal_tools(user))}
-    return Toolbox(tools, outages, frozenset(withheld), instructions)
+    return Toolbox(tools, outages, frozenset(withheld), instructions, user.pk)
 
 
 def refresh(name: str) -> str | None:

@@ -107,6 +107,7 @@ class Toolbox:
     outages: Mapping[str, str] = field(default_factory=dict)  # server name → why its tools are missing
     withheld: frozenset[str] = frozenset()  # tools that exist, but not for this user
     instructions: Mapping[str, str] = field(default_factory=dict)  # server name → how it says its tools are used
+    user_id: int = 0
 
     def outage_of(self, tool_name: str) -> str | None:
         """Why a tool is missing, if that is because its server is down."""

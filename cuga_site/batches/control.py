@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 
 from agent.errors import Conflict
 from agent.models.deletion import delete_rows
-from agent.runs.leases import lease_end
+from agent.runs.lifecycle import lease_end
 from agent.tables.csv_export import csv_chunks
 from agent.values import Json
 from cuga_site.batches.models import Batch, Row

@@ -47,6 +47,11 @@ class Batch(models.Model):
         return f"{self.flow} over {self.file_name}"
 
     @property
+    def scope(self) -> str:
+        """What its rows' scopes start with."""
+        return f"batch:{self.pk}:"
+
+    @property
     def counts(self) -> dict[str, int]:
         """The number of rows in each state."""
         found = self.rows.order_by().values_list("state").annotate(models.Count("pk"))
@@ -70,7 +75,6 @@ class Row(models.Model):
     run = models.ForeignKey(Run, models.SET_NULL, null=True, blank=True, related_name="+")
     result = ExactJSONField(null=True, blank=True)
     error = models.TextField(blank=True)
-    writes_done = ExactJSONField(default=list, blank=True, help_text="The calls of failed attempts, for a retry.")
 
     class Meta:
         ordering = ["line"]
@@ -79,3 +83,8 @@ class Row(models.Model):
 
     def __str__(self) -> str:
         return f"line {self.line}"
+
+    @property
+    def scope(self) -> str:
+        """In the ledger, which keeps what an attempt wrote for the next one."""
+        return f"{self.batch.scope}{self.line}"

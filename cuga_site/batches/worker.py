@@ -11,10 +11,11 @@ from django.utils import timezone
 
 from agent.background import Queue, chore, job, served_until, submit
 from agent.errors import Refused
-from agent.models import Run, Step
-from agent.runs.journaled_calls import call_of
-from agent.runs.leases import lease_end
-from agent.runs.trace import Call, writes_made
+from agent.models import Run, Step, Write
+from agent.runs import ledger
+from agent.runs.lifecycle import lease_end
+from agent.runs.stored_calls import call_of
+from agent.runs.trace import Call
 from cuga_site.batches.models import Batch, Row
 from cuga_site.runs import worker
 from cuga_site.runs.start import check_runnable, replay_fields
@@ -99,8 +100,10 @@ def _start_next_row(batch: Batch, held: QuerySet[Batch]) -> Row | None:
         if not row or batch.version is None:
             return None
         fields = replay_fields(batch.version, row.arguments)
-        fields["request"] |= {"batch": str(batch.pk), "writes_done": row.writes_done}
-        if row.writes_done and row.run:  # so that the code comes to the same writes again, and skips them
+        fields["request"] |= {"batch": str(batch.pk), "scope": row.scope}
+        if (
+            row.run and Write.objects.filter(scope=row.scope, state__in=Write.MADE).exists()
+        ):  # so that the code comes to the same writes again, and skips them
             fields |= asdict(row.run.moment)
         run = Run.objects.create(
             owner=batch.owner, queue=Queue.BATCH, approve_writes=True, due_at=lease_end(), **fields
@@ -120,20 +123,17 @@ def _settle(row: Row) -> Call | None:
     elif run.status == Run.Status.SUCCEEDED:
         row.state, row.result, row.error = Row.State.SUCCEEDED, run.result, ""
     else:
-        steps = list(run.steps.filter(kind=Step.Kind.CALL))
-        calls, in_doubt = list(map(call_of, steps)), any(step.state == Step.State.OPEN for step in steps)
-        throttled = calls[-1] if calls and calls[-1].status == TOO_MANY_REQUESTS and not in_doubt else None
+        last, in_doubt = (
+            run.steps.filter(kind=Step.Kind.CALL).last(),
+            run.writes.filter(state=Write.State.OPEN).exists(),
+        )
+        throttled = call if last and (call := call_of(last)).status == TOO_MANY_REQUESTS and not in_doubt else None
         row.state = Row.State.UNKNOWN if in_doubt else Row.State.PENDING if throttled else Row.State.FAILED
-        row.error, row.writes_done = run.error, [*row.writes_done, *map(asdict, _up_to_last_write(calls))]
-    outcome = {name: getattr(row, name) for name in ("state", "result", "error", "writes_done")}
+        row.error = run.error
+        ledger.keep_reads(run)
+    outcome = {name: getattr(row, name) for name in ("state", "result", "error")}
     Row.objects.filter(pk=row.pk, state=Row.State.STARTED, run=row.run_id).update(**outcome)
     return throttled
-
-
-def _up_to_last_write(calls: list[Call]) -> list[Call]:
-    """The reads too, since a fresh one would show what a write has changed, and lead to another write."""
-    last = max((number for number, call in enumerate(calls, 1) if writes_made([call])), default=0)
-    return [call for call in calls[:last] if not call.repeated and not (call.writes and call.error)]
 
 
 def _settle_started(batch: Batch) -> bool:

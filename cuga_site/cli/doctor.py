@@ -18,7 +18,7 @@ from agent.llm import client, embeddings
 from agent.llm.endpoint import find_endpoint, uses_local_model
 from agent.llm.local.status import read_status
 from agent.models.runs import current_moment
-from agent.runs.tool_calls import Rehearsal
+from agent.runs.execution import dry_run
 from agent.sandbox.interpreter import Program
 from agent.tools.connections.secrets import redact
 from agent.tools.registry import toolbox_for
@@ -129,7 +129,7 @@ def _needs_database() -> Findings:
 
 
 def _sandbox() -> Findings:
-    if error := Rehearsal(Toolbox({})).run(Program("result = 1", current_moment())).error:
+    if error := dry_run(Program("result = 1", current_moment()), Toolbox({})).outcome.error:
         yield "failed", f"Code does not run: {error}. Check the settings under [limits], or reinstall pydantic-monty."
     else:
         yield "ok", "Code runs."

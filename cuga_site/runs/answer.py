@@ -4,7 +4,7 @@ from django.db import transaction
 
 from agent.errors import Conflict, Refused
 from agent.models import Run, Step
-from agent.runs import leases, wakeups
+from agent.runs import lifecycle, wakeups
 from agent.runs.assignment import checked_task
 from agent.values import Json
 from cuga_site.runs.start import checked_examples
@@ -20,7 +20,7 @@ def answer_question(run: Run, reply: dict[str, Json], question_number: int | Non
             raise Conflict("The run is not waiting for this answer.")
         step = waiting.steps.filter(number=waiting.question["number"])
         step.update(state=Step.State.DONE, output=_checked_answer(waiting, reply))
-        Run.objects.filter(pk=run.pk).update(status=Run.Status.QUEUED, question=None, due_at=leases.lease_end())
+        lifecycle.move(Run.objects.filter(pk=run.pk), lifecycle.ANSWER)
         dispatch(waiting)
         wakeups.run_changed(waiting)
 

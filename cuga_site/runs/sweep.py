@@ -6,10 +6,9 @@ from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from agent.background import Queue, chore, served_until
-from agent.models import Run, Step
-from agent.runs import wakeups
-from agent.runs.journal import with_doubts
-from agent.runs.leases import lease_end
+from agent.models import Run
+from agent.runs import lifecycle, wakeups
+from agent.runs.ledger import with_unknown_writes
 from cuga_site.runs.worker import dispatch
 
 MAX_RECOVERIES = 10
@@ -26,17 +25,16 @@ def sweep(queues: Collection[Queue] = tuple(Queue)) -> None:
         unchanged = Run.objects.filter(pk=run.pk, status=run.status, due_at=run.due_at)
         if run.status == Run.Status.WAITING:
             error = "The question expired unanswered (limits.question_hours). Send the task again."
-            _give_up(run, unchanged, Run.Status.CANCELLED, error)
+            _give_up(run, unchanged, lifecycle.CANCEL, error)
         elif run.status == Run.Status.RUNNING and run.recoveries >= MAX_RECOVERIES:
             error = f"The run's worker was lost {MAX_RECOVERIES + 1} times. See the server log, then send it again."
-            _give_up(run, unchanged, Run.Status.FAILED, error)
+            _give_up(run, unchanged, lifecycle.FAIL, error)
         else:
             recoveries = F("recoveries") + int(run.status == Run.Status.RUNNING)
-            if unchanged.update(status=Run.Status.QUEUED, lease=None, due_at=lease_end(), recoveries=recoveries):
+            if lifecycle.move(unchanged, lifecycle.REQUEUE, recoveries=recoveries):
                 dispatch(run)
 
 
-def _give_up(run: Run, unchanged: QuerySet[Run], status: Run.Status, error: str) -> None:
-    error = with_doubts(error, run.steps.filter(writes=True, state=Step.State.OPEN))
-    unchanged.update(status=status, error=error, lease=None, due_at=None, question=None, ended_at=timezone.now())
+def _give_up(run: Run, unchanged: QuerySet[Run], transition: lifecycle.Transition, error: str) -> None:
+    lifecycle.move(unchanged, transition, error=with_unknown_writes(error, run))
     wakeups.run_settled(run)

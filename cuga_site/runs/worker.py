@@ -9,12 +9,15 @@ from django.db import Error, transaction
 from agent.background import Queue, job, submit
 from agent.errors import Refused, RunError
 from agent.models import Conversation, Run
-from agent.runs import wakeups
+from agent.runs import lifecycle, wakeups
 from agent.runs.answers import answer_from
 from agent.runs.execution import Execution
 from agent.runs.interruptions import Declined, Handover, LeaseLost, Waiting
 from agent.runs.journal import Journal
-from agent.runs.leases import claim, lease_end
+from agent.runs.leases import claim
+from agent.runs.ledger import with_unknown_writes
+from agent.runs.lifecycle import lease_end
+from agent.values import storable
 from cuga_site.runs.route import route
 from memory.runs import remembering
 
@@ -45,7 +48,7 @@ def work(run_id: str, queue: str) -> None:
             return
         try:
             wakeups.run_changed(lease.run)
-            _attempt(Journal(lease))
+            _attempt(Journal(lease.run, lease))
         except LeaseLost:
             log.info("Run %s was stopped or taken over", run_id)
 
@@ -55,32 +58,36 @@ def _attempt(journal: Journal) -> None:
     try:
         route(Execution(journal))
     except Waiting as waiting:
-        journal.wait(waiting.question)
+        journal.release(lifecycle.ASK, question=waiting.question)
     except Handover as handover:
-        journal.hand_over(handover.queue)
+        journal.release(lifecycle.REQUEUE, queue=handover.queue)
         dispatch(run)
     except Declined as declined:
-        journal.end(Run.Status.CANCELLED, str(declined))
+        _stop(journal, lifecycle.CANCEL, str(declined))
     except (RunError, Refused) as error:
         with remembering(journal, error):
-            journal.end(Run.Status.FAILED, str(error))
+            _stop(journal, lifecycle.FAIL, str(error))
     except (LeaseLost, Error):  # after a database error the lease runs out, and the sweep resumes the run
         raise
     except Exception as error:
         log.exception("Run %s failed", run.pk)
-        journal.end(Run.Status.FAILED, f"An internal error ({type(error).__name__}) ended the run. See the server log.")
+        _stop(journal, lifecycle.FAIL, f"An internal error ({type(error).__name__}) ended the run. See the server log.")
     else:
         run.answer = run.answer or answer_from(run.result)
         with remembering(journal):
             _succeed(journal)
 
 
+def _stop(journal: Journal, transition: lifecycle.Transition, error: str) -> None:
+    journal.release(transition, error=storable(with_unknown_writes(error, journal.run)))
+
+
 def _succeed(journal: Journal) -> None:
     run = journal.run
     if not (drifted := run.details.pop("drifted", None)):
-        return journal.end(Run.Status.SUCCEEDED)
+        return journal.release(lifecycle.SUCCEED)
     with transaction.atomic():
         task, request = f"Repair {drifted['name']}", {"repair": drifted["id"]}
         repairing = enqueue_save(run.owner, task, request, source=run, conversation_id=run.conversation_id)
         run.details["repair_run"] = str(repairing.pk)
-        return journal.end(Run.Status.SUCCEEDED)
+        return journal.release(lifecycle.SUCCEED)

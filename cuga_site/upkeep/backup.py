@@ -15,10 +15,10 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 from django.conf import settings
 from django.db import DEFAULT_DB_ALIAS
 from django.db.models import Q
-from django.utils import timezone
 
 from agent.errors import Refused
 from agent.models import Run
+from agent.runs import lifecycle
 from cuga_site.batches.models import Batch, Row
 from cuga_site.upkeep.database_dump import Layout, Table, check_unused, lines_of, loading, snapshot, tables_of
 
@@ -108,10 +108,8 @@ def _unpack(archive: ZipFile, entry: ZipInfo, name: str) -> bool:
 
 def _stop_open_work(tables: dict[str, Any]) -> None:
     """Its journal ends where the backup does, so to resume it might repeat a write."""
-    released = {"lease": None, "due_at": None}
-    runs = tables[Run._meta.db_table].objects.exclude(status__in=Run.ENDED)
-    runs.update(status=Run.Status.CANCELLED, error=OVERTAKEN, question=None, ended_at=timezone.now(), **released)
+    lifecycle.move(tables[Run._meta.db_table].objects.all(), lifecycle.CANCEL, error=OVERTAKEN)
     batches = tables[Batch._meta.db_table].objects.filter(status__in=Batch.ACTIVE)
     rows = tables[Row._meta.db_table].objects.filter(state__in=[Row.State.STARTED, Row.State.PENDING])
     rows.filter(Q(batch__in=batches) | Q(state=Row.State.STARTED)).update(state=Row.State.UNKNOWN, error=OVERTAKEN)
-    batches.update(status=Batch.Status.STOPPED, reason=OVERTAKEN, **released)
+    batches.update(status=Batch.Status.STOPPED, reason=OVERTAKEN, lease=None, due_at=None)

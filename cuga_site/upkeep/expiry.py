@@ -1,5 +1,6 @@
 """Delete what is past its days in [retention], a little at a time. A flow keeps its own copy of its evidence."""
 
+import string
 import time
 from collections.abc import Iterator
 from datetime import datetime, timedelta
@@ -13,7 +14,7 @@ from django.utils import timezone
 
 from agent.background import chore
 from agent.config import config
-from agent.models import Conversation, Run, Step
+from agent.models import Conversation, Run, Step, Write
 from agent.models.deletion import delete_rows
 from cuga_site.batches.models import Batch, Row
 from memory.models import Trajectory
@@ -36,6 +37,14 @@ def expire() -> None:
     ]:
         if days:
             expiry(timezone.now() - timedelta(days=days))
+    _forget_writes_of_deleted_batches()
+
+
+def _forget_writes_of_deleted_batches() -> None:
+    """A row's writes outlive their runs for as long as the row may be tried again."""
+    left, kept = Write.objects.filter(run=None), {batch.scope for batch in Batch.objects.only("pk")}
+    for scope in {scope.rstrip(string.digits) for scope in left.values_list("scope", flat=True)} - kept:
+        _delete(left.filter(scope__startswith=scope))
 
 
 def _expire_batches(before: datetime) -> None:
@@ -107,7 +116,7 @@ def _done_with(before: datetime) -> QuerySet[Run]:
 
 
 def _wrote() -> Exists:
-    return Exists(Step.objects.filter(MADE, run=OuterRef("pk")))
+    return Exists(Write.objects.filter(run=OuterRef("pk")))
 
 
 def _delete(rows: QuerySet[Any]) -> None:

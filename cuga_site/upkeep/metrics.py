@@ -18,7 +18,7 @@ from rest_framework.request import Request
 from rest_framework.views import APIView
 
 from agent.background import BrokerDown, Queue, waiting_since
-from agent.models import Run, Step
+from agent.models import Run, Write
 from cuga_site.accounts.tokens import BearerAuthentication
 from cuga_site.batches.models import Batch
 from flows.models import SavedFlow
@@ -52,7 +52,7 @@ def _open_work() -> Iterator[Metric]:
     runs = Run.objects.filter(due_at__isnull=False).order_by()
     statuses = [*Run.BUSY, Run.Status.WAITING]
     yield _counted("cuga_open_runs", "Runs that have not ended.", runs, queue=list(Queue), status=statuses)
-    doubts = Step.objects.filter(run__in=runs.filter(status=Run.Status.WAITING), writes=True, state=Step.State.OPEN)
+    doubts = Write.objects.filter(run__in=runs.filter(status=Run.Status.WAITING), state=Write.State.OPEN)
     yield GaugeMetricFamily("cuga_unknown_outcomes", "Writes that wait for a person to look.", doubts.count())
     batches = Batch.objects.filter(due_at__isnull=False)
     yield _counted("cuga_open_batches", "Batches under way.", batches, status=Batch.ACTIVE)

@@ -1,9 +1,12 @@
 """The values that a flow's statements had in one example. They come from its recording, so no tool is called."""
 
 import ast
+from collections.abc import Sequence
 
-from agent.sandbox import interpreter
-from agent.sandbox.interpreter import Program, Raise, Request
+from agent.runs.execution import dry_run
+from agent.runs.trace import Call
+from agent.sandbox.interpreter import Program
+from agent.tools.tool import Parameter, Tool, Toolbox
 from agent.values import Json, preview
 from flows.programs.function import call_of
 from flows.saving.examples import Evidence
@@ -22,23 +25,18 @@ def example_values(name: str, code: str, library: str, arguments: dict[str, Json
     """By line. A statement in a loop shows its first value."""
     if example.calls is None:
         return {}
-    unused = list(example.calls)
-
-    def answer(request: Request) -> Json | Raise:
-        own = [call for call in unused if call.tool == request.name] or [
-            call for call in example.calls or () if call.tool == request.name
-        ]
-        if not own:
-            return Raise(RuntimeError("no reply is recorded"))
-        given = [*request.positional, *request.keywords.values()]
-        call = min(own, key=lambda call: sum(value not in given for value in call.arguments.values()))
-        if call in unused:
-            unused.remove(call)
-        return Raise(RuntimeError(call.error)) if call.error else call.reply
-
     program = Program(f"{_keeping(code)}\n{call_of(name, arguments)}\nresult = _values", example.moment, library + KEEP)
-    outcome = interpreter.execute(program, answer, {call.tool for call in example.calls})
+    outcome = dry_run(program, _recorded_tools(example.calls), example.calls, live=False).outcome
     return {int(line): _shown(*kept) for line, kept in (outcome.result or {}).items()}
+
+
+def _recorded_tools(calls: Sequence[Call]) -> Toolbox:
+    """As the recording shows them, since their servers may be down or changed."""
+    tools = {}
+    for name, writes in {call.tool: call.writes for call in calls}.items():
+        taken = dict.fromkeys(argument for call in calls if call.tool == name for argument in call.arguments)
+        tools[name] = Tool(name, "", tuple(map(Parameter, taken)), {}, writes, lambda *_: None)
+    return Toolbox(tools)
 
 
 def _keeping(code: str) -> str:

@@ -58,9 +58,10 @@ def _with_model(execution: Execution) -> Match | None:
     if not (asked := journal.decide("shortlist of flows", shortlist)):
         return None
     reply = execution.ask_model_if_possible("recognise", Prompt(**asked[0]))
+    text = "" if reply.cut_off else reply.text
     today = run.moment.today
     match = _loaded(
-        journal.decide("match", lambda: asdict(recognise_with_model(run.owner, run.task, today, lambda _: reply)))
+        journal.decide("match", lambda: asdict(recognise_with_model(run.owner, run.task, today, lambda _: text)))
     )
     return match if match.uses else None
 

@@ -10,10 +10,10 @@ from django.db.models import F, QuerySet
 
 from agent.config import config
 from agent.errors import Refused, RunError
-from agent.models import Run
+from agent.models import Run, Step
 from agent.models.prepared_queries import prepared
 from agent.runs.execution import Execution
-from agent.runs.trace import Block, Call, writes_made
+from agent.runs.trace import FLOW, Block, Call, writes_made
 from agent.sandbox.coverage import noting_lines
 from agent.sandbox.interpreter import Program
 from agent.tools import registry
@@ -63,10 +63,8 @@ def replay(execution: Execution, uses: Sequence[Use]) -> None:
 
 def replay_by_name(execution: Execution) -> None:
     """Whoever names a flow wants that flow, so no agent takes over."""
-    request = execution.run.request
-    execution.calls.repeatable = [Call(**write) for write in request.get("writes_done", ())]  # of an earlier attempt
     try:
-        replay(execution, [Use(**request["use"])])
+        replay(execution, [Use(**execution.run.request["use"])])
     except Derailed as derailed:
         raise RunError(str(derailed)) from None
 
@@ -83,10 +81,10 @@ def _replay_one(execution: Execution, use: Use, calls: list[Call]) -> Json:
     call = f"\nresult = {call_of(use.flow, ready['arguments'])}"
     program = Program(version.code + call, run.moment, version.library, traced=noting_lines(version.code) + call)
     execution.calls.origin = f"{use.flow}, {version}"
-    block, outcome = execution.run_block("flow", program, partial(_watch, execution, version))
+    block, outcome = execution.run_block(FLOW, program, partial(_watch, execution, version))
     execution.calls.origin = ""
-    stop = outcome.inner_line or (block.calls and journal.steps[journal.position - 1].line) if block.error else None
-    run.details.setdefault("paths", {})[str(version.pk)] = {"reached": list(outcome.reached), "failed_at": stop or None}
+    paths = run.details.setdefault("paths", {})
+    paths[str(version.pk)] = {"reached": list(outcome.reached), "failed_at": outcome.inner_line}
     if approvals.remember:
         Allowance.objects.get_or_create(user=run.owner, version=version)
     approvals.allowance, approvals.may_remember = 0, False
@@ -96,7 +94,7 @@ def _replay_one(execution: Execution, use: Use, calls: list[Call]) -> Json:
             execution, version, calls, **journal.decide("diagnosis", lambda: _diagnose(execution, version, block))
         )
 
-    if not run.dry and journal.upcoming() is None:  # or else it was counted before the run resumed
+    if not run.dry and not journal.upcoming(Step.Kind.DECISION, "flow"):  # or it was counted before a resume
         seconds = time.perf_counter() - started if run.details["flows"] else journal.seconds
         counters = {"replays": F("replays") + 1, "replay_seconds": F("replay_seconds") + seconds}
         SavedFlow.objects.filter(pk=version.flow_id).update(**counters)
@@ -185,7 +183,7 @@ def _trouble(execution: Execution, version: FlowVersion, calls: list[Call], trou
             SavedFlow.objects.filter(pk=flow.pk).update(failures=F("failures") + 1)
 
     execution.journal.decide(trouble, record)
-    execution.calls.repeatable = list(done)
+    execution.calls.after_failure = True
     reason = reason.rstrip(".") + "."
     made = f" It had made {len(done)} of its writes by then." if done else ""
     if trouble == OUTAGE:

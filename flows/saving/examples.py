@@ -10,7 +10,7 @@ from agent.config import config
 from agent.errors import RunError
 from agent.models import Run, Step
 from agent.runs.assignment import PREVIOUS
-from agent.runs.execution import blocks_of
+from agent.runs.stored_calls import blocks_of
 from agent.runs.trace import Block, Call, Trace, writes_made
 from agent.sandbox.cpython_shims import UNPARSABLE
 from agent.tools.builtin.user import ASK_USER, CURRENT_USER

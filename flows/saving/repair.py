@@ -4,9 +4,8 @@ import ast
 from dataclasses import replace
 
 from agent.errors import RunError
-from agent.runs.execution import Execution
+from agent.runs.execution import Execution, dry_run
 from agent.runs.interruptions import Declined
-from agent.runs.tool_calls import Rehearsal
 from agent.runs.trace import writes_made
 from agent.sandbox.interpreter import Program
 from agent.values import Json, leaves
@@ -69,11 +68,11 @@ def _solved_like(execution: Execution, flow: SavedFlow, model: Evidence, former:
         except ShapesDiffer:
             return None
         still_valid = [call for call in former.calls or () if call.tool not in flow.drift and not call.writes]
-        rehearsal = Rehearsal(execution.toolbox, [*still_valid, *writes_made(model.calls or ())])
+        recorded = [*still_valid, *writes_made(model.calls or ())]
         library = library_for(execution.run.owner, free_names(ast.parse(program)))
-        outcome = rehearsal.run(Program(program, former.moment, library.code))
-        tried = replace(former, program=program, calls=tuple(rehearsal.calls), result=outcome.result)
-        return {"program": program, "recording": tried.recording} if outcome.finished else None
+        trial = dry_run(Program(program, former.moment, library.code), execution.toolbox, recorded)
+        tried = replace(former, program=program, calls=tuple(trial.calls), result=trial.outcome.result)
+        return {"program": program, "recording": tried.recording} if trial.outcome.finished else None
 
     if rehearsed := execution.journal.decide("example", rehearse):
         return Evidence.load(former.task, former.moment, **rehearsed)

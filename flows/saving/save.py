@@ -55,7 +55,7 @@ def solve_dry(execution: Execution, task: str, precedent: Evidence | None) -> Ev
     library = library_for(user, free_names(ast.parse(precedent.program)) if precedent else ())
     brief = Brief(task, functions=[as_function(flow.version) for flow in library.flows], precedent=like)
     try:
-        trace = solve(Execution(execution.journal, dry=True, models=like.calls if like else ()), brief).trace
+        trace = solve(Execution(execution.journal, dry=True, samples=like.calls if like else ()), brief).trace
     except RunError as error:
         raise RunError(f'The example "{shorten(task, 120)}" was not solved, so nothing was saved. {error}') from error
     return Evidence.of_trace(trace, writers(user, execution.toolbox))

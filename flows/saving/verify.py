@@ -9,7 +9,7 @@ from django.contrib.auth.models import User
 
 from agent.errors import Refused, RunError
 from agent.runs.dry_run_replies import is_marked
-from agent.runs.tool_calls import Rehearsal
+from agent.runs.execution import Trial
 from agent.runs.trace import Call, writes_made
 from agent.tools.builtin.user import CURRENT_USER
 from agent.tools.connections.secrets import redact
@@ -23,7 +23,7 @@ from flows.programs.plan import plan_of
 from flows.programs.syntax import free_names
 from flows.replay.arguments import typed_arguments
 from flows.replay.drift import expectations
-from flows.replay.dry_run import Trial, try_out
+from flows.replay.dry_run import try_out
 from flows.saving.as_functions import Library, library_for
 from flows.saving.examples import Evidence
 from flows.saving.known_values import known_values
@@ -61,7 +61,7 @@ def verify(
         constants = _read(function, parameters, examples, evidence, callable_names, author_of(toolbox))
         _check_types(draft, evidence, toolbox, library)
         trials = [
-            try_out(draft.code, library.code, example.arguments, given.moment, Rehearsal(toolbox, given.calls or ()))
+            try_out(draft.code, library.code, example.arguments, given.moment, toolbox, given.calls or ())
             for example, given in zip(examples, evidence, strict=True)
         ]
         _fail_on([problem for pair in zip(trials, evidence, strict=True) for problem in _differences(*pair)])

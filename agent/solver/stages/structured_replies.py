@@ -26,7 +26,7 @@ class Asker:
         """Fill the prompt file named like the stage. `tips` names another stage whose guidelines apply."""
         messages = self.briefing.messages(tips or stage, [*notes, render("agent.solver", stage, **values)])
         prompt = Prompt(messages, MAX_TOKENS, strict_schema(**fields))
-        return object_in(self.execution.ask_model_if_possible(stage, prompt))
+        return object_in(self.execution.ask_model_if_possible(stage, prompt).text)
 
 
 def list_of(item: Schema, most: int) -> Schema:

@@ -7,11 +7,9 @@ from rest_framework import mixins, serializers, viewsets
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from agent.models import Conversation, Step
+from agent.models import Conversation, Write
 from agent.rest import DatedFilters, Filters, signed_in, validated
 from cuga_site.runs import conversations
-
-SENT = [state.value for state in (Step.State.DONE, Step.State.FAILED, Step.State.OPEN, Step.State.ASSUMED)]
 
 
 class TitleSerializer(serializers.Serializer):
@@ -56,10 +54,12 @@ class ConversationViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSe
 
 class WriteSerializer(serializers.Serializer):
     run = serializers.UUIDField(source="run_id")
-    step = serializers.IntegerField(source="number")
-    tool = serializers.CharField(source="name")
-    arguments = serializers.JSONField(source="input")
-    state = serializers.ChoiceField(SENT, help_text="`open`: unknown. `assumed`: a person said that it took effect.")
+    step = serializers.IntegerField()
+    tool = serializers.CharField()
+    arguments = serializers.JSONField()
+    state = serializers.ChoiceField(
+        Write.State.values, help_text="`open`: unknown. `assumed`: a person said that it took effect."
+    )
     error = serializers.CharField()
     approval = serializers.CharField(help_text="How you allowed it.")
     origin = serializers.CharField(help_text="The flow and version that made it; empty for the agent.")
@@ -67,22 +67,22 @@ class WriteSerializer(serializers.Serializer):
 
 
 class WriteFilters(DatedFilters):
-    searched = ("name", "origin", "arguments", "run__task")
+    searched = ("tool", "origin", "arguments_text", "run__task")
 
-    tool = serializers.CharField(required=False, source="name")
+    tool = serializers.CharField(required=False)
     flow = serializers.CharField(required=False, source="run__flow")
     run = serializers.UUIDField(required=False)
-    state = serializers.ChoiceField(SENT, required=False)
+    state = serializers.ChoiceField(Write.State.values, required=False)
 
 
 @extend_schema_view(list=extend_schema(parameters=[WriteFilters]))
 class WriteViewSet(mixins.ListModelMixin, viewsets.GenericViewSet):
     """Each change that your runs have sent, newest first."""
 
-    queryset = Step.objects.none()
+    queryset = Write.objects.none()
     serializer_class = WriteSerializer
 
-    def get_queryset(self) -> QuerySet[Step]:
-        sent = Step.objects.filter(run__owner=signed_in(self.request), writes=True, state__in=SENT)
-        sent = sent.alias(arguments=Cast("input", TextField())).defer("output").order_by("-created_at", "-pk")
+    def get_queryset(self) -> QuerySet[Write]:
+        sent = Write.objects.filter(owner=signed_in(self.request), run__isnull=False).defer("reply", "reads")
+        sent = sent.alias(arguments_text=Cast("arguments", TextField())).order_by("-created_at", "-pk")
         return WriteFilters.narrow(sent, self.request)

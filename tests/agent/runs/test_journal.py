@@ -21,15 +21,6 @@ COMMENT = "helpdesk_add_comment(ticket_id={}, text='hi')"
 WRITE = ("/tickets/1001/comments", {"text": "hi"})
 
 
-@pytest.fixture
-def do(ask, model, helpdesk):
-    def run_programs(*programs, **options):
-        model.codes("do the chore", *programs)
-        return ask("do the chore", **options)
-
-    return run_programs
-
-
 def expire(run):
     Run.objects.filter(pk=run.pk).update(due_at=timezone.now() - timedelta(seconds=1))
     sweep()
@@ -83,6 +74,20 @@ def test_a_write_that_was_not_on_the_approved_list_asks_again(do, reply, helpdes
     helpdesk.tickets.append({"id": 1001})
     run = reply(run, approve=True)
     assert (run.question["calls"][0]["arguments"]["ticket_id"], helpdesk.writes) == (1003, [WRITE])
+    assert run.question["text"].startswith("The data has changed since you were asked.")
+
+
+def test_what_a_preview_reads_is_journaled_and_the_run_reads_it_again_after_its_write(do, reply, helpdesk):
+    read = "helpdesk_get_ticket(1001)['hours']"
+    run = do(f"before = {read}\nhelpdesk_update_ticket(1001, hours=1)\nresult = [before, {read}]")
+    assert [step.name for step in run.steps.filter(kind="preview")] == ["helpdesk_get_ticket"]
+    assert reply(run, approve=True).result == [37, 1]
+
+
+def test_a_run_resumes_although_a_decision_has_come_or_gone(do, reply, helpdesk):
+    run = do("result = " + COMMENT.format(1001))
+    assert run.steps.filter(name="guidelines").update(name="a decision of another release")
+    assert (reply(run, approve=True).status, helpdesk.writes) == ("succeeded", [WRITE])
 
 
 def test_a_write_of_a_failed_block_is_not_made_again(do, helpdesk):

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from agent.models.runs import current_moment
-from agent.runs.tool_calls import Rehearsal
+from agent.runs.execution import dry_run
 from agent.sandbox.interpreter import Program
 from agent.tools.registry import toolbox_for
 from agent.tools.tool import Toolbox
@@ -14,7 +14,7 @@ SECRET = "zebra-crossing"
 
 
 def run(code, toolbox=None):
-    return Rehearsal(toolbox or Toolbox({})).run(Program(code, current_moment()))
+    return dry_run(Program(code, current_moment()), toolbox or Toolbox({})).outcome
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from agent.runs.tool_calls import Rehearsal
+from agent.runs.execution import dry_run
 from agent.sandbox.interpreter import Program
 from agent.tools.tool import Toolbox
 from agent.values import to_json
@@ -55,9 +55,7 @@ def test_a_lazy_result_is_read_as_a_list():
     ],
 )
 def test_a_generator_that_might_be_left_unfinished_may_not_write(code, written):
-    rehearsal = Rehearsal(
-        Toolbox({"echo": ECHO, "send": replace(ECHO, name="send", returns={"type": "integer"}, writes=True)})
-    )
-    outcome = rehearsal.run(Program(code, MOMENT, "def saved(n):\n    return send(n)"))
-    assert [call.arguments["value"] for call in rehearsal.calls if call.writes] == written
-    assert ("Write a `for` loop" in outcome.error) == (not written)
+    toolbox = Toolbox({"echo": ECHO, "send": replace(ECHO, name="send", returns={"type": "integer"}, writes=True)})
+    trial = dry_run(Program(code, MOMENT, "def saved(n):\n    return send(n)"), toolbox)
+    assert [call.arguments["value"] for call in trial.calls if call.writes] == written
+    assert ("Write a `for` loop" in trial.outcome.error) == (not written)

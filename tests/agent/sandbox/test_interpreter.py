@@ -4,7 +4,7 @@ import pytest
 
 from agent.clock import Moment
 from agent.errors import RunError
-from agent.runs.tool_calls import Rehearsal
+from agent.runs.execution import dry_run
 from agent.sandbox.interpreter import Program
 from agent.tools.tool import Parameter, Tool, Toolbox
 
@@ -13,7 +13,7 @@ ECHO = Tool("echo", "", (Parameter("value", required=True),), {}, False, lambda 
 
 
 def run(code, **options):
-    return Rehearsal(Toolbox({"echo": ECHO})).run(Program(code, MOMENT, **options))
+    return dry_run(Program(code, MOMENT, **options), Toolbox({"echo": ECHO})).outcome
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from agent import background
-from agent.models import Conversation, Run, Step
+from agent.models import Conversation, Run, Write
 from agent.runs import wakeups
 from cuga_site.accounts.models import IdempotencyKey
 from cuga_site.accounts.tokens import issue_token
@@ -98,7 +98,7 @@ def test_lists_are_filtered_and_make_as_many_queries_for_many_rows_as_for_few(cl
         Allowance.objects.create(user=owner, version=flow.version)
         chat = client.post(f"{API}conversations/", {"title": name}).json()["id"]
         run = client.post(f"{API}runs/", {"task": f"{name} 1003", "conversation": chat}).json()["id"]
-        Step.objects.create(run=settled(Run.objects.get(pk=run)), number=99, kind="call", name=name, writes=True)
+        Write.objects.create(owner=owner, run=settled(Run.objects.get(pk=run)), step=99, tool=name, arguments={})
         client.patch(f"{API}flows/look_up/", {"patterns": ["look up ticket {ticket_id}", f"{name} up {{ticket_id}}"]})
         upload_table(client)
 

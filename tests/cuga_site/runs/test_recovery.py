@@ -13,9 +13,8 @@ from agent.background import THREADS, Queue
 from agent.models import Run
 from cuga_site.batches import worker as batch_worker
 from cuga_site.batches.models import Batch
-from cuga_site.runs import worker
 from cuga_site.runs.start import replay_fields, start_flow
-from cuga_site.runs.sweep import sweep
+from cuga_site.runs.sweep import MAX_RECOVERIES, sweep
 from tests.cuga_site.browsing import look_up_flow
 from tests.support.loopback import HANG_UP
 from tests.support.product import eventually
@@ -69,7 +68,7 @@ def test_a_batch_in_a_long_queue_keeps_its_place(owner):
 
 
 @pytest.mark.parametrize(
-    "state", [{"status": "waiting"}, {"status": "running", "recoveries": worker.MAX_RECOVERIES}, {"status": "queued"}]
+    "state", [{"status": "waiting"}, {"status": "running", "recoveries": MAX_RECOVERIES}, {"status": "queued"}]
 )
 def test_a_run_that_ends_with_a_write_in_doubt_says_so(in_doubt, commenting, state, settled, helpdesk):
     commenting.enabled = False  # so that a resume fails before it reaches the write

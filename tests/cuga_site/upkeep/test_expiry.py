@@ -7,7 +7,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from agent.errors import Conflict
-from agent.models import Conversation, Run, Step
+from agent.models import Conversation, Run, Step, Write
 from agent.tools.builtin.workspace import find_file, list_files, store_file
 from cuga_site.batches.models import Batch, Row
 from cuga_site.runs.start import start_save
@@ -29,6 +29,8 @@ def old_run(owner, task, writes=False, status="succeeded", state="done", **field
     run = Run.objects.create(owner=owner, task=task, status=status, **fields)
     Step.objects.create(run=run, number=1, kind="code", name="flow")
     Step.objects.create(run=run, number=2, kind="call", name="tool", writes=writes, state=state)
+    if writes and state != "dry":
+        Write.objects.create(owner=owner, run=run, step=2, scope=f"run:{run.pk}", arguments={}, state=state)
     age()
     return run
 
@@ -134,3 +136,12 @@ def test_many_runs_go_a_chunk_at_a_time(owner, configure):
         expire()
     assert not Run.objects.exists()
     assert sum(query["sql"] == "COMMIT" for query in queries) == 3
+
+
+def test_a_rows_writes_outlive_their_runs_until_the_batch_is_deleted(owner):
+    kept, gone = (Batch.objects.create(owner=owner) for _ in range(2))
+    for batch in (kept, gone):
+        Write.objects.create(owner=owner, step=1, scope=Row(batch=batch, line=12).scope, arguments={})
+    gone.delete()
+    expire()
+    assert Write.objects.get().scope.startswith(kept.scope)

@@ -76,7 +76,7 @@ def test_the_agent_builds_on_a_flow_and_that_run_is_saved(longest, teach, ask, m
 def test_always_allow_is_capped_revocable_and_tied_to_user_and_version(commenting, ask, reply, team, teammate):
     task = 'comment "ok" on ticket 1009'
     assert reply(ask(task), approve=True, always=True).status == "succeeded"
-    assert ask(task).steps.get(writes=True).approval == "always allowed"
+    assert ask(task).writes.get().approval == "always allowed"
     commenting.groups.add(team)
     assert ask(task, teammate).status == "waiting"
     Allowance.objects.all().delete()
