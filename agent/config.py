@@ -57,6 +57,8 @@ class Memory(Section):
 class Model(Section):
     timeout: float = setting(120.0, "Seconds that the model may stay silent.", gt=0)
     max_tokens: int = setting(4000, "The longest reply, reasoning included.", ge=16)
+    history_tokens: int = setting(8000, "The most tokens of the conversation so far in one prompt.", ge=100)
+    assist: bool | None = setting(None, "Help a small model with examples and checks. On for the local model only.")
     local: str = setting(
         "HuggingFaceTB/SmolLM2-1.7B-Instruct",
         "The model served when none is configured: a GGUF file, or a SmolLM2 checkpoint's name or folder.",
@@ -67,7 +69,7 @@ class Model(Section):
 
 class Limits(Section):
     task_characters: int = setting(20_000, "The longest task.", ge=1)
-    turns: int = setting(8, "Model replies in one attempt at a task.", ge=1)
+    turns: int = setting(20, "Model replies in one attempt at a task.", ge=1)
     code_seconds: float = setting(10.0, "Computing time of one block or flow, tool calls aside.", gt=0)
     memory_mb: int = setting(512, "Memory of one sandbox.", ge=8)
     output_characters: int = setting(1_000_000, "What one block may print.", ge=100)

@@ -11,3 +11,7 @@ class Conflict(Refused):
 
 class RunError(Exception):
     """Ends the run as failed. The message names the cause and the remedy."""
+
+
+class GaveUp(RunError):
+    """The model did not get there. Nothing is wrong with the endpoint or the journal."""

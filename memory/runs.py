@@ -9,11 +9,11 @@ from datetime import datetime, timedelta
 from django.db import connection, transaction
 
 from agent.config import config
+from agent.errors import GaveUp
 from agent.models import Run, Step
 from agent.runs.execution import Execution
 from agent.runs.journal import Journal
 from agent.runs.stored_calls import blocks_of
-from agent.solver.loop import GaveUp
 from memory import trajectories
 from memory.learning_queue import learn
 from memory.models import Outcome, Trajectory

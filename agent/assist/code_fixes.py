@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Collection
 
-from agent.assist.open_calls import READ_TEXT, without_open
+from agent.assist import open_calls
 from agent.sandbox.cpython_shims import UNPARSABLE
 from agent.sandbox.interpreter import sets_result
 from agent.tools.tool import Tool
@@ -17,12 +17,10 @@ IMPORTS = {
 MODULE_ONLY = ("date", "datetime", "timedelta", "timezone")  # `datetime.date` is of the module, `datetime.now` not
 
 
-def mended(code: str, earlier: str = "") -> str:
+def with_imports(code: str, earlier: str) -> str:
     """`earlier` is the code whose names are still defined."""
     try:
-        tree, before = _Mender().visit(without_open(_tree(code))), ast.parse(earlier)
-        if ast.dump(tree) != ast.dump(ast.parse(code)):
-            code = ast.unparse(tree)
+        tree, before = _tree(code), ast.parse(earlier)
     except UNPARSABLE:
         return code
     nodes = list(ast.walk(tree))
@@ -31,6 +29,13 @@ def mended(code: str, earlier: str = "") -> str:
     as_module = any(isinstance(n, ast.Attribute) and n.attr in MODULE_ONLY and _is(n.value, "datetime") for n in nodes)
     imports = ["import datetime" if name == "datetime" and as_module else IMPORTS[name] for name in missing]
     return "\n".join([*imports, code])
+
+
+def without_open(code: str) -> str:
+    try:
+        return ast.unparse(open_calls.without_open(_tree(code))) if "open(" in code else code
+    except UNPARSABLE:
+        return code
 
 
 def without_imports_of(code: str, given: Collection[str]) -> str:
@@ -109,33 +114,8 @@ def _tree(code: str) -> ast.Module:
     return tree
 
 
-class _Mender(ast.NodeTransformer):
-    def visit(self, node: ast.AST) -> ast.AST:
-        match node := self.generic_visit(node):
-            # The sandbox lacks these three, and a method is no value there.
-            case ast.Call(ast.Attribute(kind, "today" | "utcnow" | "utcfromtimestamp" as name)) if _is_datetime(kind):
-                given = "".join(f"{ast.unparse(each)}, " for each in node.args)
-                utc = f"{name.removeprefix('utc')}({given}timezone.utc).replace(tzinfo=None)"
-                return _expression(f"{ast.unparse(kind)}.{'now()' if name == 'today' else utc}")
-            case ast.keyword("key", ast.Attribute(attr="get" | "count" | "index") as method):
-                node.value = _expression(f"lambda each: {ast.unparse(method)}(each)")
-            case ast.keyword("key", ast.Attribute(ast.Name("str"), name)):
-                node.value = _expression(f"lambda each: each.{name}()")
-            case ast.Call(ast.Name("map" | "filter"), [ast.Attribute(ast.Name("str"), name), _]):
-                node.args[0] = _expression(f"lambda each: each.{name}()")
-            # A loop over a file means its lines, as it would with `open`, and not the letters of its text.
-            case ast.For(iter=ast.Call(ast.Name(name))) | ast.comprehension(iter=ast.Call(ast.Name(name))):
-                if name == READ_TEXT:
-                    node.iter = _expression(f"{ast.unparse(node.iter)}.splitlines()")
-        return node
-
-
 def _expression(code: str) -> ast.expr:
     return ast.parse(code, mode="eval").body
-
-
-def _is_datetime(node: ast.expr) -> bool:
-    return ast.unparse(node) in ("datetime", "datetime.datetime")
 
 
 def _bound(tree: ast.AST) -> set[str]:

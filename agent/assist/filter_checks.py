@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from agent.runs.tool_calls import invoke
 from agent.runs.trace import Call
 from agent.sandbox.cpython_shims import UNPARSABLE
-from agent.tools.tool import CallContext, Tool
+from agent.tools.tool import CallContext, Tool, Toolbox
 from agent.values import Json
 from agent.words import stands_in, stems
 
@@ -19,19 +19,19 @@ MEASURING = re.compile(
 )
 
 
-def without_uncalled_filters(code: str, task: str, tools: Mapping[str, Tool], told: str) -> str:
-    """A small model narrows "top account" to one industry. Only a task with no word that could mean that is mended."""
+def uncalled_filter(code: str, task: str, tools: Mapping[str, Tool], known: str) -> str:
+    """A small model narrows "top account" to one industry. Only a task with no word that could mean that counts."""
     try:
-        tree = ast.parse(code)
+        calls = [node for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Call)]
     except UNPARSABLE:
-        return code
-    before = ast.dump(tree)
-    for call in (node for node in ast.walk(tree) if isinstance(node, ast.Call) and isinstance(node.func, ast.Name)):
+        return ""
+    for call in calls:
         if (tool := tools.get(ast.unparse(call.func))) is None or tool.writes:
             continue
-        if all(map(MEASURING.fullmatch, stems(task) - _vocabulary(tool) - _choices(tool))):
-            call.keywords = [given for given in call.keywords if not _is_uncalled(given, tool, f"{task} {told}")]
-    return code if ast.dump(tree) == before else ast.unparse(tree)
+        kept = [given for given in call.keywords if not _is_uncalled(given, tool, known)]
+        if kept != call.keywords and all(map(MEASURING.fullmatch, stems(task) - _vocabulary(tool) - _choices(tool))):
+            return f"Start with `found = {ast.unparse(ast.Call(call.func, call.args, kept))}`."
+    return ""
 
 
 def narrows_nothing(task: str, tools: Iterable[Tool]) -> bool:
@@ -53,19 +53,21 @@ def _is_uncalled(given: ast.keyword, tool: Tool, known: str) -> bool:
     return narrows and not stands_in(str(value), known)
 
 
-def is_suspect(call: Call, task: str, doubt_fields: bool) -> bool:
+def is_suspect(call: Call, task: str) -> bool:
     """Whether a read found nothing for a text that the task does not hold, or does not put under that field."""
     texts = {name: value for name, value in call.arguments.items() if isinstance(value, str)}
     invented = any(not stands_in(value, task) for value in texts.values())
-    guessed = doubt_fields and any(not stems(name) & stems(task) for name in texts)
+    guessed = any(not stems(name) & stems(task) for name in texts)
     return call.reply == [] and not call.writes and not call.stand_in and (invented or guessed)
 
 
-def better_call(tool: Tool, call: Call, task: str) -> str:
+def better_call(tool: Tool, call: Call, task: str, toolbox: Toolbox) -> str:
     """The call whose filters are the task's own words, each under the field that holds it. Empty if there is none."""
     filters = _filters(tool)
     kept = {name: value for name, value in call.arguments.items() if name not in filters or not isinstance(value, str)}
-    if kept == call.arguments or not isinstance(records := invoke(tool, kept, CallContext()).reply, list):
+    if kept == call.arguments or not isinstance(
+        records := invoke(tool, kept, CallContext(toolbox.user_id)).reply, list
+    ):
         return ""
     held: dict[str, set[Json]] = defaultdict(set)
     for record in (record for record in records if isinstance(record, dict)):

@@ -4,15 +4,36 @@ import ast
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from agent.assist.task_words import FILE_NAME
-from agent.runs.assignment import PREVIOUS
+from agent.assist.task_words import FILE_NAME, needs_data
+from agent.runs.assignment import PREVIOUS, Brief
 from agent.runs.trace import Block, Call
 from agent.sandbox.cpython_shims import UNPARSABLE
-from agent.tools.tool import Tool
+from agent.tools.tool import Tool, Toolbox
 from agent.values import Json, leaves, shorten
 
 MAX_LEAVES = 200_000
 ASKS_FOR_ONE_COUNT = re.compile(r"\W*(how many|count)\b(?!.*\b(per|by|each|every|which|list|show|name)\b)", re.I)
+
+
+def is_made_up(blocks: Sequence[Block], brief: Brief, toolbox: Toolbox) -> bool:
+    unread = reads_nothing(blocks) and not brief.writes_done
+    return is_written_blind(blocks) or (unread and needs_data(brief.task, toolbox.tools.values()))
+
+
+def unused_file(task: str, blocks: Sequence[Block]) -> str:
+    used = str([(block.code, [call.arguments for call in block.calls]) for block in blocks])
+    unused = (name for name in FILE_NAME.findall(task) if name.rpartition("/")[2] not in used)
+    return next((f"The code does not use the file {name}." for name in unused), "")
+
+
+def misfit(blocks: Sequence[Block]) -> str:
+    calls = [call for block in blocks for call in block.calls]
+    return next(filter(None, (_misfit(field, text, calls) for field, text in _comparisons(blocks[-1].code))), "")
+
+
+def uncounted(task: str, result: Json) -> str:
+    wrong = isinstance(result, list) and ASKS_FOR_ONE_COUNT.match(task)
+    return "The task asks for a number, and that is a list. Write `result = len(...)`." if wrong else ""
 
 
 def reads_nothing(blocks: Sequence[Block]) -> bool:
@@ -33,23 +54,6 @@ def is_written_blind(blocks: Sequence[Block]) -> bool:
         return isinstance(last, ast.Assign) and named and ast.literal_eval(last.value) is not None
     except (*UNPARSABLE, TypeError):
         return False
-
-
-def doubt_about(task: str, blocks: Sequence[Block]) -> str:
-    """A likely slip in code that ran cleanly. It is worth one more look, and no more."""
-    calls = [call for block in blocks for call in block.calls]
-    code = "\n".join(block.code for block in blocks)
-    for name in FILE_NAME.findall(task):
-        if name.rpartition("/")[2] not in code + str([call.arguments for call in calls]):
-            return f"The code does not use the file {name}."
-    for field, text in _comparisons(blocks[-1].code):
-        if misfit := _misfit(field, text, calls):
-            return misfit
-    return ""
-
-
-def is_uncounted(task: str, result: Json) -> bool:
-    return isinstance(result, list) and bool(ASKS_FOR_ONE_COUNT.match(task))
 
 
 def invented_argument(code: str, known: str, tools: Mapping[str, Tool]) -> str:

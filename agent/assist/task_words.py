@@ -36,17 +36,6 @@ REFERS_BACK = re.compile(
 )
 
 
-FIRST_PERSON = re.compile(r"\bI\b|\b(?i:my|mine|myself|(?<!show )(?<!give )(?<!tell )(?<!get )me)\b")
-
-
-RELATIVE_TIME = re.compile(
-    r"\b(today|tomorrow|yesterday|tonight|ago|overdue|recent(ly)?|upcoming|days?|weeks?|months?|quarter|years?"
-    r"|(mon|tues|wednes|thurs|fri|satur|sun)day|january|february|march|april|may|june|july|august|september|october"
-    r"|november|december)\b",
-    re.I,
-)
-
-
 def needs_data(task: str, tools: Iterable[Tool]) -> bool:
     """Whether the task names a file, or something that a service holds."""
     if FILE_NAME.search(task):

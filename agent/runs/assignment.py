@@ -2,10 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from agent.config import config
 from agent.errors import Refused
-from agent.runs.trace import Call, Trace
+from agent.llm.client import Message, Reply
+from agent.runs.trace import Block, Call, Trace
+from agent.sandbox.interpreter import Outcome
 from agent.values import Json, storable
 
 PREVIOUS = "previous_result"
@@ -28,8 +31,39 @@ class Turn:
     """An earlier task of the conversation."""
 
     task: str
-    answer: str
-    result: Json
+    answer: str  # or why there was none
+    code: str = ""
+
+
+class Feedback(NamedTuple):
+    """What the model is told after a reply. Nothing, once the task is done."""
+
+    text: str = ""
+    afresh: bool = False  # it is told in place of the replies so far, and not after them
+
+
+@dataclass
+class Attempt:
+    """How far the model has got with a task."""
+
+    blocks: list[Block] = field(default_factory=list)
+    told: list[str] = field(default_factory=list)
+
+    @property
+    def calls(self) -> list[Call]:
+        return [call for block in self.blocks for call in block.calls]
+
+
+class Reviewer:
+    """Has a say in each turn of the loop. This one trusts the model."""
+
+    def code(self, code: str, attempt: Attempt) -> str:
+        """What runs for the model's code. Nothing, if the feedback is going to object to it."""
+        return code
+
+    def feedback(self, usual: Feedback, reply: Reply, outcome: Outcome | None, attempt: Attempt) -> Feedback:
+        """`outcome` is None if nothing ran."""
+        return usual
 
 
 @dataclass(frozen=True)
@@ -37,9 +71,15 @@ class Brief:
     task: str
     guidelines: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by stage
     functions: Sequence[Function] = ()
-    history: Sequence[Turn] = ()  # oldest first; code sees the last result as PREVIOUS
+    history: Sequence[Turn] = ()  # oldest first
+    previous: Json = None  # the conversation's last result, which code sees as PREVIOUS
     writes_done: Sequence[Call] = ()  # by a replay that broke off
     precedent: Trace | None = None  # a like task's solution, as one block, for the model to follow
+    # These are set for a small model only.
+    opening: Sequence[Message] = ()  # in place of the instructions
+    hints: Sequence[str] = ()
+    terse: bool = False
+    reviewer: Reviewer = field(default_factory=Reviewer)
 
 
 @dataclass(frozen=True)

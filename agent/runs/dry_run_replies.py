@@ -1,6 +1,5 @@
 """Marked replies for the writes of a dry run, and for the reads that depend on them."""
 
-import json
 import re
 from collections.abc import Sequence
 
@@ -9,12 +8,7 @@ from agent.tools.tool import Schema, Tool
 from agent.values import Json
 
 NUMBER_BASE = -7_700_000_000
-MARK = re.compile(r"dry-run-\d|(?<!\d)77000\d{5}(?!\d)")
 MAX_DEPTH = 6
-
-
-def is_marked(value: Json) -> bool:
-    return bool(MARK.search(json.dumps(value)))
 
 
 class StandIns:

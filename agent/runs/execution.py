@@ -13,11 +13,10 @@ from agent.llm.client import Prompt, Reply, complete
 from agent.llm.endpoint import ModelError
 from agent.models import Run, Step
 from agent.runs import wakeups
-from agent.runs.dry_run_replies import is_marked
 from agent.runs.interruptions import Declined
 from agent.runs.journal import Diverged, Journal
 from agent.runs.tool_calls import ToolCalls
-from agent.runs.trace import AGENT, Block, Call
+from agent.runs.trace import AGENT, Block, Call, is_marked
 from agent.sandbox import interpreter
 from agent.sandbox.cpython_shims import eager_write
 from agent.sandbox.interpreter import Outcome, Program, Raise, Request

@@ -64,6 +64,10 @@ class Journal:
             raise Diverged(step)
         return self._ahead[_key(kind, name)].popleft()
 
+    def asks_before_next_call(self, kind: str) -> bool:
+        asked, call = self.upcoming(Step.Kind.QUESTION, kind), self.upcoming(Step.Kind.CALL)
+        return asked is not None and (call is None or asked.number < call.number)
+
     def has_unreached(self) -> bool:
         """Whether a recorded call or question has not come again."""
         return any(steps for (kind, _), steps in self._ahead.items() if kind in (Step.Kind.CALL, Step.Kind.QUESTION))

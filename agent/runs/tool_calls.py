@@ -8,12 +8,12 @@ from dataclasses import replace
 
 from agent.models import Step, Write
 from agent.runs.approval import ASKED, Approvals
-from agent.runs.dry_run_replies import StandIns, is_marked
+from agent.runs.dry_run_replies import StandIns
 from agent.runs.interruptions import Declined
 from agent.runs.journal import Journal
 from agent.runs.ledger import Ledger
 from agent.runs.stored_calls import call_of
-from agent.runs.trace import Call
+from agent.runs.trace import Call, is_marked
 from agent.tools.tool import CallContext, OutcomeUnknown, Tool, ToolError, ToolUnavailable
 from agent.values import Json, preview, storable, to_json
 
@@ -81,9 +81,9 @@ class ToolCalls:
             if step and not step.writes:  # it was marked a write while the run waited
                 return call_of(step)
             step = step or self._send(tool, wanted, line, key, approval)
-            write, asked = self.ledger.sent_at(step), self.journal.upcoming(Step.Kind.QUESTION, UNKNOWN_OUTCOME)
+            write = self.ledger.sent_at(step)
             # Once a person was asked, their answer counts, even if a stalled worker reported the outcome later.
-            if write.state != Write.State.OPEN and not (asked and asked.number == step.number + 1):
+            if write.state != Write.State.OPEN and not self.journal.asks_before_next_call(UNKNOWN_OUTCOME):
                 return call_of(step)
             retry, key = self._ask_outcome(wanted, write.error) == "retry", write.key
             if write.state == Write.State.OPEN and retry:

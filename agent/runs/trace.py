@@ -1,11 +1,15 @@
 """What code did, as plain records: the evidence that flows are made from and that memory learns from."""
 
-from collections.abc import Iterable
+import json
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from agent.clock import Moment
-from agent.values import Json, canonical
+from agent.values import Json, canonical, shorten
 
+MARK = re.compile(r"dry-run-\d|(?<!\d)77000\d{5}(?!\d)")  # what a dry run puts for the ids that a write would give
+LISTED_CALLS = 20
 AGENT, FLOW = "agent", "flow"  # whose a block of code is
 
 
@@ -60,3 +64,12 @@ class Trace:
 
 def writes_made(calls: Iterable[Call]) -> list[Call]:
     return [call for call in calls if call.writes and not call.error and not call.repeated]
+
+
+def listed(calls: Sequence[Call]) -> list[str]:
+    more = [f"and {len(calls) - LISTED_CALLS:,} more"] * (len(calls) > LISTED_CALLS)
+    return [shorten(str(call), 300) for call in calls[:LISTED_CALLS]] + more
+
+
+def is_marked(value: Json) -> bool:
+    return bool(MARK.search(json.dumps(value)))

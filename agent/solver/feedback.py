@@ -1,93 +1,106 @@
-"""Tell the model what its block did and what to write instead. Of large values it gets only a summary."""
+"""Tell the model what came of its reply, and end a run that is getting nowhere."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from agent.assist.code_fixes import last_value
-from agent.runs.trace import Block, Call
+from agent.errors import GaveUp
+from agent.llm.client import Reply
+from agent.llm.prompts import FENCED
+from agent.runs.assignment import Attempt, Brief
+from agent.runs.trace import Block, Call, listed, writes_made
 from agent.sandbox.interpreter import Outcome
-from agent.tools.signatures import shape_of, signatures
-from agent.tools.tool import Tool
+from agent.tools.signatures import shape_of
 from agent.values import preview, shorten
-from agent.words import stems
 
-SHOWN_OUTPUT = 2000
-MODULES = "json, re, math, datetime, collections, itertools, functools, statistics, csv and decimal"
+SHOWN_OUTPUT, TERSE_OUTPUT = 12_000, 2000
+MOST_ALIKE = 2  # times that the model is told the same
+MODULES = "json, re, math, random, datetime, collections, itertools, functools, statistics, csv and decimal"
+CUT_OFF = "That reply was cut off, so nothing ran. Write shorter code, with no data in it."
+NEEDS_CODE = "Nothing ran. This task has to be done by code that sets `result`."
+ONLY_SHOWN = (
+    "The code in that reply did not run. If the task needs it to, hand it over as the instructions say. "
+    "If you only meant to show it, give the same answer again."
+)
+# What the sandbox lacks, and what to write in its place.
 REMEDIES = {
     r"No module named 'operator'": 'Write `lambda x: x["field"]` instead.',
     r"No module named 'heapq'": "Write `sorted(items, key=...)[:n]` instead.",
     r"No module named 'io'": "Pass `text.splitlines()` instead of a file.",
-    r"No module named '(requests|urllib|http|socket)": "There is no network. Call the given functions.",
     r"ModuleNotFoundError|ImportError": f"The given functions need no import. The only modules are {MODULES}.",
     r"the 'del' statement": "Write `items.pop(key)` instead.",
     r"support yield": "Build a list and return it.",
     r"cannot suspend": "Call the function in a loop first, keep its replies in a dict, and use that in `key=`.",
     r"name 'input' is not": "Write `ask_user(question)` instead.",
-    r"'dict' object has no attribute": 'Write `x["field"]`, not `x.field`.',
-    r"list indices must be|'list' object has no attribute": "That is a list. Loop over it, or take `[0]`.",
-    r"string indices must be|'str' object has no attribute": "That is a str. For its lines, use `.splitlines()`.",
-    r"'str' and 'datetime|'datetime\.\w+' and 'str'": "Dates are strings. Compare them with `str(day)`.",
-    r"'NoneType'": "A value is None. Skip those, or write `(value or 0)`.",
-    r"unhashable|instances of 'dict' and 'dict'|'int' and 'dict'": 'Use one field of each dict: `x["field"]`.',
-    r"IndexError|empty (sequence|iterable)|iterable argument is empty|ZeroDivision|StopIteration": (
-        "A list was empty. Check the filters against the task."
-    ),
-    r"^TimeoutError": "A loop never ends, or does too much. Use a `for` loop, and a dict for look-ups.",
-    r"^MemoryError": "Keep and print less.",
+    r"^(PermissionError|FileNotFoundError)": "Files cannot be opened. Use the workspace_ functions.",
 }
 ABOUT_DATA = re.compile(r"KeyError|IndexError|AttributeError|indices|subscriptable|not iterable|empty|ZeroDivision")
 
 
-def about_error(block: Block, outcome: Outcome, calls: Sequence[Call], tools: Sequence[Tool]) -> str:
-    """`calls` are those of the whole run."""
-    error, lines = block.error, block.code.splitlines()
-    line = lines[at - 1].strip() if (at := outcome.inner_line) and at <= len(lines) else ""
-    parts = [_printed(block), f"`{shorten(line, 160)}` failed." if line else "", shorten(error, 600)]
-    parts.append(next((remedy for pattern, remedy in REMEDIES.items() if re.search(pattern, error)), ""))
-    if error.startswith(("PermissionError", "FileNotFoundError")):
-        readers = [tool for tool in tools if tool.name.startswith("workspace_")]
-        parts += ["Files cannot be opened. Use:", *signatures(readers)]
-    elif missing := re.search(r"There is no file '([^.']+)", error):
-        lists = [tool.name for tool in tools if tool.item_fields and stems(missing[1]) & stems(tool.name)]
-        parts += [f"Such records come from `{name}()`." for name in lists[:2]]
-    elif ABOUT_DATA.search(error):
-        parts += [f"{shorten(str(call), 120)} returned {shape_of(call.reply)}." for call in _latest(calls)]
-        parts += _where_key_is(error, tools)
-    elif error.startswith("NameError") and (name := re.search(r"'(\w+)'", error)):
-        alike = [tool.name for tool in tools if stems(name[1]) & stems(tool.name)] or _holders(block.code, tools)
-        parts.append(f"These functions exist: {', '.join(alike[:6])}." if alike else "")
+def feedback_on(reply: Reply, outcome: Outcome | None, attempt: Attempt, brief: Brief) -> str:
+    """Empty if the reply ends the task."""
+    if outcome is None:
+        if reply.cut_off or reply.problem:
+            return reply.problem or CUT_OFF
+        if brief.precedent or not reply.text:
+            return NEEDS_CODE
+        return ONLY_SHOWN if FENCED.search(reply.text) and ONLY_SHOWN not in attempt.told else ""
+    block = attempt.blocks[-1]
+    if outcome.finished and not block.error:
+        return ""
+    parts = [_printed(block, TERSE_OUTPUT if brief.terse else SHOWN_OUTPUT)]
+    if block.error:
+        parts += _about_error(block, outcome, attempt.calls)
+    else:
+        replies = [f"{shorten(str(call), 120)} returned {preview(call.reply, 600)}" for call in _latest(block.calls)]
+        parts += [*([] if parts[0] else replies), "`result` is not set yet."]
+    if done := listed(writes_made(attempt.calls)):
+        parts += ["These changes are already made. The very same call again only gives the same reply:", *done]
     return "\n".join(filter(None, parts))
 
 
-def about_unfinished(block: Block) -> str:
-    shown = _printed(block) or "\n".join(
-        f"{shorten(str(call), 120)} returned {preview(call.reply, 600)}" for call in _latest(block.calls)
-    )
-    value = last_value(block.code)
-    example = f"If that is the answer, write `result = {value}`." if 0 < len(value) <= 120 else "Set it to the answer."
-    return f"{shown}\n`result` is not set yet. {example}".strip()
+def refuse_dead_end(
+    feedback: str, reply: Reply, outcome: Outcome | None, attempt: Attempt, outages: Mapping[str, str]
+) -> None:
+    last = attempt.blocks[-1] if attempt.blocks else Block("")
+    said = f'The model said: "{shorten(reply.text, 2000)}"' if reply.text else "The model's reply was empty."
+    error = f"The last error was {shorten(last.error, 400).rstrip('.')}."
+    down = "".join(f"The service {name} is down: {why.rstrip('.')}. " for name, why in outages.items())
+    remedy = f"{down}Mend that, then send the task again." if down else "Rephrase the task, or use a stronger model."
+    if outcome is None and not feedback and last.error:  # words do not turn a failure into a success
+        raise GaveUp(f"The task was not done. {error} {said}")
+    failed = [block.calls[-1] for block in attempt.blocks if block.error and block.calls and block.calls[-1].outage]
+    if len(failed) > 1 and failed[-1].tool == failed[-2].tool:
+        cause = f"{failed[-1].tool} keeps failing: {shorten(failed[-1].error, 400).rstrip('.')}."
+        raise GaveUp(f"{cause} Check that service, then send the task again.")
+    if sum(block.error.startswith(("TimeoutError", "MemoryError")) for block in attempt.blocks) > 1:
+        raise GaveUp(f"{last.error}, twice. Narrow the task, or raise that limit.")
+    if attempt.told.count(feedback) < MOST_ALIKE:
+        return
+    if reply.cut_off:
+        raise GaveUp("The model's replies were cut off. Raise model.max_tokens, or split the task.")
+    if outcome is None:
+        raise GaveUp(f"The model handed over no code that could run. {reply.problem or said} {remedy}")
+    raise GaveUp(f"The model's code kept ending alike. {error if last.error else 'It gave no result.'} {remedy}")
 
 
-def _printed(block: Block) -> str:
+def _about_error(block: Block, outcome: Outcome, calls: Sequence[Call]) -> list[str]:
+    error, lines = block.error, block.code.splitlines()
+    line = lines[at - 1].strip() if (at := outcome.inner_line) and at <= len(lines) else ""
+    parts = [f"`{shorten(line, 160)}` failed." if line else "", shorten(error, 1000)]
+    parts.append(next((remedy for pattern, remedy in REMEDIES.items() if re.search(pattern, error)), ""))
+    if ABOUT_DATA.search(error):
+        parts += [f"{shorten(str(call), 120)} returned {shape_of(call.reply)}." for call in _latest(calls)]
+    return parts
+
+
+def _printed(block: Block, most: int) -> str:
     output = block.output.strip()
-    if len(output) <= SHOWN_OUTPUT:
+    if len(output) <= most:
         return output and f"Output:\n{output}"
     shapes = [f"{call.tool} returned {shape_of(call.reply)}." for call in _latest(block.calls)]
     cut = "The rest is cut. The variables hold all of it, so compute the answer from them."
-    return "\n".join(["Output:", shorten(output, SHOWN_OUTPUT // 2), cut, *shapes])
+    return "\n".join(["Output:", shorten(output, most // 2), cut, *shapes])
 
 
 def _latest(calls: Sequence[Call]) -> list[Call]:
     return list({call.tool: call for call in calls if not call.error}.values())[-3:]
-
-
-def _holders(code: str, tools: Sequence[Tool]) -> list[str]:
-    """The lists whose records have every key that the code reads."""
-    keys = set(re.findall(r"""\[['"](\w+)['"]\]""", code))
-    return [tool.name for tool in tools if keys and keys <= tool.item_fields.keys()]
-
-
-def _where_key_is(error: str, tools: Sequence[Tool]) -> list[str]:
-    key = error.removeprefix("KeyError: ").strip("'\"")
-    holders = [tool.name for tool in tools if key in tool.item_fields]
-    return [f"{key!r} is a key of what {' and '.join(holders[:2])} returns."] if holders else []

@@ -1,99 +1,100 @@
-"""Build prompts. Each starts with the same instructions, examples and tools, for the cache; the task is last."""
+"""Build prompts. Each starts with the same instructions and tools, for the endpoint's cache; the task is last."""
 
-import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from datetime import date
-from functools import cache
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from zoneinfo import ZoneInfo
 
-from agent.assist.hints import hints
-from agent.assist.task_words import FILE_NAME, FIRST_PERSON, RELATIVE_TIME, is_follow_up
-from agent.llm.client import Message, Prompt
-from agent.llm.prompts import render
-from agent.runs.assignment import PREVIOUS, Brief, Turn
-from agent.runs.trace import Call
+from agent.clock import Moment
+from agent.config import config
+from agent.llm.client import Message
+from agent.llm.prompts import fenced, render
+from agent.runs.assignment import Brief, Turn
+from agent.runs.trace import listed
+from agent.solver.feedback import MODULES
+from agent.tools.builtin.user import CURRENT_USER
 from agent.tools.signatures import shape_of, signatures
-from agent.tools.tool import Tool
-from agent.values import Json, preview, shorten
+from agent.tools.tool import Tool, Toolbox
+from agent.values import shorten
 
-SHOWN_TURNS, SHOWN_WRITES = 3, 20
+CHARACTERS_A_TOKEN = 4
+TERSE_HISTORY_TOKENS = 400
+LONGEST_INSTRUCTIONS, TERSE_INSTRUCTIONS = 8000, 600
 
 
 @dataclass(frozen=True)
 class Briefing:
     brief: Brief
     tools: Sequence[Tool]  # those that the model is shown
-    outages: Mapping[str, str]
-    today: date
-
-    @property
-    def history(self) -> Sequence[Turn]:
-        """A small model builds on whatever it is shown, so a task that stands on its own is shown no history."""
-        return self.brief.history[-SHOWN_TURNS:] if is_follow_up(self.brief.task, self.tools) else ()
-
-    @property
-    def hints(self) -> list[str]:
-        """A precedent or an earlier result is a better start than a general hint."""
-        return [] if self.brief.precedent or self.history else hints(self.brief.task, self.tools)
-
-    @property
-    def variables(self) -> dict[str, Json]:
-        return {PREVIOUS: self.brief.history[-1].result} if self.brief.history else {}
+    toolbox: Toolbox
+    moment: Moment
 
     def messages(self, stage: str, notes: Sequence[str] = ()) -> list[Message]:
         """`notes` are what earlier stages found, and what this one is to do."""
-        brief, history = self.brief, self.history
-        about_me = FIRST_PERSON.search(brief.task) and not FILE_NAME.search(brief.task)
-        situation = render(
-            "agent.solver",
-            "situation",
-            functions=[(f.signature, shorten(" ".join(f.description.split()), 200)) for f in brief.functions],
-            outages=list(self.outages),
-            guidelines=brief.guidelines.get(stage, ()),
-            history=[(shorten(turn.task, 300), _glimpse(turn)) for turn in history],
-            previous=shape_of(history[-1].result) if history and history[-1].result is not None else "",
-            writes_done=listed(brief.writes_done),
-            today=self.today if RELATIVE_TIME.search(brief.task) else None,
-            about_me=about_me,
-        )
-        opening = [_functions(self.tools), situation]
+        brief, (*opening, functions) = self.brief, self.prefix()
+        facts = [functions["content"], self._situation(stage)]
         if not brief.precedent:
-            return [*_examples(), _user(*opening, *notes, f"Task: {brief.task}")]
-        code = "\n".join(block.code for block in brief.precedent.blocks)
+            return [*opening, _user(*facts, *notes, f"Task: {brief.task}")]
         return [
-            *_examples(),
-            _user(*opening, f"Task: {brief.precedent.task}"),
-            {"role": "assistant", "content": f"```python\n{code}\n```"},
+            *opening,
+            _user(*facts, f"Task: {brief.precedent.task}"),
+            {"role": "assistant", "content": "", "code": "\n".join(block.code for block in brief.precedent.blocks)},
             _user(*notes, render("agent.solver", "precedent"), f"Task: {brief.task}"),
         ]
 
+    def prefix(self) -> list[Message]:
+        """What all of a user's tasks share."""
+        terse, servers = self.brief.terse, {tool.server for tool in self.tools}
+        instructions = [
+            (server, shorten(text, TERSE_INSTRUCTIONS if terse else LONGEST_INSTRUCTIONS))
+            for server, text in self.toolbox.instructions.items()
+            if server in servers
+        ]
+        functions = render(
+            "agent.solver", "functions", signatures=signatures(self.tools, terse), instructions=instructions
+        )
+        system = {"role": "system", "content": render("agent.solver", "system", modules=MODULES)}
+        return [*(self.brief.opening or [system]), _user(functions)]
 
-def fixed_prompt(tools: Sequence[Tool]) -> Prompt:
-    return Prompt([*_examples(), _user(_functions(tools))], max_tokens=1)
+    def abridged(self) -> "Briefing":
+        """For a model whose context is too small for the whole."""
+        return replace(self, brief=replace(self.brief, terse=True, opening=self.brief.opening[:1]))
+
+    def _situation(self, stage: str) -> str:
+        brief = self.brief
+        history = _recent(brief.history, TERSE_HISTORY_TOKENS if brief.terse else config().model.history_tokens)
+        return render(
+            "agent.solver",
+            "situation",
+            functions=[(each.signature, shorten(" ".join(each.description.split()), 200)) for each in brief.functions],
+            outages=self.toolbox.outages.items(),
+            now=self.moment.instant.astimezone(ZoneInfo(self.moment.time_zone)),
+            user=", ".join(filter(None, self.toolbox.tools[CURRENT_USER].invoke({}).values())),
+            guidelines=brief.guidelines.get(stage, ()),
+            history=history,
+            left_out=len(brief.history) - len(history),
+            previous=shape_of(brief.previous) if history and brief.previous is not None else "",
+            writes_done=listed(brief.writes_done),
+        )
 
 
-def without_examples(messages: list[Message]) -> list[Message]:
-    return messages[:1] + messages[len(_examples()) :]
-
-
-def listed(calls: Sequence[Call]) -> list[str]:
-    more = [f"and {len(calls) - SHOWN_WRITES:,} more"] * (len(calls) > SHOWN_WRITES)
-    return [shorten(str(call), 300) for call in calls[:SHOWN_WRITES]] + more
-
-
-@cache
-def _examples() -> tuple[Message, ...]:
-    parts = re.split(r"^=== (\w+)\n", render("agent.solver", "lite"), flags=re.MULTILINE)[1:]
-    return tuple({"role": role, "content": text.strip()} for role, text in zip(parts[::2], parts[1::2], strict=True))
-
-
-def _functions(tools: Sequence[Tool]) -> str:
-    return render("agent.solver", "functions", signatures=signatures(tools))
+def _recent(turns: Sequence[Turn], tokens: int) -> list[str]:
+    """The newest turns that fit. What the user said gets its room first, and a newer answer more than an older one."""
+    room, asked = tokens * CHARACTERS_A_TOKEN, list[str]()
+    for turn in reversed(turns):
+        task = shorten(turn.task, tokens * CHARACTERS_A_TOKEN // 2)
+        if len(task) > room:
+            break
+        asked.append(f"User: {task}")
+        room -= len(asked[-1])
+    shown = []
+    for task, turn in zip(asked, reversed(turns), strict=False):
+        share = room // 4
+        code = f"\n{fenced(turn.code)}" if 0 < len(turn.code) <= share else ""
+        answer = f"\nAnswer: {shorten(turn.answer, share)}" if share > 20 else ""
+        shown.append(task + code + answer)
+        room -= len(code + answer)
+    return shown[::-1]
 
 
 def _user(*parts: str) -> Message:
     return {"role": "user", "content": "\n\n".join(filter(None, parts))}
-
-
-def _glimpse(turn: Turn) -> str:
-    return shorten(turn.answer, 300) if turn.result is None else preview(turn.result, 160)

@@ -25,10 +25,8 @@ def shortlist(execution: Execution, brief: Brief) -> list[Tool]:
     toolbox, threshold = execution.toolbox, config().advanced_features.shortlisting_tool_threshold
     tools = [tool for tool in toolbox.tools.values() if tool.name != FIND_TOOLS]
     served = [tool for tool in tools if tool.server]
-    upcoming = execution.journal.upcoming(
-        Step.Kind.DECISION, "shortlist"
-    )  # a server may have come or gone while the run waited
-    if not (upcoming or len(tools) > threshold):
+    # A server may have come or gone while the run waited.
+    if len(tools) <= threshold and not execution.journal.upcoming(Step.Kind.DECISION, "shortlist"):
         return tools
 
     def choose() -> list[str]:

@@ -1,47 +1,53 @@
-"""Tools and values as the model sees them: one short line each, since a small model pays for every token."""
+"""Tools and values as the model sees them."""
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 from agent.tools.tool import Parameter, Schema, Tool
 from agent.values import Json, shorten
 
 TYPES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "array": "list", "object": "dict"}
 FORMATS = {"date": '"YYYY-MM-DD"', "date-time": "ISO time"}
-MAX_FIELDS, MAX_NESTED_FIELDS, MAX_OPTIONAL, MAX_CHOICES, MAX_DEPTH = 30, 8, 16, 8, 2
-MAX_DESCRIPTION = 200
 
 
-def signatures(tools: Iterable[Tool]) -> list[str]:
-    """A record is spelled out where it first appears. Later tools refer to it."""
-    lines = []
+@dataclass(frozen=True)
+class Detail:
+    """The most that is shown of each."""
+
+    fields: int
+    nested_fields: int
+    depth: int  # of an argument. A reply, which code can print, gets less.
+    choices: int
+    description: int
+    note: int  # on an argument or a field
+
+
+FULL, TERSE = Detail(80, 12, 4, 60, 2000, 400), Detail(30, 8, 1, 8, 200, 60)
+REPLY_DEPTH = 2
+
+
+def signatures(tools: Iterable[Tool], terse: bool = False) -> list[str]:
+    """A record is spelled out where it first appears, and later tools refer to it."""
+    detail, lines = TERSE if terse else FULL, []
     first_with: dict[str, str] = {}
     for tool in tools:
         returns = _resolved(tool.returns)
         listed = _kind(returns) == "array"
-        record = shape(returns.get("items", {}) if listed else returns)
+        item = _resolved(returns.get("items")) if listed else returns
+        record = _shape(item, detail, REPLY_DEPTH, detail.fields)
+        visible = [parameter for parameter in tool.parameters if not parameter.paging]
+        taken = ", ".join(_parameter(parameter, record if terse else "", detail) for parameter in visible)
+        notes = [note for each in visible for note in _notes(each.name, each.schema, detail, detail.depth)]
         if len(record) > 60 and (first := first_with.setdefault(record, tool.name)) != tool.name:
             record = f"dict as in {first}"
+        elif not terse:
+            notes += [f"in the reply, {note}" for note in _notes_on_fields("", item, detail, 1)]
         reply = f" -> {f'[{record}]' if listed else record}" if returns else ""
-        note = f"  # {description}" if (description := _description(tool)) else ""
-        lines.append(f"{tool.name}({_parameters(tool, record)}){reply}{note}")
+        about = f"  # {text}" if (text := _telling(tool.description, tool.name, detail.description)) else ""
+        lines.append("\n    ".join([f"{tool.name}({taken}){reply}{about}", *notes]))
     return lines
-
-
-def shape(schema: Schema, depth: int = 0) -> str:
-    schema = _resolved(schema)
-    if choices := schema.get("enum"):
-        shown = [shorten(json.dumps(choice, ensure_ascii=False), 40) for choice in choices[:MAX_CHOICES]]
-        return "|".join(shown + ["…"] * (len(choices) > MAX_CHOICES))
-    kind, fields = _kind(schema), schema.get("properties")
-    if kind == "array" and schema.get("items") and depth < MAX_DEPTH:
-        return f"[{shape(schema['items'], depth)}]"
-    if fields and depth < MAX_DEPTH:
-        most = MAX_NESTED_FIELDS if depth else MAX_FIELDS
-        shown = [f"{json.dumps(name)}: {shape(field, depth + 1)}" for name, field in list(fields.items())[:most]]
-        return "{" + ", ".join(shown + ["…"] * (len(fields) > most)) + "}"
-    return FORMATS.get(str(schema.get("format"))) or TYPES.get(kind, "any")
 
 
 def shape_of(value: Json) -> str:
@@ -53,24 +59,50 @@ def shape_of(value: Json) -> str:
     return "None" if value is None else "an int" if type(value) is int else f"a {type(value).__name__}"
 
 
-def _parameters(tool: Tool, record: str) -> str:
-    visible = [parameter for parameter in tool.parameters if not parameter.paging]
-    left_out = [parameter for parameter in visible if not parameter.required][MAX_OPTIONAL:]
-    shown = [_parameter(parameter, record) for parameter in visible if parameter not in left_out]
-    return ", ".join(shown + ["…"] * bool(left_out))
+def _shape(schema: Schema, detail: Detail, depth: int, most_fields: int) -> str:
+    schema = _resolved(schema)
+    if choices := schema.get("enum"):
+        shown = [shorten(json.dumps(choice, ensure_ascii=False), 80) for choice in choices[: detail.choices]]
+        return "|".join(shown + ["…"] * (len(choices) > detail.choices))
+    kind, fields = _kind(schema), schema.get("properties")
+    if kind == "array" and schema.get("items") and depth:
+        return f"[{_shape(schema['items'], detail, depth, most_fields)}]"
+    if fields and depth:
+        shown = [
+            f"{json.dumps(name)}: {_shape(field, detail, depth - 1, detail.nested_fields)}"
+            for name, field in list(fields.items())[:most_fields]
+        ]
+        return "{" + ", ".join(shown + ["…"] * (len(fields) > most_fields)) + "}"
+    return FORMATS.get(str(schema.get("format"))) or TYPES.get(kind, "any")
 
 
-def _parameter(parameter: Parameter, record: str) -> str:
-    kind = shape(parameter.schema, 1)
+def _parameter(parameter: Parameter, record: str, detail: Detail) -> str:
+    kind = _shape(parameter.schema, detail, detail.depth, detail.fields)
     evident = kind in ("str", "any") or f'"{parameter.name}": {kind}' in record
     return parameter.name + ("" if evident else f": {kind}") + ("" if parameter.required else "=None")
 
 
-def _description(tool: Tool) -> str:
+def _notes(name: str, schema: Schema, detail: Detail, depth: int) -> Iterator[str]:
+    """What the description says of a value, and of the values inside it."""
+    described = {**_resolved(schema), **schema} if isinstance(schema, dict) else {}
+    said = [_telling(described.get("description"), name, detail.note)]
+    if described.get("default") not in (None, "") and detail is FULL:
+        said.append(f"(default: {shorten(json.dumps(described['default'], ensure_ascii=False), 80)})")
+    if any(said):
+        yield f"{name}: {' '.join(filter(None, said))}"
+    yield from _notes_on_fields(f"{name}.", _resolved(described.get("items")) or described, detail, depth - 1)
+
+
+def _notes_on_fields(prefix: str, schema: Schema, detail: Detail, depth: int) -> Iterator[str]:
+    for name, field in list((schema.get("properties") or {}).items())[: detail.fields] if depth > 0 else ():
+        yield from _notes(f"{prefix}{name}", field, detail, depth)
+
+
+def _telling(description: Json, name: str, length: int) -> str:
     """Nothing, if it only repeats the name."""
-    text = " ".join(tool.description.split())
-    said = set(re.findall(r"[^\W_]+", text.lower())) - {"a", "an", "the", "all"}
-    return "" if said <= set(tool.name.lower().split("_")) else shorten(text, MAX_DESCRIPTION)
+    text = " ".join(description.split()) if isinstance(description, str) else ""
+    said = set(re.findall(r"[^\W_]+", text.lower())) - {"a", "an", "the", "all", "of", "is"}
+    return "" if said <= set(re.findall(r"[^\W_]+", name.lower())) else shorten(text, length)
 
 
 def _resolved(schema: object) -> Schema:

@@ -11,8 +11,7 @@ from django.contrib.auth.models import User
 from agent.config import config
 from agent.errors import Refused
 from agent.models.runs import current_day
-from agent.runs.dry_run_replies import is_marked
-from agent.runs.trace import writes_made
+from agent.runs.trace import is_marked, writes_made
 from agent.tables import reading
 from agent.tables.numbers import NumberColumn
 from agent.tools.registry import toolbox_for

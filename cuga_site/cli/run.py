@@ -152,6 +152,8 @@ def _report(work: Run, as_json: bool) -> None:
         click.echo(json.dumps(RunSerializer(work).data, default=str))
     elif work.status == Run.Status.SUCCEEDED:
         echo(work.answer)
+        if work.details.get("own_words"):
+            echo("These are the model's own words. No tool was called, so nothing was read or changed.", err=True)
     if work.dry:
         for step in work.steps.filter(writes=True):
             echo(f"Not sent: {step.name} {json.dumps(step.input, ensure_ascii=False)}", err=True)

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from agent.models import Run
-from agent.runs.assignment import Brief, Turn
+from agent.runs.assignment import Brief
 from agent.runs.execution import Execution
 from agent.runs.trace import Call
 from agent.solver.solve import solve
+from cuga_site.runs.history import history_of, rests_on_data
 from flows.recognition.choose import chosen_flows
 from flows.replay.replay import Derailed, replay, replay_by_name
 from flows.saving.as_functions import functions_for
@@ -14,8 +15,6 @@ from flows.saving.examples import uses_a_tool
 from flows.saving.repair import repair
 from flows.saving.save import save
 from memory.runs import guidelines_for
-
-HISTORY_TURNS = 3
 
 
 def route(execution: Execution) -> None:
@@ -36,18 +35,9 @@ def _solve(execution: Execution, writes_done: Sequence[Call] = ()) -> None:
     run = execution.run
     run.route, run.flow, run.flow_version_id, run.arguments = Run.Route.AGENT, "", None, None
     execution.journal.leave_replay_queue()
-    history = _history(execution)
-    brief = Brief(run.task, guidelines_for(execution), functions_for(execution), history, writes_done)
+    history, previous = history_of(execution)
+    brief = Brief(run.task, guidelines_for(execution), functions_for(execution), history, previous, writes_done)
     solution = solve(execution, brief)
     run.result, run.answer = solution.trace.result, solution.answer
     run.details |= {"used_tools": uses_a_tool(solution.trace), "followed_up": bool(history)}
-
-
-def _history(execution: Execution) -> list[Turn]:
-    run = execution.run
-    if not run.conversation_id:
-        return []
-    earlier = Run.objects.filter(conversation=run.conversation_id, created_at__lt=run.created_at, dry=False)
-    answered = earlier.filter(status=Run.Status.SUCCEEDED).exclude(route=Run.Route.SAVE).exclude(sequels=run)
-    ids = execution.journal.decide("history", lambda: list(answered.values_list("pk", flat=True)[:HISTORY_TURNS]))
-    return [Turn(turn.task, turn.answer, turn.result) for turn in earlier.filter(pk__in=ids).reverse()]
+    run.details |= {"own_words": not rests_on_data(run), "in_words": bool(solution.answer) and run.result is None}

@@ -10,8 +10,7 @@ from difflib import SequenceMatcher
 from functools import cached_property
 from itertools import combinations, permutations
 
-from agent.runs.dry_run_replies import is_marked
-from agent.runs.trace import Call
+from agent.runs.trace import Call, is_marked
 from agent.values import Json, leaves
 from agent.words import stands_in
 from flows.language.differences import among

@@ -76,6 +76,8 @@ def why_not_savable(run: Run) -> str:
         return 'Save & Reuse is off. Set features.cuga_mode = "save_reuse_fast" or features.save_reuse = true.'
     if run.route != Run.Route.AGENT or run.status != Run.Status.SUCCEEDED:
         return "Only a run that the agent finished successfully can be saved."
+    if run.details.get("in_words"):
+        return "The agent answered in its own words, which no flow could repeat. Ask for the result itself."
     if run.details.get("steps_expired"):
         return "This run's steps have expired (retention.steps_days). Send the task again, and save that run."
     return "" if run.details.get("used_tools") else "This run used no tool, so there is nothing to replay."

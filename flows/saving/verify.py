@@ -8,9 +8,8 @@ from dataclasses import dataclass
 from django.contrib.auth.models import User
 
 from agent.errors import Refused, RunError
-from agent.runs.dry_run_replies import is_marked
 from agent.runs.execution import Trial
-from agent.runs.trace import Call, writes_made
+from agent.runs.trace import Call, is_marked, writes_made
 from agent.tools.builtin.user import CURRENT_USER
 from agent.tools.connections.secrets import redact
 from agent.tools.tool import Toolbox

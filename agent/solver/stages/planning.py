@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from agent.runs.interruptions import Declined
 from agent.solver.stages.structured_replies import LINE, Asker, line, lines, list_of
 
-MAX_SUBTASKS, MAX_FUNCTIONS, MAX_STEPS = 3, 4, 4
+MAX_SUBTASKS, MAX_FUNCTIONS, MAX_STEPS = 6, 10, 10
 
 
 @dataclass(frozen=True)

@@ -17,14 +17,17 @@ LONGEST_RETOLD = 700
 
 def reflect(asker: Asker, trace: Trace) -> str:
     """What is wrong with the code, if anything."""
-    code = shorten("\n".join(block.code for block in trace.blocks if not block.error), 3000)
-    return _problem(asker.ask("reflection", VERDICT, tips="code_agent", code=code, result=preview(trace.result, 200)))
+    code = shorten("\n".join(block.code for block in trace.blocks if not block.error), 20_000)
+    return _problem(
+        asker,
+        asker.ask("reflection", VERDICT, tips="code_agent", code=code, result=preview(trace.result, LONGEST_RETOLD)),
+    )
 
 
 def check_result(asker: Asker, trace: Trace, wanted: str) -> str:
     """How the result falls short of the task, if it does."""
     result = preview(trace.result, LONGEST_RETOLD)
-    return _problem(asker.ask("result_check", VERDICT, tips="task_analyzer", result=result, wanted=wanted))
+    return _problem(asker, asker.ask("result_check", VERDICT, tips="task_analyzer", result=result, wanted=wanted))
 
 
 def compose_answer(asker: Asker, trace: Trace) -> str:
@@ -59,5 +62,9 @@ def _figures(text: str) -> set[Decimal]:
     return {Decimal(figure.replace(",", "")[:20]) for figure in FIGURE.findall(text)}
 
 
-def _problem(reply: dict[str, Json]) -> str:
-    return line(reply.get("problem")) if reply.get("verdict") == "wrong" else ""
+def _problem(asker: Asker, reply: dict[str, Json]) -> str:
+    if reply.get("verdict") == "wrong":
+        return line(reply.get("problem")) or "The result is wrong."
+    if reply.get("verdict") != "right":
+        asker.execution.journal.note("A review gave no verdict, so the result is unchecked.")
+    return ""

@@ -1,8 +1,9 @@
-"""Put a stage's question to the model. The run can do without any of these replies, so a bad one reads as none."""
+"""Put a stage's question to the model. An unreadable reply counts as none, which the run can do without."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from agent.errors import RunError
 from agent.llm.client import Prompt
 from agent.llm.prompts import object_in, render, strict_schema
 from agent.runs.execution import Execution
@@ -10,8 +11,9 @@ from agent.solver.prompt import Briefing
 from agent.tools.tool import Schema
 from agent.values import Json, shorten, storable
 
-MAX_TOKENS = 400
-LONGEST_LINE = 300
+MAX_TOKENS = 2000
+DECIDING = ("code_planner", "reflection", "result_check")  # of these, half a reply is not to be done without
+LONGEST_LINE = 600
 LINE: Schema = {"type": "string", "maxLength": LONGEST_LINE}
 
 
@@ -26,7 +28,11 @@ class Asker:
         """Fill the prompt file named like the stage. `tips` names another stage whose guidelines apply."""
         messages = self.briefing.messages(tips or stage, [*notes, render("agent.solver", stage, **values)])
         prompt = Prompt(messages, MAX_TOKENS, strict_schema(**fields))
-        return object_in(self.execution.ask_model_if_possible(stage, prompt).text)
+        reply = self.execution.ask_model_if_possible(stage, prompt)
+        if reply.cut_off and stage in DECIDING:
+            name = stage.replace("_", " ")
+            raise RunError(f"The model's reply in the {name} was cut off, so the run stops. Raise model.max_tokens.")
+        return {} if reply.cut_off else object_in(reply.text)
 
 
 def list_of(item: Schema, most: int) -> Schema:

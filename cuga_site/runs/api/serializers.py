@@ -42,10 +42,16 @@ class RunSummarySerializer(serializers.ModelSerializer):
 
 class RunSerializer(RunSummarySerializer):
     steps = StepSerializer(source="journal", many=True, read_only=True)
+    own_words = serializers.SerializerMethodField(
+        help_text="No tool was called for the answer, so it rests on no data."
+    )
 
     class Meta(RunSummarySerializer.Meta):
-        fields = [*RunSummarySerializer.Meta.fields, "result", "details", "steps"]
+        fields = [*RunSummarySerializer.Meta.fields, "result", "own_words", "details", "steps"]
         read_only_fields = fields
+
+    def get_own_words(self, run: Run) -> bool:
+        return bool(run.details.get("own_words"))
 
 
 class RunFilters(DatedFilters):

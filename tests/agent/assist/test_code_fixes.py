@@ -2,9 +2,8 @@ from io import StringIO
 
 import pytest
 
-from agent.assist.code_fixes import mended, with_writes_as_result
+from agent.assist.code_fixes import with_writes_as_result, without_open
 from agent.values import to_json
-from tests.agent.sandbox.test_interpreter import MOMENT, run
 
 
 @pytest.mark.parametrize(
@@ -41,13 +40,7 @@ def test_a_file_that_is_opened_reads_as_in_cpython(ask, model, home, code):
     ],
 )
 def test_a_file_that_may_be_written_or_read_twice_is_left_alone(code):
-    assert mended(code) == code
-
-
-@pytest.mark.parametrize("kind", ["datetime", "datetime.datetime"])
-def test_the_clocks_that_the_sandbox_lacks_are_rewritten(kind):
-    code = f"result = [{kind}.today().date(), {kind}.utcnow().tzinfo, {kind}.utcfromtimestamp(86400).isoformat()]"
-    assert run(mended(code)).result == [str(MOMENT.today), None, "1970-01-02T00:00:00"]
+    assert without_open(code) == code
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent.assist.code_fixes import last_value, mended
 from agent.llm.prompts import code_in
 from agent.sandbox.interpreter import sets_result
+from agent.solver.sandbox_rewrites import rewritten
 from agent.tools.registry import refresh, toolbox_for
 from agent.tools.signatures import signatures
 from agent.values import leaves
@@ -79,12 +79,11 @@ def damaged(value, dice):
 
 
 @given(st.lists(st.sampled_from(PIECES), max_size=8).map("".join))
-def test_any_reply_gives_code_or_none_and_mending_only_adds_to_it(text):
+def test_any_reply_gives_code_or_none_and_rewriting_keeps_its_result(text):
     for reply in (text, block(text), block(f"result = {text}1")):
         code = code_in(reply)
         assert all(word in reply for word in code.split())
-        assert sets_result(mended(code)) == sets_result(code)
-        assert not (last_value(code) and sets_result(code))
+        assert sets_result(rewritten(code)) == sets_result(code)
 
 
 @pytest.mark.parametrize("stages", [False, True])

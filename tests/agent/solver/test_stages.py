@@ -6,7 +6,7 @@ from agent.runs.assignment import STAGES, Brief
 from agent.solver.stages.reviewing import is_faithful
 from tests.agent.solver.solving import solved
 from tests.support.loopback import Response
-from tests.support.scripted_model import block
+from tests.support.scripted_model import block, completion
 
 TASK, COUNT = "count the tickets", "result = len(helpdesk_list_tickets())"
 BEFORE = ["task_analyzer", "task_decomposition", "api_shortlist"]
@@ -72,24 +72,15 @@ def test_each_stage_takes_its_own_guidelines(staged, owner, model):
 def test_stages_that_answer_nonsense_are_done_without(ask, model, helpdesk, configure):
     configure(features={"cuga_mode": "accurate"}, advanced_features={"lite_mode": False})
     model.codes(TASK, COUNT)
-    assert ask(TASK).answer == "120"
+    run = ask(TASK)
+    assert run.answer == "120" and "unchecked" in run.steps.filter(kind="note").first().output
 
 
-@pytest.mark.parametrize(
-    ("steps", "handed_on"),
-    [
-        (["List the tickets", "Count them"], True),
-        (["helpdesk_list_tickets(priority='low')", "Count the tickets"], False),
-        (["Sort the poems by pages"], False),
-    ],
-)
-def test_the_local_model_gets_only_a_plan_that_is_in_words_and_about_the_task(
-    staged, ask, model, monkeypatch, steps, handed_on
-):
-    monkeypatch.setattr("agent.solver.stages.pipeline.uses_local_model", lambda: True)
-    staged("fast", steps={"steps": steps})
-    assert ask(TASK).result == 120
-    assert (steps[0] in model.prompts[-1]) is handed_on
+@pytest.mark.parametrize("field", ["steps", "verdict"])
+def test_a_plan_or_verdict_that_is_cut_off_is_an_error(staged, ask, field):
+    staged("balanced", **{field: completion(json.dumps(REPLIES[field]), "length")})
+    run = ask(TASK)
+    assert run.status == "failed" and "cut off" in run.error
 
 
 @pytest.mark.parametrize(

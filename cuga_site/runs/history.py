@@ -1,0 +1,41 @@
+"""What came before a run in its conversation."""
+
+from collections import defaultdict
+
+from django.db.models import Q
+
+from agent.models import Run, Step
+from agent.runs.assignment import Turn
+from agent.runs.execution import Execution
+from agent.runs.trace import AGENT
+from agent.solver.tool_shortlist import FIND_TOOLS
+from agent.values import Json
+
+MOST_TURNS = 200  # the prompt's budget of tokens ends the history sooner
+
+
+def history_of(execution: Execution) -> tuple[list[Turn], Json]:
+    """The earlier tasks, oldest first, and the last result that any of them had."""
+    run = execution.run
+    if not run.conversation_id:
+        return [], None
+    earlier = Run.objects.filter(conversation=run.conversation_id, created_at__lt=run.created_at, dry=False)
+    ended = earlier.filter(status__in=Run.ENDED).exclude(route=Run.Route.SAVE).exclude(sequels=run)
+    ids = execution.journal.decide("history", lambda: list(ended.values_list("pk", flat=True)[:MOST_TURNS]))
+    turns, programs = earlier.filter(pk__in=ids), defaultdict(list)
+    blocks = Step.objects.filter(run__in=ids, kind=Step.Kind.CODE, name=AGENT, state=Step.State.DONE)
+    for run_id, code in blocks.values_list("run", "input"):
+        programs[run_id].append(str(code))
+    history = [
+        Turn(task, f"The task was not done. {error}" if error else answer, "\n".join(programs[run_id]))
+        for run_id, task, answer, error in turns.reverse().values_list("pk", "task", "answer", "error")
+    ]
+    results = turns.filter(status=Run.Status.SUCCEEDED).values_list("result", flat=True).iterator(1)
+    return history, next((result for result in results if result is not None), None)
+
+
+def rests_on_data(run: Run) -> bool:
+    """Whether a tool was called for the run, or earlier in its conversation."""
+    runs = Q(run__conversation=run.conversation_id, run__created_at__lte=run.created_at)
+    calls = Step.objects.filter(runs if run.conversation_id else Q(run=run), kind=Step.Kind.CALL)
+    return calls.exclude(name=FIND_TOOLS).exists()
