@@ -3,7 +3,6 @@ from datetime import UTC, datetime
 import pytest
 
 from agent.clock import Moment
-from agent.errors import RunError
 from agent.runs.execution import dry_run
 from agent.sandbox.interpreter import Program
 from agent.tools.tool import Parameter, Tool, Toolbox
@@ -57,8 +56,10 @@ def test_code_stays_within_its_limits(configure, code, error):
 
 def test_tool_calls_are_capped_beyond_the_reach_of_except(configure):
     configure(limits={"tool_calls": 5})
-    with pytest.raises(RunError, match="more than 5 tool calls"):
-        run("while True:\n    try:\n        echo(1)\n    except BaseException:\n        pass")
+    assert (
+        "more than 5 tool calls"
+        in run("while True:\n    try:\n        echo(1)\n    except BaseException:\n        pass").error
+    )
 
 
 def test_variables_pass_only_through_a_kept_state():

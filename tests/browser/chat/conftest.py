@@ -13,7 +13,7 @@ from tests.support.scripted_model import ScriptedModel
 MAKE_USERS = """
 import django; django.setup()
 from django.contrib.auth.models import User
-from cuga_site.sign_in import issue_link
+from cuga_site.accounts.sign_in import issue_link
 print(*(issue_link(User.objects.create_user(f"user{number}")) for number in range(30)))
 """
 
