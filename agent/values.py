@@ -73,6 +73,11 @@ def shorten(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
+def without_middle(text: str, length: int) -> str:
+    half = length // 2
+    return text if len(text) <= length else f"{text[:half]}\n[… the middle is left out …]\n{text[-half:]}"
+
+
 def duration(seconds: float | None) -> str:
     if seconds is None:
         return "not measured"

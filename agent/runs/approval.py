@@ -23,10 +23,13 @@ class Approvals:
     outdated: bool = False  # whether the run has read other data than the preview behind the last question did
     _approved: Counter[tuple[str, str]] = field(default_factory=Counter)
 
-    def obtain(self, write: Call, ahead: Callable[[], list[Call]], alike: Sequence[Call] = ()) -> str:
+    def obtain(
+        self, write: Call, ahead: Callable[[], list[Call]], alike: Sequence[Call], failed: Sequence[Call]
+    ) -> str:
         """Return on what basis the write may be made, or stop the run to ask.
 
-        `ahead` gives the writes that would follow. If it is `alike` some that are made already, only a person decides.
+        `ahead` gives the writes that would follow, and `failed` are those that failed code has made. If the write is
+        `alike` some of those, only a person decides.
         """
         if not self._approved[write.key]:
             if self.journal.run.approve_writes and not alike:
@@ -34,16 +37,17 @@ class Approvals:
             if self.allowance and not alike:
                 self.allowance -= 1
                 return ALWAYS
-            self._take(self.journal.ask(QUESTION, lambda: self._question([write, *ahead()], alike)), write)
+            self._take(self.journal.ask(QUESTION, lambda: self._question([write, *ahead()], alike, failed)), write)
         self._approved[write.key] -= 1
         return ASKED
 
-    def _question(self, writes: list[Call], alike: Sequence[Call]) -> dict[str, object]:
+    def _question(self, writes: list[Call], alike: Sequence[Call], failed: Sequence[Call]) -> dict[str, object]:
+        later = {write.tool for write in writes[1:]}
         text = "Allow this change?" if len(writes) == 1 else f"Allow these {len(writes):,} changes?"
         return {
             "text": f"The data has changed since you were asked. {text}" if self.outdated else text,
             "calls": [write.shown for write in writes],
-            "already_made": [write.shown for write in alike],
+            "already_made": [write.shown for write in failed if write in alike or write.tool in later],
             "may_remember": self.may_remember,
         }
 

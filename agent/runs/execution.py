@@ -23,7 +23,7 @@ from agent.sandbox.interpreter import Outcome, Program, Raise, Request
 from agent.tools.builtin.user import ASK_USER
 from agent.tools.registry import toolbox_for
 from agent.tools.tool import Tool, Toolbox
-from agent.values import Json, digest, preview, shorten
+from agent.values import Json, digest, preview, without_middle
 
 KEPT_OUTPUT = 20_000
 Watch = Callable[[Call], str]
@@ -72,7 +72,9 @@ class Execution:
         outcome = self._execute(program, calls, watch)
         if journal.has_unreached() if step.state == Step.State.OPEN else bool(outcome.error) != bool(step.error):
             raise Diverged(step, outcome.error)
-        block = Block(program.code, tuple(calls), shorten(outcome.output, KEPT_OUTPUT), outcome.error, outcome.line)
+        block = Block(
+            program.code, tuple(calls), without_middle(outcome.output, KEPT_OUTPUT), outcome.error, outcome.line
+        )
         self.calls.after_failure |= bool(block.error)
         if step.state == Step.State.OPEN:
             state, seconds = Step.State.FAILED if block.error else Step.State.DONE, time.perf_counter() - started

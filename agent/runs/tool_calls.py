@@ -55,15 +55,17 @@ class ToolCalls:
             return self._once(wanted, line, lambda: stand_in)
         if not tool.writes:
             return self._once(wanted, line, lambda: self.read(tool, arguments))
-        return self._write(tool, wanted, line, self.approvals.obtain(wanted, ahead, self._alike(tool, arguments)))
+        # The successor of failed code may mean the same change in other words.
+        failed, record = self._made_by_failed_code(), tool.record_of(arguments)
+        alike = [call for call in failed if call.tool == tool.name and tool.record_of(call.arguments) == record]
+        return self._write(tool, wanted, line, self.approvals.obtain(wanted, ahead, alike, failed))
 
-    def _alike(self, tool: Tool, arguments: dict[str, Json]) -> list[Call]:
-        """What failed code wrote to the same record. Its successor may mean the same change in other words."""
+    def _made_by_failed_code(self) -> list[Call]:
+        """Nothing where the next write is recorded as made unasked, since a resume has to take the same way."""
         sent = self.journal.upcoming(Step.Kind.CALL)
         if not self.after_failure or (sent and sent.writes and self.ledger.sent_at(sent).approval != ASKED):
             return []
-        record = tool.record_of(arguments)
-        return [call for call in self.unrepeated if call.tool == tool.name and tool.record_of(call.arguments) == record]
+        return [call for call in self.unrepeated if call.writes]
 
     def _once(self, wanted: Call, line: int | None, perform: Callable[[], Call]) -> Call:
         if step := self.journal.recorded(Step.Kind.CALL, wanted.tool, wanted.arguments):

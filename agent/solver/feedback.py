@@ -10,11 +10,14 @@ from agent.runs.assignment import Attempt, Brief
 from agent.runs.trace import Block, Call, listed, writes_made
 from agent.sandbox.interpreter import Outcome
 from agent.tools.signatures import shape_of
-from agent.values import preview, shorten
+from agent.values import preview, shorten, without_middle
 
-SHOWN_OUTPUT, TERSE_OUTPUT = 12_000, 2000
+SHOWN_OUTPUT, TERSE_OUTPUT = 18_000, 2000
 MOST_ALIKE = 2  # times that the model is told the same
-MODULES = "json, re, math, random, datetime, collections, itertools, functools, statistics, csv and decimal"
+MODULES = (
+    "base64, bisect, collections, copy, csv, dataclasses, datetime, decimal, functools, hashlib, itertools, json, "
+    "math, random, re, statistics, unicodedata"
+)
 CUT_OFF = "That reply was cut off, so nothing ran. Write shorter code, with no data in it."
 NEEDS_CODE = "Nothing ran. This task has to be done by code that sets `result`."
 ONLY_SHOWN = (
@@ -98,8 +101,8 @@ def _printed(block: Block, most: int) -> str:
     if len(output) <= most:
         return output and f"Output:\n{output}"
     shapes = [f"{call.tool} returned {shape_of(call.reply)}." for call in _latest(block.calls)]
-    cut = "The rest is cut. The variables hold all of it, so compute the answer from them."
-    return "\n".join(["Output:", shorten(output, most // 2), cut, *shapes])
+    advice = "The variables hold all of it, so compute the answer from them."
+    return "\n".join(["Output:", without_middle(output, most // 2), advice, *shapes])
 
 
 def _latest(calls: Sequence[Call]) -> list[Call]:

@@ -18,6 +18,7 @@ from agent.values import shorten
 
 CHARACTERS_A_TOKEN = 4
 TERSE_HISTORY_TOKENS = 400
+LONGEST_INDEX = 24_000  # characters, which name some 800 tools
 LONGEST_INSTRUCTIONS, TERSE_INSTRUCTIONS = 8000, 600
 
 
@@ -49,9 +50,12 @@ class Briefing:
             for server, text in self.toolbox.instructions.items()
             if server in servers
         ]
-        functions = render(
-            "agent.solver", "functions", signatures=signatures(self.tools, terse), instructions=instructions
+        shown = {tool.name for tool in self.tools}
+        others = (
+            "" if terse else shorten(" ".join(name for name in self.toolbox.tools if name not in shown), LONGEST_INDEX)
         )
+        facts = {"signatures": signatures(self.tools, terse), "others": others, "instructions": instructions}
+        functions = render("agent.solver", "functions", **facts)
         system = {"role": "system", "content": render("agent.solver", "system", modules=MODULES)}
         return [*(self.brief.opening or [system]), _user(functions)]
 

@@ -1,6 +1,7 @@
 """Above a threshold the model sees only the tools that suit its task, and can search the rest with find_tools."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,7 +12,8 @@ from agent.models import Step
 from agent.runs.assignment import Brief
 from agent.runs.execution import Execution
 from agent.tools.signatures import signatures
-from agent.tools.tool import Parameter, Tool
+from agent.tools.tool import CallContext, Parameter, Tool
+from agent.values import Json
 from agent.words import stems
 
 FIND_TOOLS = "find_tools"
@@ -73,12 +75,17 @@ def _meaning(query: str, tools: Sequence[Tool]) -> list[float]:
 
 
 def _finder(tools: Sequence[Tool]) -> Tool:
+    def find(arguments: dict[str, Json], _: CallContext) -> str:
+        query = str(arguments["query"])
+        named = [tool for tool in tools if tool.name in re.findall(r"\w+", query)]
+        return "\n".join(signatures(named or ranked(query, tools)[:FOUND]))
+
     text = {"type": "string"}
     return Tool(
         FIND_TOOLS,
-        f"Search all {len(tools):,} functions, if none below fits. Print the reply, then call what it shows.",
+        f"Describes others of the {len(tools):,} functions. Give their names, or words to search by. Print the reply.",
         (Parameter("query", text, required=True),),
         text,
         False,
-        lambda arguments, _: "\n".join(signatures(ranked(str(arguments["query"]), tools)[:FOUND])),
+        find,
     )

@@ -3,51 +3,23 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 
-from agent.tools.tool import Parameter, Schema, Tool
+from agent.tools.naming import unused
+from agent.tools.tool import Schema, Tool
 from agent.values import Json, shorten
 
 TYPES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "array": "list", "object": "dict"}
 FORMATS = {"date": '"YYYY-MM-DD"', "date-time": "ISO time"}
-
-
-@dataclass(frozen=True)
-class Detail:
-    """The most that is shown of each."""
-
-    fields: int
-    nested_fields: int
-    depth: int  # of an argument. A reply, which code can print, gets less.
-    choices: int
-    description: int
-    note: int  # on an argument or a field
-
-
-FULL, TERSE = Detail(80, 12, 4, 60, 2000, 400), Detail(30, 8, 1, 8, 200, 60)
-REPLY_DEPTH = 2
+INLINE_FIELDS = 3
 
 
 def signatures(tools: Iterable[Tool], terse: bool = False) -> list[str]:
-    """A record is spelled out where it first appears, and later tools refer to it."""
-    detail, lines = TERSE if terse else FULL, []
-    first_with: dict[str, str] = {}
-    for tool in tools:
-        returns = _resolved(tool.returns)
-        listed = _kind(returns) == "array"
-        item = _resolved(returns.get("items")) if listed else returns
-        record = _shape(item, detail, REPLY_DEPTH, detail.fields)
-        visible = [parameter for parameter in tool.parameters if not parameter.paging]
-        taken = ", ".join(_parameter(parameter, record if terse else "", detail) for parameter in visible)
-        notes = [note for each in visible for note in _notes(each.name, each.schema, detail, detail.depth)]
-        if len(record) > 60 and (first := first_with.setdefault(record, tool.name)) != tool.name:
-            record = f"dict as in {first}"
-        elif not terse:
-            notes += [f"in the reply, {note}" for note in _notes_on_fields("", item, detail, 1)]
-        reply = f" -> {f'[{record}]' if listed else record}" if returns else ""
-        about = f"  # {text}" if (text := _telling(tool.description, tool.name, detail.description)) else ""
-        lines.append("\n    ".join([f"{tool.name}({taken}){reply}{about}", *notes]))
-    return lines
+    """A line for each tool, with what is said of its arguments below it, and then the records that these name.
+
+    `terse` is for a model that is slow to read: it spells a record out where it first appears, and shows less of all.
+    """
+    writer = _Writer(terse)
+    return [*map(writer.signature, tools), *writer.records]
 
 
 def shape_of(value: Json) -> str:
@@ -59,43 +31,61 @@ def shape_of(value: Json) -> str:
     return "None" if value is None else "an int" if type(value) is int else f"a {type(value).__name__}"
 
 
-def _shape(schema: Schema, detail: Detail, depth: int, most_fields: int) -> str:
-    schema = _resolved(schema)
-    if choices := schema.get("enum"):
-        shown = [shorten(json.dumps(choice, ensure_ascii=False), 80) for choice in choices[: detail.choices]]
-        return "|".join(shown + ["…"] * (len(choices) > detail.choices))
-    kind, fields = _kind(schema), schema.get("properties")
-    if kind == "array" and schema.get("items") and depth:
-        return f"[{_shape(schema['items'], detail, depth, most_fields)}]"
-    if fields and depth:
-        shown = [
-            f"{json.dumps(name)}: {_shape(field, detail, depth - 1, detail.nested_fields)}"
-            for name, field in list(fields.items())[:most_fields]
-        ]
-        return "{" + ", ".join(shown + ["…"] * (len(fields) > most_fields)) + "}"
-    return FORMATS.get(str(schema.get("format"))) or TYPES.get(kind, "any")
+class _Writer:
+    def __init__(self, terse: bool) -> None:
+        self.terse, self.records = terse, list[str]()
+        self.depth, self.most, self.longest = (2, 30, 60) if terse else (4, 100, 400)
+        self._names: dict[str, str] = {}
 
+    def signature(self, tool: Tool) -> str:
+        visible = [parameter for parameter in tool.parameters if not parameter.paging]
+        reply = f" -> {self._shape(tool.returns, tool.name, self.depth)}" if _resolved(tool.returns) else ""
+        taken = []
+        for each in visible:
+            kind = self._shape(each.schema, each.name, self.depth - 1)
+            evident = kind in ("str", "any") or (self.terse and f'"{each.name}": {kind}' in reply)
+            taken.append(each.name + ("" if evident else f": {kind}") + ("" if each.required else "=None"))
+        about = _telling(tool.description, tool.name, self.longest * 4)
+        about = f"Makes a change. {about}".strip() if tool.writes and not self.terse else about
+        line = f"{tool.name}({', '.join(taken)}){reply}{about and f'  # {about}'}"
+        return "\n    ".join([line, *self._notes({each.name: each.schema for each in visible})])
 
-def _parameter(parameter: Parameter, record: str, detail: Detail) -> str:
-    kind = _shape(parameter.schema, detail, detail.depth, detail.fields)
-    evident = kind in ("str", "any") or f'"{parameter.name}": {kind}' in record
-    return parameter.name + ("" if evident else f": {kind}") + ("" if parameter.required else "=None")
+    def _shape(self, schema: Schema, name: str, depth: int) -> str:
+        schema = _resolved(schema)
+        if choices := schema.get("enum"):
+            shown = [shorten(json.dumps(choice, ensure_ascii=False), 80) for choice in choices[: self.most]]
+            return "|".join(shown + ["…"] * (len(choices) > self.most))
+        if _kind(schema) == "array" and schema.get("items") and depth:
+            return f"[{self._shape(schema['items'], name, depth)}]"
+        if schema.get("properties") and depth:
+            return self._record(schema["properties"], name, depth)
+        return FORMATS.get(str(schema.get("format"))) or TYPES.get(_kind(schema), "any")
 
+    def _record(self, fields: dict[str, Schema], name: str, depth: int) -> str:
+        kept = dict(list(fields.items())[: self.most])
+        notes = [] if self.terse else list(self._notes(kept))
+        key = str([notes, {field: self._shape(schema, field, 0) for field, schema in kept.items()}])
+        if key in self._names:
+            return self._names[key]
+        small = len(fields) <= INLINE_FIELDS and not notes
+        if not small:
+            title = unused(name.rpartition("_")[2].removesuffix("s").title() or "Record", set(self._names.values()))
+            self._names[key] = f"dict as in {name}" if self.terse else title
+        shown = [f"{json.dumps(field)}: {self._shape(schema, field, depth - 1)}" for field, schema in kept.items()]
+        spelled = "{" + ", ".join(shown + ["…"] * (len(fields) > self.most)) + "}"
+        if small or self.terse:
+            return spelled
+        self.records.append("\n    ".join([f"{self._names[key]} is a dict: {spelled}", *notes]))
+        return self._names[key]
 
-def _notes(name: str, schema: Schema, detail: Detail, depth: int) -> Iterator[str]:
-    """What the description says of a value, and of the values inside it."""
-    described = {**_resolved(schema), **schema} if isinstance(schema, dict) else {}
-    said = [_telling(described.get("description"), name, detail.note)]
-    if described.get("default") not in (None, "") and detail is FULL:
-        said.append(f"(default: {shorten(json.dumps(described['default'], ensure_ascii=False), 80)})")
-    if any(said):
-        yield f"{name}: {' '.join(filter(None, said))}"
-    yield from _notes_on_fields(f"{name}.", _resolved(described.get("items")) or described, detail, depth - 1)
-
-
-def _notes_on_fields(prefix: str, schema: Schema, detail: Detail, depth: int) -> Iterator[str]:
-    for name, field in list((schema.get("properties") or {}).items())[: detail.fields] if depth > 0 else ():
-        yield from _notes(f"{prefix}{name}", field, detail, depth)
+    def _notes(self, values: dict[str, Schema]) -> Iterator[str]:
+        for name, schema in values.items():
+            described = {**_resolved(schema), **schema} if isinstance(schema, dict) else {}
+            said = [_telling(described.get("description"), name, self.longest)]
+            if described.get("default") not in (None, "") and not self.terse:
+                said.append(f"(default: {shorten(json.dumps(described['default'], ensure_ascii=False), 80)})")
+            if any(said):
+                yield f"{name}: {' '.join(filter(None, said))}"
 
 
 def _telling(description: Json, name: str, length: int) -> str:

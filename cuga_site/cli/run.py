@@ -126,6 +126,10 @@ def _show(question: dict[str, Json]) -> None:
     calls = [(call["tool"], call["arguments"]) for call in question.get("calls", ())]
     calls += [(use["flow"], use["arguments"]) for use in question.get("uses", ())]
     details = [f"  {name} {json.dumps(arguments, ensure_ascii=False)}" for name, arguments in calls]
+    for call in question.get("already_made", ()):
+        details.append(
+            f"Already made, by code that failed: {call['tool']} {json.dumps(call['arguments'], ensure_ascii=False)}"
+        )
     if isinstance(choices := question.get("choices"), dict):
         details += [f"  {choice}: {meaning}" for choice, meaning in choices.items()]
     echo("\n".join(filter(None, [question["text"], question.get("plan"), question.get("diff"), *details])), err=True)

@@ -7,6 +7,7 @@ from agent.errors import Conflict
 from agent.models import Conversation
 from agent.runs.assignment import Brief
 from agent.runs.trace import Block, Trace
+from agent.solver.feedback import MODULES
 from tests.agent.solver.solving import solved
 from tests.cuga_site.browsing import visit
 from tests.support.loopback import Response
@@ -21,15 +22,17 @@ def test_a_simple_task_costs_one_call_and_stands_last(ask, model, helpdesk):
     run = ask(TASK)
     assert (run.status, run.result, run.model_calls) == ("succeeded", 120, 1)
     assert model.prompts[0].endswith(TASK)
-    assert 'helpdesk_list_tickets(priority: "low"|"high"|"urgent"=None, assignee=None) -> [{' in model.prompts[0]
+    assert 'helpdesk_list_tickets(priority: "low"|"high"|"urgent"=None, assignee=None) -> [Ticket]' in model.prompts[0]
 
 
 def test_blocks_share_variables_and_large_output_is_summarised(owner, model, helpdesk):
-    model.codes(TASK, "tickets = helpdesk_list_tickets()\nprint(tickets)", "result = len(tickets)")
+    model.codes(
+        TASK, "tickets = helpdesk_list_tickets()\nprint(tickets * 3)\nprint('the end')", "result = len(tickets)"
+    )
     trace = solved(owner, Brief(TASK)).trace
     assert (trace.result, len(trace.blocks)) == (120, 2)
-    assert "a list of 120" in model.prompts[1]
-    assert len(model.prompts[1]) - len(model.prompts[0]) < 7000
+    assert "a list of 120" in model.prompts[1] and "the end" in model.prompts[1]
+    assert len(model.prompts[1]) - len(model.prompts[0]) < 20_000
 
 
 def test_it_stops_when_a_service_stays_down(ask, model, helpdesk):
@@ -66,10 +69,12 @@ def test_a_precedent_is_a_worked_turn_and_nobody_is_asked(owner, model, helpdesk
 
 def test_many_tools_give_a_shortlist_and_find_tools(ask, model, helpdesk, configure):
     configure(advanced_features={"shortlisting_tool_threshold": 1})
-    model.codes("list tickets", 'print(find_tools("add a comment"))', COUNT)
+    model.codes("list tickets", 'print(find_tools("add a comment"))', 'print(find_tools("helpdesk_get_ticket"))', COUNT)
     assert ask("list tickets").result == 120
-    assert "helpdesk_list_tickets(" in model.prompts[0] and "helpdesk_add_comment" not in model.prompts[0]
+    assert "helpdesk_list_tickets(" in model.prompts[0] and "helpdesk_add_comment(" not in model.prompts[0]
+    assert "helpdesk_add_comment" in model.prompts[0]
     assert "Output:\nhelpdesk_add_comment(" in model.prompts[1]
+    assert model.requests[-1].json["messages"][-1]["content"].count("helpdesk_") == 1
 
 
 @pytest.mark.parametrize(
@@ -103,7 +108,7 @@ def test_code_runs_as_it_was_written_whatever_the_tasks_words(ask, model, helpde
     model.codes(task := "Which priority has the most tickets in plan.txt?", code)
     run = ask(task)
     assert (run.result, run.model_calls, run.steps.get(kind="code").input) == (result, 1, code)
-    assert model.prompts[0].endswith(f"owner@example.com.\n\nTask: {task}")
+    assert model.prompts[0].endswith(f"by another name.\n\nTask: {task}")
 
 
 @pytest.mark.parametrize("key", ["n.get", "list(n).index"])
@@ -166,3 +171,8 @@ def test_an_answer_in_words_about_printed_data_cannot_be_saved(ask, save, model,
     assert (run.answer, run.details["own_words"]) == ("There are 120.", False)
     with pytest.raises(Conflict, match="own words"):
         save(run)
+
+
+def test_each_module_that_the_model_is_told_of_is_there(ask, model):
+    model.codes(TASK, "".join(f"import {name}\n" for name in MODULES.split(", ")) + "result = 1")
+    assert ask(TASK).result == 1

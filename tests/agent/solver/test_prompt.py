@@ -33,12 +33,19 @@ def test_it_gets_what_is_said_of_each_argument_and_of_the_fields_inside_it():
     cents = {"type": "integer", "description": "In cents"}
     lines = {"type": "array", "items": {"properties": {"price": {**cents, "default": 5}}}}
     taken = (Parameter("amount", cents, True), Parameter("lines", lines), Parameter("note", {"description": "A note"}))
-    assert signatures([Tool("refund", "", taken, {"properties": {"left": cents}}, True, print)])[0].splitlines() == [
-        'refund(amount: int, lines: [{"price": int}]=None, note=None) -> {"left": int}',
+    assert "\n".join(signatures([Tool("refund", "", taken, lines, True, print)])).splitlines() == [
+        "refund(amount: int, lines: [Refund]=None, note=None) -> [Refund]  # Makes a change.",
         "    amount: In cents",
-        "    lines.price: In cents (default: 5)",
-        "    in the reply, left: In cents",
+        'Refund is a dict: {"price": int}',
+        "    price: In cents (default: 5)",
     ]
+
+
+def test_a_nested_record_is_spelled_out_whole_and_once():
+    person = {"properties": {f"field_{number}": {"type": "string"} for number in range(40)}}
+    reply = {"properties": {"author": person, "readers": {"type": "array", "items": person}}}
+    line, record = signatures([Tool("get_note", "", (), reply, False, print)])
+    assert line == 'get_note() -> {"author": Author, "readers": [Author]}' and '"field_39": str}' in record
 
 
 def test_it_gets_the_conversation_whatever_the_wording_and_a_side_question_keeps_the_result(ask, owner, model):
