@@ -45,13 +45,6 @@ class Execution:
         self.journal, self.run = journal, journal.run
         self.calls = ToolCalls(journal, dry or self.run.dry, samples)
 
-    @classmethod
-    def for_trial(cls, toolbox: Toolbox, recorded: Sequence[Call]) -> "Execution":
-        execution = cls(Journal(Run(owner_id=toolbox.user_id)), dry=True, samples=recorded)
-        execution.toolbox = toolbox
-        execution.calls.answer_from(recorded)
-        return execution
-
     @cached_property
     def toolbox(self) -> Toolbox:
         return toolbox_for(self.run.owner)
@@ -82,13 +75,6 @@ class Execution:
                 step, state=state, output=block.output, error=block.error, line=block.line, seconds=seconds
             )
         return block, outcome
-
-    def try_out(self, program: Program) -> Trial:
-        calls: list[Call] = []
-        try:
-            return Trial(self._execute(program, calls), calls)
-        except RunError as stopped:
-            return Trial(Outcome(error=str(stopped)), calls)
 
     def ask_model(self, stage: str, prompt: Prompt) -> Reply:
         if step := self.journal.recorded(Step.Kind.MODEL, stage):
@@ -155,13 +141,16 @@ class Execution:
 
         What it reads on the way is journaled. The run has to read that again, since its writes will have come between.
         """
-        trial = Execution.for_trial(self.toolbox, [*made, *self.calls.unrepeated])
-        later = trial.try_out(replace(program, keep_state=False))
-        fresh = [call for call in later.calls[len(made) + 1 :] if not call.repeated and not is_marked(call.arguments)]
-        for read in (call for call in fresh if not call.writes):
+        reads: dict[tuple[str, str], Call] = {}
+        known = [*made, *self.calls.unrepeated]
+        calls = _try_out(replace(program, keep_state=False), self.toolbox, known, reads, live=True).calls
+        for read in reads.values():
             seen = {"output": digest(read.reply), "preview": preview(read.reply), "error": read.error}
             self.journal.add(Step.Kind.PREVIEW, read.tool, input=read.arguments, abridged=True, **seen)
-        return [call for call in fresh if call.writes]
+        if len(calls) >= config().limits.tool_calls:  # such as a loop that waits for a write to show
+            return []
+        later = (call for call in calls[len(made) + 1 :] if call.writes and not call.repeated)
+        return [call for call in later if not is_marked(call.arguments)]
 
     def _compare_with_preview(self, call: Call) -> None:
         if (seen := self.journal.upcoming(Step.Kind.PREVIEW, call.tool)) and seen.input == call.arguments:
@@ -174,15 +163,28 @@ def dry_run(program: Program, toolbox: Toolbox, recorded: Sequence[Call] = (), l
 
     Recorded calls answer first, and a recorded read answers again. Other reads are made if `live`, and else fail.
     """
-    execution, reads = Execution.for_trial(toolbox, recorded), {call.key: call for call in recorded if not call.writes}
-    read_live = execution.calls.read
+    return _try_out(program, toolbox, recorded, {call.key: call for call in recorded if not call.writes}, live)
+
+
+def _try_out(
+    program: Program, toolbox: Toolbox, recorded: Sequence[Call], reads: dict[tuple[str, str], Call], live: bool
+) -> Trial:
+    """Nothing is written, so no read is made twice: `reads` gathers them."""
+    execution = Execution(Journal(Run(owner_id=toolbox.user_id)), dry=True, samples=recorded)
+    read_live, calls = execution.calls.read, list[Call]()
 
     def read(tool: Tool, arguments: dict[str, Json]) -> Call:
         unrecorded = Call(tool.name, arguments, error="no reply is recorded")
-        return reads.get(unrecorded.key) or (read_live(tool, arguments) if live else unrecorded)
+        if unrecorded.key not in reads:
+            reads[unrecorded.key] = read_live(tool, arguments) if live else unrecorded
+        return reads[unrecorded.key]
 
-    execution.calls.read = read
-    return execution.try_out(program)
+    execution.toolbox, execution.calls.read = toolbox, read
+    execution.calls.answer_from(recorded)
+    try:
+        return Trial(execution._execute(program, calls), calls)
+    except RunError as stopped:
+        return Trial(Outcome(error=str(stopped)), calls)
 
 
 def _no_such_tool(name: str, toolbox: Toolbox) -> str:

@@ -178,3 +178,10 @@ def test_a_run_is_its_owners_alone(do, api, owner, teammate, client):
         401,
     ]
     assert api(teammate).post(f"{path}answer/", {"approve": True}).status_code == 404
+
+
+def test_a_loop_that_waits_for_its_own_write_is_previewed_with_one_read(do, reply, helpdesk, configure):
+    configure(limits={"tool_calls": 20})
+    run = do("while helpdesk_get_ticket(1001)['hours']:\n    result = helpdesk_update_ticket(1001, hours=0)['id']")
+    assert (len(run.question["calls"]), [each.path for each in helpdesk.requests].count("/tickets/1001")) == (1, 2)
+    assert reply(run, approve=True).result == 1001
