@@ -19,8 +19,9 @@ def noting_lines(code: str) -> str:
 
 
 def with_insertions(code: str, insertions: list[Insertion]) -> str:
+    """Insertions at one place come out in the order given."""
     lines = code.encode().splitlines(keepends=True)  # columns count bytes
-    for line, column, text in sorted(insertions, reverse=True):
+    for line, column, text in sorted(insertions, key=lambda each: each[:2])[::-1]:
         lines[line - 1] = lines[line - 1][:column] + text.encode() + lines[line - 1][column:]
     return b"".join(lines).decode()
 

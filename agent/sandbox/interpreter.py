@@ -16,14 +16,14 @@ from agent.background import THREADS
 from agent.clock import Moment
 from agent.config import config
 from agent.sandbox.coverage import REACHED
-from agent.sandbox.cpython_shims import DEFINITIONS, UNPARSABLE, shadowed_builtins, shimmed
+from agent.sandbox.cpython_shims import ATTRIBUTES, UNPARSABLE, prelude, shadowed_builtins, shimmed, what_to_write
 from agent.values import Json, shorten, storable, to_json
 
 # A thread holds at most two workers, its run's and a rehearsal's, so slow tools never starve a replay.
 # Workers start on demand.
 MAX_WORKERS = 2 * sum(THREADS.values()) + 16
 LAZY_TYPES = "'dict_keys', 'dict_values', 'dict_items', 'range', 'map', 'filter', 'deque', 'chain', 'islice'"
-READ_RESULT = f"list(result) if type(result).__name__ in ({LAZY_TYPES}) else result"
+READ_RESULT = f"_list(result) if _type(result).__name__ in ({LAZY_TYPES}) else result"
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,12 @@ Answer = Callable[[Request], Json | Raise]
 def execute(program: Program, answer: Answer, functions: Container[str]) -> Outcome:
     """Run a program to its end. An exception from `answer` passes through, and abandons the code."""
     printed = monty.CollectString(config().limits.output_characters)
-    code, traced = shimmed(program.traced or program.code), program.traced not in ("", program.code)
+    traced = program.traced not in ("", program.code)
+    try:
+        code = shimmed(program.traced or program.code)
+    except UNPARSABLE as error:
+        message = f"SyntaxError: {getattr(error, 'msg', error) or 'the code is nested too deeply'}"
+        return Outcome(error=storable(message + what_to_write(message)), inner_line=getattr(error, "lineno", None))
     with _session(program.moment) as session:
         try:
             _prepare(session, program)
@@ -110,7 +115,7 @@ def sets_result(code: str) -> bool:
 
     try:
         return sets(ast.parse(code))
-    except UNPARSABLE:  # Monty also takes the syntax of newer Pythons
+    except UNPARSABLE:
         return "result =" in code
 
 
@@ -122,8 +127,11 @@ def _prepare(session: monty.MontySession, program: Program) -> None:
     if program.state:
         session.load_session(program.state)
     else:
-        opening = f"{DEFINITIONS}{REACHED} = set()\n{shimmed(program.library)}"
-        session.feed_run(opening, inputs=dict(program.variables or {}))
+        with_regex = program.keep_state or "= _re" in shimmed(program.library) + shimmed(program.code)
+        opening = f"{prelude('core')}{prelude('regex') if with_regex else ''}{REACHED} = set()"
+        session.feed_run(f"{opening}\n_ATTRIBUTES = {ATTRIBUTES!r}")
+        if program.library or program.variables:
+            session.feed_run(shimmed(program.library), inputs=dict(program.variables or {}))
     for name in shadowed_builtins(program.code):
         session.feed_run(f"try:\n    {name} = {name}\nexcept NameError:\n    pass")
 
@@ -189,7 +197,7 @@ def _failure(error: monty.MontyError, code: str) -> Outcome:
     if not frames or "syntax parser" in message:
         return Outcome(error=message)
     own = [frame.line for frame in frames if frame.filename == frames[0].filename]
-    return Outcome(error=message, line=own[0], inner_line=min(own[-1], code.count("\n") + 1))
+    return Outcome(error=message + what_to_write(message), line=own[0], inner_line=min(own[-1], code.count("\n") + 1))
 
 
 def _session(moment: Moment) -> monty.MontySession:

@@ -1,0 +1,1 @@
+"""Definitions that run inside the sandbox, before the code. They share its namespace, hence the underscores."""
