@@ -131,7 +131,7 @@ def _prepare(session: monty.MontySession, program: Program) -> None:
         opening = f"{prelude('core')}{prelude('regex') if with_regex else ''}{REACHED} = set()"
         session.feed_run(f"{opening}\n_ATTRIBUTES = {ATTRIBUTES!r}")
         if program.library or program.variables:
-            session.feed_run(shimmed(program.library), inputs=dict(program.variables or {}))
+            session.feed_run(shimmed(program.library) or "pass", inputs=dict(program.variables or {}))
     for name in shadowed_builtins(program.code):
         session.feed_run(f"try:\n    {name} = {name}\nexcept NameError:\n    pass")
 

@@ -37,7 +37,7 @@ class _Pattern:
         """Monty skips an empty match that comes right after another match."""
         found = self.engine(string).finditer(string) if self.may_be_empty else []
         ends = {match.end() for match in found} - {match.start() for match in found}
-        ahead = _regex.finditer(self.ahead, string, self.flags) if ends else []
+        ahead = [*_regex.finditer(self.ahead, string, self.flags)] if ends else []
         if len(ahead) > len(string):  # one at every position, and asking each for its place is slow
             return [ahead[end] for end in ends]
         return [match for match in ahead if match.end() in ends]
