@@ -1,45 +1,28 @@
 """Text as people's editors save it."""
 
-import codecs
-from collections.abc import Callable, Iterable
-from functools import partial
 from pathlib import Path
 from typing import TextIO
 
-MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-CHUNK = 2**16
+from charset_normalizer import CharsetMatch, from_bytes
+
+# Left to choose among all encodings, the library misreads short files. Only the wide ones have zero bytes.
+NARROW, WIDE = ["utf_8", "utf_16", "cp1252"], ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]
+SAMPLE = 2**16
 
 
 def decode_text(data: bytes) -> str:
     """Decode a file, with any line ending read as a newline. Raises ValueError for what is not text."""
-    text = data.decode(_encoding(data[:CHUNK], lambda: [data]))
-    return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
+    return str(_reading(data)).replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
 
 
 def open_text(path: Path) -> TextIO:
-    """Like `decode_text`, in steady memory."""
-    with path.open("rb") as file:
-        start = file.read(CHUNK)
-        file.seek(0)
-        return path.open(encoding=_encoding(start, lambda: iter(partial(file.read, CHUNK), b"")))
+    return path.open(encoding=_reading(path.read_bytes()).encoding.replace("utf_8", "utf_8_sig"))
 
 
-def _encoding(start: bytes, chunks: Callable[[], Iterable[bytes]]) -> str:
-    if marked := next((name for mark, name in MARKS if start.startswith(mark)), None):
-        return marked
-    if b"\0" in start:
-        even, odd = start[::2].count(0), start[1::2].count(0)
-        if max(even, odd) < len(start) / 4 or min(even, odd) > len(start) / 50:
-            raise ValueError("it is not a text file")
-        return "utf-16-le" if odd > even else "utf-16-be"
-    try:
-        for _ in codecs.iterdecode(chunks(), "utf-8"):
-            pass
-    except UnicodeDecodeError:
-        return "cp1252"
-    return "utf-8-sig"
+def _reading(data: bytes) -> CharsetMatch:
+    encodings = WIDE if b"\0" in data[:SAMPLE] else NARROW
+    found = from_bytes(data, cp_isolation=encodings, threshold=99, preemptive_behaviour=False)
+    best = min(found, key=lambda match: len(str(match).encode()), default=None)  # a misreading is longer
+    if best is None or "\0" in str(best)[:SAMPLE]:
+        raise ValueError("it is not a text file in UTF-8, UTF-16 or Windows-1252")
+    return best

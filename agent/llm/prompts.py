@@ -1,11 +1,11 @@
 """Prompts are template files beside the package that uses them. An undefined name is an error."""
 
-import json
 import re
 from functools import cache
 from textwrap import dedent
 
 import jinja2
+import json_repair
 
 from agent.values import Json
 
@@ -40,11 +40,13 @@ def fenced(code: str) -> str:
 
 
 def object_in(reply: str) -> dict[str, Json]:
-    """The JSON object of a reply, which prose or a fence may surround, or an empty one."""
+    """The largest JSON object of a reply, or an empty one. An unfinished one is closed, so check `cut_off` first."""
     try:
-        return json.JSONDecoder().raw_decode(reply, reply.index("{"))[0]
+        found = json_repair.loads(reply)
     except (ValueError, RecursionError):
         return {}
+    objects = [each for each in (found if isinstance(found, list) else [found]) if isinstance(each, dict)]
+    return max(objects, key=lambda each: len(str(each)), default={})
 
 
 def strict_schema(**fields: Json) -> Json:
