@@ -55,8 +55,9 @@ class Memory(Section):
 
 
 class Model(Section):
-    timeout: float = setting(120.0, "Seconds that the model may stay silent.", gt=0)
-    max_tokens: int = setting(4000, "The longest reply, reasoning included.", ge=16)
+    timeout: float = setting(300.0, "Seconds that the model may stay silent, keep-alives aside.", gt=0)
+    max_tokens: int = setting(4000, "The longest reply, reasoning aside.", ge=16)
+    reasoning_tokens: int = setting(28_000, "Tokens added to that for a model that is seen to reason.", ge=0)
     history_tokens: int = setting(8000, "The most tokens of the conversation so far in one prompt.", ge=100)
     assist: bool | None = setting(None, "Help a small model with examples and checks. On for the local model only.")
     local: str = setting(

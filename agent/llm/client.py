@@ -2,30 +2,38 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
 from agent.config import config
 from agent.llm.endpoint import Endpoint, ModelError, client_for, find_endpoint
-from agent.llm.failures import NotACompletion, explained, is_overflow, pause_before_retry, refused_option
+from agent.llm.failures import (
+    FailedInside,
+    NotACompletion,
+    Truncated,
+    explained,
+    is_overflow,
+    pause_before_retry,
+    refused_option,
+)
 from agent.llm.prompts import sole_code
-from agent.llm.stream import Received
+from agent.llm.stream import PROGRESS_SECONDS, Progress, Received, receive
 from agent.llm.tool_calls import RUN_PYTHON, as_sent, code_and_problem
+from agent.llm.truncation import was_truncated
 from agent.values import Json
 
 Message = dict[str, str]
-Progress = Callable[[str], None]
-PROGRESS_SECONDS = 0.1
 LOCAL_MAX_TOKENS = 320  # half a minute on two cores; a longer reply of a small model has run away
 
 _refused: defaultdict[Endpoint, set[str]] = defaultdict(set)  # the options that each endpoint does not take
+# Only these get room to reason, since some providers count the whole allowance against a rate limit.
+_reasoning: set[Endpoint] = set()
 
 
 @dataclass(frozen=True)
 class Prompt:
     messages: list[Message]  # one of the assistant may have `code`, and the next then holds its outcome
-    max_tokens: int | None = None  # a hint for short replies
+    max_tokens: int | None = None  # a hint for short replies, reasoning aside
     schema: Json = None  # a JSON schema for the reply, which not every endpoint honours
     temperature: float = 0
     abridged: list[Message] | None = None  # sent instead if the messages overflow the model's context
@@ -43,27 +51,19 @@ class Reply:
 
 def complete(prompt: Prompt, on_progress: Progress = lambda text: None) -> Reply:
     """Stream one reply. `on_progress` gets the text so far, and may raise to abandon the request."""
-    reply = _persist(prompt, on_progress)
-    if reply.cut_off and not reply.text and (prompt.max_tokens or 0) > 1:  # reasoning used up the short allowance
-        longer = _persist(replace(prompt, max_tokens=None), on_progress)
-        return replace(longer, tokens=reply.tokens + longer.tokens)
-    return reply
-
-
-def _persist(prompt: Prompt, on_progress: Progress) -> Reply:
-    """Ask until there is a reply, or a failure that neither waiting nor asking in another way mends."""
     import httpx2
     import openai
 
-    failures, left_out = 0, set[str]()
-    while True:
+    failures, spent, left_out = 0, 0, set[str]()
+    while True:  # until there is a reply, or a failure that neither waiting nor asking in another way mends
         endpoint = find_endpoint(lambda: on_progress(""))
         options = _options(endpoint, prompt, _refused[endpoint] | left_out)
         try:
             received = _request(endpoint, options, on_progress)
-        except (openai.OpenAIError, httpx2.HTTPError, NotACompletion) as error:
-            if is_overflow(error) and "length" not in left_out:  # vLLM counts the allowance for the reply too
-                left_out.add("length")
+            _check_it_was_read(endpoint, options, received.prompt_tokens, on_progress)
+        except (openai.OpenAIError, httpx2.HTTPError, NotACompletion, FailedInside, Truncated) as error:
+            if is_overflow(error) and not isinstance(error, Truncated) and "length" not in left_out:
+                left_out.add("length")  # vLLM counts the allowance for the reply too
             elif is_overflow(error) and prompt.abridged:
                 prompt = replace(prompt, messages=prompt.abridged, abridged=None)
             elif option := refused_option(error, options):
@@ -72,17 +72,24 @@ def _persist(prompt: Prompt, on_progress: Progress) -> Reply:
                 _wait(pause, on_progress)
             else:
                 raise ModelError(explained(error, endpoint)) from error
-        else:
-            _refused[endpoint] |= left_out - {"length"}
-            return _reply(received, prompt)
+            continue
+        _refused[endpoint] |= left_out - {"length"}
+        spent += received.tokens or (len(str(prompt.messages)) + len(received.shown)) // 4
+        if received.reasoned and prompt.max_tokens != 1:  # one token is asked for only to fill a cache
+            _reasoning.add(endpoint)
+        if not received.cut_off or _options(endpoint, prompt, _refused[endpoint] | left_out) == options:
+            return _reply(received, prompt, spent)
 
 
 def _options(endpoint: Endpoint, prompt: Prompt, left_out: set[str]) -> dict[str, Any]:
-    longest = min(prompt.max_tokens or config().model.max_tokens, config().model.max_tokens)
+    limits = config().model
+    longest = min(filter(None, [limits.max_tokens, prompt.max_tokens, endpoint.local and LOCAL_MAX_TOKENS]))
+    longest += limits.reasoning_tokens if endpoint in _reasoning and longest > 1 else 0
+    while f"{longest} tokens" in left_out:
+        longest //= 2
     options: dict[str, Any] = {"temperature": prompt.temperature, "stream": True}
     if "length" not in left_out:
-        name = "max_completion_tokens" if "max_tokens" in left_out else "max_tokens"
-        options[name] = min(longest, LOCAL_MAX_TOKENS) if endpoint.local else longest
+        options["max_completion_tokens" if "max_tokens" in left_out else "max_tokens"] = longest
     if "stream" not in left_out:
         options["stream_options"] = {"include_usage": True}
     if prompt.schema:
@@ -97,32 +104,28 @@ def _options(endpoint: Endpoint, prompt: Prompt, left_out: set[str]) -> dict[str
 
 
 def _request(endpoint: Endpoint, options: dict[str, Any], on_progress: Progress) -> Received:
-    create = client_for(endpoint).chat.completions.create
     try:
-        if not options.get("stream"):
-            return _assemble([create(**options)], on_progress)
-        with create(**options) as chunks:
-            return _assemble(chunks, on_progress)
-    except (ValueError, AttributeError, TypeError) as error:  # the library hands on whatever JSON came
+        with client_for(endpoint).chat.completions.with_streaming_response.create(**options) as response:
+            return receive(response, endpoint.timeout, on_progress)
+    except (ValueError, AttributeError, TypeError, KeyError) as error:  # the library hands on whatever JSON came
         raise NotACompletion(str(error)) from error
 
 
-def _assemble(chunks: Iterable[Any], on_progress: Progress) -> Received:
-    received, reported = Received(), 0.0
-    for chunk in chunks:
-        received.add(chunk)
-        if time.monotonic() - reported > PROGRESS_SECONDS:
-            on_progress(received.shown)
-            reported = time.monotonic()
-    if not received.answered:
-        raise NotACompletion("it holds no choices")
-    if received.ending == "content_filter":
-        raise ModelError("The provider's content filter blocked the reply. Rephrase the task.")
-    return received
+def _check_it_was_read(endpoint: Endpoint, options: dict[str, Any], counted: int, on_progress: Progress) -> None:
+    import openai
+
+    def count(messages: list[Json]) -> int:
+        short = {"max_completion_tokens" if "max_completion_tokens" in options else "max_tokens": 16}
+        try:
+            return _request(endpoint, options | short | {"messages": messages}, lambda _: on_progress("")).prompt_tokens
+        except (openai.OpenAIError, ModelError):  # a server that says no does not cut in silence
+            return 0
+
+    if was_truncated(endpoint, options["messages"], counted, count):
+        raise Truncated(f"it read only {counted:,} tokens of the prompt")
 
 
-def _reply(received: Received, prompt: Prompt) -> Reply:
-    tokens = received.tokens or (len(str(prompt.messages)) + len(received.shown)) // 4
+def _reply(received: Received, prompt: Prompt, tokens: int) -> Reply:
     reply = Reply(received.text, received.cut_off, tokens)
     if reply.cut_off or not prompt.offers_code:  # half a program may do half the writes
         return reply

@@ -6,12 +6,13 @@ from typing import Any
 from agent.llm.endpoint import Endpoint
 from agent.values import shorten
 
-# As OpenAI, Azure, vLLM, llama.cpp and LiteLLM word it.
+# As the providers and servers in docs/models.md word them.
 OVERFLOW = re.compile(
-    r"context[ _]?(length|size|window)|exceed_context|prompt is too long"
-    r"|input tokens exceed|max_\w*tokens'? .*too large",
-    re.I,
+    r"context[ _]?(length|size|window|limit)|exceed_context|prompt is too long|input token(s| count \S+) exceed", re.I
 )
+SPENT = re.compile(r"insufficient_quota|billing_error|credit balance|budget.exceeded|api usage limits", re.I)
+FILTERED = re.compile(r"content.?(filter|policy)|moderation|\A(safety|recitation|blocklist|prohibited_content)\Z", re.I)
+STATUS_OF_TYPE = {"rate_limit_error": 429, "rate_limit_exceeded": 429, "overloaded_error": 529}
 OPTIONS = {
     "parallel_tool_calls": "parallel.tool.calls",
     "tools": r"\btools\b|tool.(choice|use|calling)\b|function.calling",
@@ -23,20 +24,41 @@ OPTIONS = {
     "stream": r"\bstream(ing)?\b",
 }
 TRIES, BUSY_TRIES, LONGEST_PAUSE = 3, 6, 60
+LEAST_ALLOWANCE = 2048
 
 
 class NotACompletion(Exception):
     """The endpoint answered with something else, such as a web page."""
 
 
+class FailedInside(Exception):
+    """A reply with the status 200 holds an error."""
+
+    @property
+    def body(self) -> object:
+        return self.args[0]
+
+
+class Truncated(Exception):
+    """The endpoint dropped part of the prompt, and answered all the same."""
+
+
 def is_overflow(error: Exception) -> bool:
-    return _status(error) == 413 or (_status(error) != 429 and bool(OVERFLOW.search(str(error))))
+    if _status(error) == 429:  # no wait helps a request that is larger than a whole minute's limit
+        return "request too large" in str(error).lower()
+    return _status(error) == 413 or isinstance(error, Truncated) or bool(OVERFLOW.search(str(error)))
 
 
 def refused_option(error: Exception, sent: dict[str, Any]) -> str | None:
     if isinstance(error, NotACompletion):
         return "stream" if "stream" in sent else None
-    if _status(error) not in (400, 404, 422, 500, 501) or is_overflow(error):
+    if _status(error) not in (400, 402, 404, 422, 500, 501) or is_overflow(error) or FILTERED.search(str(error)):
+        return None
+    allowance = sent.get("max_tokens") or sent.get("max_completion_tokens") or 0
+    # An error that names both options asks for the other one.
+    if allowance > LEAST_ALLOWANCE and len(set(re.findall(r"max_?\w*tokens", str(error), re.I))) == 1:
+        return f"{allowance} tokens"
+    if _is_spent(error):
         return None
     named = next((name for name, words in OPTIONS.items() if name in sent and re.search(words, str(error), re.I)), None)
     # Some take a call back only with the reasoning that led to it, each in a field of its own. All take it as text.
@@ -48,31 +70,38 @@ def refused_option(error: Exception, sent: dict[str, Any]) -> str | None:
 def pause_before_retry(error: Exception, failures: int) -> float | None:
     """Seconds, or None if another try is of no use."""
     status = _status(error)
-    if status == 429:
+    if _is_spent(error) or is_overflow(error) or FILTERED.search(str(error)):
+        return None
+    if status in (402, 429, 529) or _retry_after(error) is not None or "overloaded" in str(error).lower():
         pause = _retry_after(error)
         pause = 2 ** (failures - 1) if pause is None else pause
-        return pause if failures < BUSY_TRIES and pause <= LONGEST_PAUSE and not _is_spent(error) else None
+        return pause if failures < BUSY_TRIES and pause <= LONGEST_PAUSE else None
     passing = status is None or status == 408 or status >= 500
-    hopeless = _is_timeout(error) or is_overflow(error) or isinstance(error, NotACompletion)
+    hopeless = _is_timeout(error) or isinstance(error, NotACompletion)
     return 0.25 * failures**2 if passing and not hopeless and failures < TRIES else None
 
 
 def explained(error: Exception, endpoint: Endpoint) -> str:
     status, model, said = _status(error), endpoint.name, _said(error, endpoint)
     check = "See the server log." if endpoint.local else "Check that it is running, and OPENAI_BASE_URL."
+    if isinstance(error, Truncated):
+        return f"{model} drops what does not fit its context ({said}). Give the model a larger context on its server."
+    if _is_spent(error):
+        return f"{model} has no credit left ({said}). Check the account's billing."
+    if FILTERED.search(str(error)):
+        return f"The provider's content filter blocked the task ({said}). Rephrase the task."
     if is_overflow(error):
         return f"{model} has too small a context for this task ({said}). Shorten the task, or use a larger model."
-    if status in (401, 403):
+    if status in (401, 403) or (status == 400 and "api key" in said.lower()):
         return f"{model} refused the key ({said}). Check OPENAI_API_KEY."
     if status == 404:
         return (
             f"{model} does not know {endpoint.model!r}, or that path ({said}). "
             "Check MODEL_NAME, and OPENAI_BASE_URL, which usually ends in /v1."
         )
-    if status == 429:
-        remedy = "Check the account's billing." if _is_spent(error) else "Send the task again later."
-        return f"{model} is over its rate limit or quota ({said}). {remedy}"
-    if status and status < 500:
+    if status in (402, 429, 529):
+        return f"{model} is overloaded, or over its rate limit ({said}). Send the task again later."
+    if status and status < 500 and status != 408:
         return f"{model} refused the request ({said}). Check MODEL_NAME and OPENAI_BASE_URL."
     if isinstance(error, NotACompletion):
         return f"{model} did not answer with a chat completion. Check OPENAI_BASE_URL, which usually ends in /v1."
@@ -84,7 +113,17 @@ def explained(error: Exception, endpoint: Endpoint) -> str:
 
 
 def _status(error: Exception) -> int | None:
-    return getattr(error, "status_code", None)
+    """That of the response, or the one that an error inside a stream stands for."""
+    code, kind = str(_body(error).get("code")), str(_body(error).get("type"))
+    inner = int(code) if re.fullmatch("[45][0-9][0-9]", code) else STATUS_OF_TYPE.get(kind, STATUS_OF_TYPE.get(code))
+    return getattr(error, "status_code", inner)
+
+
+def _body(error: Exception) -> dict[str, Any]:
+    match getattr(error, "body", None):
+        case [{"error": dict() as body}] | (dict() as body):
+            return body
+    return {}
 
 
 def _is_timeout(error: Exception) -> bool:
@@ -95,7 +134,7 @@ def _is_timeout(error: Exception) -> bool:
 
 
 def _is_spent(error: Exception) -> bool:
-    return "insufficient_quota" in str(error)
+    return (_status(error) == 402 and _retry_after(error) is None) or bool(SPENT.search(f"{error} {_body(error)}"))
 
 
 def _retry_after(error: Exception) -> float | None:
@@ -107,7 +146,6 @@ def _retry_after(error: Exception) -> float | None:
 
 
 def _said(error: Exception, endpoint: Endpoint) -> str:
-    body = getattr(error, "body", None)
-    text = body.get("message") if isinstance(body, dict) else None
+    text = _body(error).get("message")
     text = " ".join(str(text or (error if _status(error) else error.__cause__ or error)).split())
     return shorten(text.replace(endpoint.api_key, "***") if len(endpoint.api_key) > 7 else text, 300).rstrip(".")

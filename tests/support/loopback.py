@@ -6,6 +6,7 @@ import threading
 from dataclasses import dataclass, field
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import GeneratorType
 from urllib.parse import parse_qsl, urlsplit
 
 
@@ -31,7 +32,7 @@ class Request:
 
 @dataclass
 class Response:
-    body: object = None  # bytes are sent as they are, anything else as JSON
+    body: object = None  # bytes are sent as they are, a generator's piece by piece, and anything else as JSON
     status: int = 200
     headers: dict = field(default_factory=dict)
 
@@ -83,6 +84,9 @@ class _Handler(BaseHTTPRequestHandler):
             self.close_connection = True
             return
         response = reply if isinstance(reply, Response) else Response(reply)
+        if isinstance(response.body, GeneratorType):
+            self._trickle(response)
+            return
         data = response.body if isinstance(response.body, bytes) else json.dumps(response.body).encode()
         self.send_response(response.status)
         for name, value in {
@@ -94,6 +98,14 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         if self.command != "HEAD":
             self.wfile.write(data)
+
+    def _trickle(self, response):
+        self.send_response(response.status)
+        for name, value in {"Connection": "close", **response.headers}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        for piece in response.body:
+            self.wfile.write(piece)
 
     do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = do_GET
 

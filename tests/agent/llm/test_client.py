@@ -71,7 +71,7 @@ def test_an_overflow_is_met_with_the_abridged_prompt(model):
 def test_a_short_allowance_spent_on_reasoning_is_raised(model):
     model.says("ping", completion("<think>Well", "length"), "pong")
     assert complete(Prompt(PROMPT.messages, max_tokens=20)).text == "pong"
-    assert [request.json["max_tokens"] for request in model.requests] == [20, 4000]
+    assert [request.json["max_tokens"] for request in model.requests] == [20, 28_020]
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from agent.llm import client
+from agent.llm import client, stream
 from agent.llm.client import Prompt, Reply, complete
 from agent.llm.endpoint import find_endpoint
 from agent.llm.prompts import code_in, fenced, sole_code
@@ -95,7 +95,7 @@ def test_calls_that_give_no_program_are_explained_to_the_model(model, calls, pro
 
 
 def test_code_is_shown_as_it_arrives(model, monkeypatch):
-    monkeypatch.setattr(client, "PROGRESS_SECONDS", -1)
+    monkeypatch.setattr(stream, "PROGRESS_SECONDS", -1)
     model.says("ping", in_pieces("tool_calls"))
     seen = []
     complete(PROMPT, seen.append)
