@@ -4,6 +4,7 @@ from django.db import transaction
 
 from agent.errors import Conflict, Refused
 from agent.models import Run
+from agent.models.deletion import still_there
 from memory import trajectories
 from memory.models import Trajectory
 from memory.recall import uses
@@ -18,7 +19,7 @@ def rate(run: Run, rating: str) -> None:
     if rating not in ("", *Trajectory.Rating.values):
         raise Refused('A rating is "up", "down" or empty.')
     with transaction.atomic():
-        stored = Run.objects.select_for_update().only("status", "details").get(pk=run.pk)
+        stored = still_there(Run.objects.select_for_update().only("status", "details").filter(pk=run.pk))
         if stored.status not in Run.ENDED:
             raise Conflict("A run can be rated once it has ended.")
         run.details = {**stored.details, "rating": rating}

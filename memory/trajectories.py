@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from agent.config import config
 from agent.errors import Conflict, Refused
-from agent.models.deletion import delete_rows
+from agent.models.deletion import delete_rows, still_there
 from agent.values import Json, storable, to_json
 from memory.learning.events import task_in
 from memory.learning.merging import withdraw
@@ -65,7 +65,7 @@ def end(trajectory: Trajectory, outcome: str, delay: timedelta = timedelta()) ->
 def rate(trajectory: Trajectory, rating: str) -> None:
     """Where that changes the verdict, what was learned is taken back and learned anew."""
     with transaction.atomic():
-        trajectory = Trajectory.objects.select_for_update().get(pk=trajectory.pk)
+        trajectory = still_there(Trajectory.objects.select_for_update().filter(pk=trajectory.pk))
         before, trajectory.rating = trajectory.verdict, rating
         if trajectory.verdict != before and trajectory.state != State.OPEN:
             withdraw(trajectory)

@@ -3,15 +3,28 @@
 Django finds what depends on a row before it deletes, so a row that is added in between would break a foreign key.
 """
 
-from typing import Any
+from typing import Any, TypeVar
 
-from django.core.exceptions import ObjectDoesNotExist
 from django.db import DatabaseError, connection, transaction
 from django.db.models import Model, QuerySet
 
+from agent.models.database_errors import BROKEN_KEY, DEADLOCK, has_code
+
+Row = TypeVar("Row")
+
 TRIES = 5
-BROKEN_KEY, DEADLOCK = ("23503", "SQLITE_CONSTRAINT_FOREIGNKEY"), "40P01"
 DELETED_MEANWHILE = "Something that this request needs was deleted meanwhile."
+
+
+class DeletedMeanwhile(Exception):
+    """Unlike a `DoesNotExist`, which is a bug, this is a race that was foreseen."""
+
+
+def still_there(rows: QuerySet[Any, Row]) -> Row:
+    """Read a row again that another request may have deleted since it was found."""
+    for row in rows:
+        return row
+    raise DeletedMeanwhile(DELETED_MEANWHILE)
 
 
 def delete_row(row: Model) -> None:
@@ -24,7 +37,7 @@ def delete_rows(rows: QuerySet[Any]) -> int:
         try:
             return _delete(rows)
         except DatabaseError as error:
-            if code_of(error) not in (*BROKEN_KEY, DEADLOCK):
+            if not has_code(error, BROKEN_KEY + DEADLOCK):
                 raise
     return _delete(rows)
 
@@ -32,7 +45,7 @@ def delete_rows(rows: QuerySet[Any]) -> int:
 def lost_to_deletion(error: BaseException) -> bool:
     """Whether the error is that of the other side, which was changing or adding to a row when that went."""
     not_updated = type(error) is DatabaseError and "did not affect any rows" in str(error)
-    return not_updated or isinstance(error, ObjectDoesNotExist) or code_of(error) in BROKEN_KEY
+    return not_updated or isinstance(error, DeletedMeanwhile) or has_code(error, BROKEN_KEY)
 
 
 def _delete(rows: QuerySet[Any]) -> int:
@@ -44,8 +57,3 @@ def _delete(rows: QuerySet[Any]) -> int:
         if connection.vendor == "postgresql":
             connection.check_constraints()  # now, since the commit may be a caller's
     return counts.get(rows.model._meta.label, 0)
-
-
-def code_of(error: BaseException) -> str:
-    """PostgreSQL's or SQLite's own name for a database error."""
-    return getattr(error.__cause__, "sqlstate", "") or getattr(error.__cause__, "sqlite_errorname", "")

@@ -12,6 +12,7 @@ from django.utils import timezone
 from agent.background import Queue
 from agent.clock import Moment
 from agent.config import config
+from agent.models.deletion import DELETED_MEANWHILE, DeletedMeanwhile
 from agent.models.fields import ExactJSONField
 from agent.models.prepared_queries import prepared
 from agent.values import shorten
@@ -174,7 +175,7 @@ def stored_run(run_id: uuid.UUID | str) -> Run:
     """With its owner."""
     for run in _runs(uuid.UUID(str(run_id))):
         return run
-    raise Run.DoesNotExist
+    raise DeletedMeanwhile(DELETED_MEANWHILE)
 
 
 @prepared

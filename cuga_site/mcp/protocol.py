@@ -43,9 +43,9 @@ def server_for(name: str, tools_for: ToolsFor, token: str, site: str) -> Server:
         except Refused as refusal:
             return _failure(str(refusal))
         except Exception as error:
-            log.exception("The MCP tool %s failed", params.name)
             if lost_to_deletion(error):
                 return _failure(DELETED_MEANWHILE)
+            log.exception("The MCP tool %s failed", params.name)
             return _failure(f"An internal error ({type(error).__name__}) ended the call. See the server log.")
 
     return Server(name, version=VERSION, on_list_tools=list_tools, on_call_tool=call_tool)

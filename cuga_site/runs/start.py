@@ -9,6 +9,7 @@ from django.db import transaction
 from agent.config import config
 from agent.errors import Conflict, Refused
 from agent.models import Conversation, Run
+from agent.models.deletion import still_there
 from agent.models.runs import current_day
 from agent.runs.assignment import checked_task
 from agent.values import Json, shorten
@@ -87,7 +88,7 @@ def reject_replay(run: Run) -> Run:
     if run.status not in Run.ENDED:
         cancel_run(run)
     with transaction.atomic():
-        Run.objects.select_for_update().filter(pk=run.pk).values("pk").get()  # a second click must not redo the task
+        still_there(Run.objects.select_for_update().filter(pk=run.pk).values("pk"))  # a second click must not redo it
         if run.sequels.exclude(route=Run.Route.SAVE).exists():
             raise Conflict("This task has already gone to the agent.")
         for use in uses:

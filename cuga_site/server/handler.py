@@ -9,11 +9,11 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
-from django.core.exceptions import ObjectDoesNotExist
 from django.core.handlers.asgi import ASGIHandler
 from django.db import close_old_connections
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse, StreamingHttpResponse
 
+from agent.models.deletion import lost_to_deletion
 from cuga_site.server.outages import outage_response
 from cuga_site.server.rest import OUTSIDE_VIEWS
 
@@ -65,7 +65,7 @@ class PooledHandler(ASGIHandler):
 
 def _failure(error: Exception) -> JsonResponse:
     """For a held response, which has left the middleware behind."""
-    if isinstance(error, ObjectDoesNotExist):
+    if lost_to_deletion(error):
         return JsonResponse({"detail": "It was deleted while you waited."}, status=404)
     log.error("A held request failed", exc_info=error)
     return JsonResponse({"detail": OUTSIDE_VIEWS[500]}, status=500)

@@ -8,7 +8,8 @@ from typing import Any
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 
-from agent.models.deletion import DEADLOCK, DELETED_MEANWHILE, code_of, lost_to_deletion
+from agent.models.database_errors import DEADLOCK, NO_SPACE, WRITE_FAILED, has_code
+from agent.models.deletion import DELETED_MEANWHILE, lost_to_deletion
 
 log = logging.getLogger(__name__)
 
@@ -25,12 +26,11 @@ def cause_of(error: BaseException) -> str | None:
         return DISK_FULL if error.errno in (errno.ENOSPC, errno.EDQUOT) else None
     if not isinstance(error, OUTAGES):
         return None
-    code = code_of(error)
-    if code == DEADLOCK:
+    if has_code(error, DEADLOCK):
         return COLLIDED
-    if code in ("SQLITE_FULL", "53100"):
+    if has_code(error, NO_SPACE):
         return DISK_FULL
-    return DISK_FAILED if code.startswith("SQLITE_IOERR") else AWAY
+    return DISK_FAILED if has_code(error, WRITE_FAILED) else AWAY
 
 
 def outage_response(request: HttpRequest, error: BaseException) -> HttpResponse | None:

@@ -7,7 +7,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from agent.config import config
-from agent.models.deletion import delete_row
+from agent.models.deletion import delete_row, still_there
 from agent.rest import queried, signed_in, validated
 from agent.runs.assignment import STAGES, checked_task
 from agent.tools.connections.secrets import redact
@@ -136,4 +136,5 @@ class GuidelineViewSet(viewsets.ReadOnlyModelViewSet):
 
 
 def _shown(guideline: Guideline, status: int = 200) -> Response:
-    return Response(GuidelineSerializer(uses.with_record(Guideline.objects.all()).get(pk=guideline.pk)).data, status)
+    stored = still_there(uses.with_record(Guideline.objects.filter(pk=guideline.pk)))
+    return Response(GuidelineSerializer(stored).data, status)

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import F, Q
 
 from agent.llm import embeddings
-from agent.models.deletion import delete_row
+from agent.models.deletion import delete_row, still_there
 from memory.backend_protocol import LOADING_SECONDS, Backend
 from memory.learning.duplicates import relation
 from memory.learning.tip import Tip
@@ -34,7 +34,7 @@ def keep(
     """The guideline, and whether it was "added", "confirmed" or "known". A tip without a source is a person's."""
     related = {} if _twin(tip, namespace) else _related(tip, namespace, backend, judge)
     with transaction.atomic():
-        Namespace.objects.select_for_update().filter(pk=namespace.pk).values("pk").get()  # one writer at a time
+        still_there(Namespace.objects.select_for_update().filter(pk=namespace.pk).values("pk"))  # one writer at a time
         held = namespace.guidelines.filter(status__in=LIVE)
         if same := _twin(tip, namespace) or held.filter(pk__in=related.get("same", ())).first():
             return same, _confirm(same, tip, source) if approved or source else "known"

@@ -16,6 +16,7 @@ from agent.models.deletion import DELETED_MEANWHILE, delete_row
 from cuga_site.server.outages import COLLIDED
 from flows.models import Allowance, FlowVersion, SavedFlow
 from memory.models import Embedding, Guideline, Namespace, Trajectory, Use
+from memory.recall import uses
 
 CHANCE_SECONDS = 0.1
 postgresql_only = pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite has one writer at a time.")
@@ -177,3 +178,16 @@ def test_verifying_a_flow_that_has_just_been_deleted_is_a_conflict(api, owner, l
     with deleted_once_read(longest):
         response = api(owner).post(f"/api/v1/flows/{longest.name}/verify/")
     assert (response.status_code, "was deleted" in response.json()["detail"]) == (409, True)
+
+
+def test_rating_what_has_just_been_deleted_is_a_conflict(api, owner, namespace):
+    trajectory = Trajectory.objects.create(namespace=namespace)
+    with deleted_once_read(trajectory):
+        response = api(owner).post(f"/api/v1/trajectories/{trajectory.pk}/rate/", {"rating": "up"})
+    assert (response.status_code, response.json()["detail"]) == (409, DELETED_MEANWHILE)
+
+
+def test_a_row_that_never_was_there_shows_as_a_bug(api, owner, guideline, monkeypatch):
+    monkeypatch.setattr(uses, "with_record", lambda rows: Run.objects.get(task="no such task"))
+    with pytest.raises(Run.DoesNotExist):
+        api(owner).get("/api/v1/guidelines/")

@@ -16,6 +16,7 @@ from rest_framework.request import Request
 from rest_framework.routers import SimpleRouter
 
 from agent.models import Conversation, Run
+from agent.models.deletion import still_there
 from agent.rest import signed_in, validated
 from agent.values import Json
 from cuga_site.runs.answer import answer_question
@@ -49,7 +50,7 @@ def run_response(run_id: UUID, wait: float, status: int = 200) -> HttpResponse:
     options: dict[str, Any] = {"status": status, "content_type": "application/json"}
     if wait:
         return HeldResponse(partial(when_settled, run_id, wait, _rendered), **options)
-    return HttpResponse(_rendered(Run.objects.get(pk=run_id)), **options)
+    return HttpResponse(_rendered(still_there(Run.objects.filter(pk=run_id))), **options)
 
 
 def _started(request: Request, body: dict[str, Json], start: Callable[[], Run]) -> HttpResponse:
