@@ -20,7 +20,6 @@ def was_truncated(endpoint: Endpoint, messages: list[Json], counted: int, count:
         return False
     first = next((message for message in messages if message["role"] == "user"), messages[0])
     longer = [{**each, "content": f"{each['content']} a b c"} if each is first else each for each in messages]
-    if count(longer) == counted:
-        return True
-    _read_whole[endpoint] = size
-    return False
+    if (recounted := count(longer)) not in (0, counted):
+        _read_whole[endpoint] = size
+    return recounted == counted

@@ -4,7 +4,7 @@ from agent.errors import Conflict
 from agent.models import Conversation
 from cuga_site.runs.start import add_examples, start_save
 from flows.models import SavedFlow
-from tests.support.scripted_model import block
+from tests.support.scripted_model import block, completion
 from tests.support.teaching import LONGEST, flow_of
 
 BY_PRIORITY = "result = len(helpdesk_list_tickets(priority={!r}))"
@@ -90,6 +90,17 @@ def test_the_model_writes_the_function_and_corrects_it(teach, ask, model):
     assert flow.version.origin == "written"
     assert "level reaches no call" in model.prompts[-1] and "'low' belongs to one example" in model.prompts[-1]
     assert ask("count the urgent tickets").route == "replay"
+
+
+def test_a_function_from_a_reply_that_was_cut_off_is_not_saved(teach, model):
+    function = "def flow(level: str):\n    return len(helpdesk_list_tickets(priority=level))\nflow('low')\nflow('high')"
+    for cue in ("for t in helpdesk_list_tickets()", "Write the corrected function"):
+        model.says(cue, completion(f"{block(function)}\nNo, rather", "length"))
+    programs = {
+        "count the low tickets": BY_PRIORITY.format("low"),
+        "how many tickets have high priority": "result = sum(t['priority'] == 'high' for t in helpdesk_list_tickets())",
+    }
+    assert "cut off" in teach(programs).error
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from memory.learning.outline import outline
 from memory.learning.screening import kind_of, objection
 from memory.models import Guideline
 from tests.memory.recorded import asked, call
+from tests.support.scripted_model import completion
 
 NO = "Error: refused"
 JSON = st.recursive(
@@ -221,6 +222,12 @@ def test_a_long_success_gives_a_tip_for_its_stage(learn, model):
     learn(call("shop_list", "[]"), call("shop_quote", "{}"), call("shop_pay", "{}"))
     kept = Guideline.objects.get()
     assert (kept.stage, kept.category, kept.tools) == ("code_planner", "optimization", ["shop_list", "shop_pay"])
+
+
+def test_a_tip_from_a_reply_that_was_cut_off_is_not_kept(learn, model):
+    model.says("Reply in JSON.", completion('{"tips": [{"content": "Before calling shop_pay, read the', "length"))
+    learn(call("shop_list", "[]"), call("shop_quote", "{}"), call("shop_pay", "{}"))
+    assert model.prompts and not Guideline.objects.exists()
 
 
 def test_a_duplicate_adds_support_and_a_contradiction_supersedes(learn):
