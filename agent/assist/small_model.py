@@ -17,7 +17,7 @@ from agent.runs.trace import writes_made
 from agent.sandbox.interpreter import Outcome
 from agent.tools.tool import Tool, Toolbox
 
-MOST_TURNS = 6  # each takes it half a minute, and it seldom recovers later
+MOST_TURNS = 4  # each takes it half a minute, and it seldom recovers later
 NEEDS_DATA = "Reply with one ```python block that calls the functions and sets `result`."
 MADE_UP = "That result is made up. Compute it from what the functions return."
 
@@ -25,10 +25,10 @@ MADE_UP = "That result is made up. Compute it from what the functions return."
 def assisted(brief: Brief, shown: Sequence[Tool], toolbox: Toolbox) -> Brief:
     if not (uses_local_model() if config().model.assist is None else config().model.assist):
         return brief
-    # It builds on whatever it is shown, so a task that stands on its own is shown no history.
+    # It builds on whatever it is shown, so it is shown no date, and no history for a task that stands on its own.
     history = brief.history if brief.history and task_words.is_follow_up(brief.task, shown) else ()
     found = [] if brief.precedent or history else hints(brief.task, shown)
-    brief = replace(brief, history=history, opening=worked_examples(), hints=found, terse=True)
+    brief = replace(brief, history=history, opening=worked_examples(), hints=found, terse=True, tells_now=False)
     return replace(brief, reviewer=Assistant(brief, toolbox))
 
 
@@ -49,7 +49,7 @@ class Assistant(Reviewer):
         return "" if self._objection_to(code, attempt) else self._fixed(code, attempt)
 
     def feedback(self, usual: Feedback, reply: Reply, outcome: Outcome | None, attempt: Attempt) -> Feedback:
-        if len(attempt.told) >= MOST_TURNS and usual.text:
+        if len(attempt.told) + 1 >= MOST_TURNS and usual.text:
             raise GaveUp(f"The task was not finished in {MOST_TURNS} tries. Rephrase it, or use a stronger model.")
         if outcome is None and reply.code:
             return Feedback(self._objection_to(reply.code, attempt), afresh=True)

@@ -79,6 +79,7 @@ class Brief:
     opening: Sequence[Message] = ()  # in place of the instructions
     hints: Sequence[str] = ()
     terse: bool = False
+    tells_now: bool = True  # the time, and who is asking
     reviewer: Reviewer = field(default_factory=Reviewer)
 
 

@@ -71,6 +71,7 @@ class Briefing:
             "situation",
             functions=[(each.signature, shorten(" ".join(each.description.split()), 200)) for each in brief.functions],
             outages=self.toolbox.outages.items(),
+            tells_now=brief.tells_now,
             now=self.moment.instant.astimezone(ZoneInfo(self.moment.time_zone)),
             user=", ".join(filter(None, self.toolbox.tools[CURRENT_USER].invoke({}).values())),
             guidelines=brief.guidelines.get(stage, ()),

@@ -4,7 +4,7 @@
 
 It uses the configured model, or else the local one, in dry runs with memory off. The pieces were chosen on the set
 "choosing", so only "scoring" says what to expect. --leave-out then does each task again without each piece that had a
-part in it.
+part in it: of more than 20 such tasks, an even sample.
 """
 
 import argparse
@@ -82,7 +82,8 @@ def measure(options):
     outcomes = [solve(user, *task, verbose=options.verbose) for task in chosen]
     print("All pieces:", summary(outcomes))
     for name in PIECES if options.leave_out else ():
-        if touched := [(task, outcome) for task, outcome in zip(chosen, outcomes, strict=True) if name in outcome[2]]:
+        touched = [(task, outcome) for task, outcome in zip(chosen, outcomes, strict=True) if name in outcome[2]]
+        if touched := touched[:: len(touched) // 20 + 1]:
             without = summary([solve(user, *task, left_out=name) for task, _ in touched])
             print(f"{name}: with it {summary([outcome for _, outcome in touched])}; without it {without}", flush=True)
         else:
