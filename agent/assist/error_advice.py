@@ -3,8 +3,7 @@
 import re
 from collections.abc import Collection
 
-from agent.assist.code_fixes import last_value
-from agent.runs.assignment import Attempt, Feedback
+from agent.assist.missing_result import last_value
 from agent.runs.trace import Block
 from agent.tools.tool import Tool
 from agent.words import stems
@@ -37,10 +36,3 @@ def advice(block: Block, tools: Collection[Tool]) -> str:
         alike = [tool.name for tool in tools if stems(name[1]) & stems(tool.name)]
         parts += [f"These functions exist: {', '.join(alike[:6])}."] * bool(alike)
     return "\n".join([*parts, "Write the corrected block."])
-
-
-def afresh_if_repeated(text: str, attempt: Attempt) -> Feedback:
-    """A small model copies its own mistake for as long as it sees it, so it then gets only the lesson."""
-    if text in attempt.told:
-        return Feedback(f"A first attempt went wrong, so take another way:\n{text}", afresh=True)
-    return Feedback(text)

@@ -2,14 +2,17 @@
 
 import ast
 
+from agent.sandbox.cpython_shims import UNPARSABLE
+
 READ_TEXT = "workspace_read_file"
 
 
-def without_open(tree: ast.Module) -> ast.Module:
+def without_open(code: str) -> str:
     """Only a file that is read once is mended: a second read would go on where the first one stopped."""
-    _Inliner().visit(tree)
-    _Reader().visit(tree)
-    return tree
+    try:
+        return ast.unparse(_Reader().visit(_Inliner().visit(ast.parse(code)))) if "open(" in code else code
+    except UNPARSABLE:
+        return code
 
 
 class _Inliner(ast.NodeTransformer):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from agent.config import config
 from agent.errors import Refused
-from agent.llm.client import Message, Reply
+from agent.llm.client import Message
 from agent.runs.trace import Block, Call, Trace
 from agent.sandbox.interpreter import Outcome
 from agent.values import Json, storable
@@ -57,11 +57,11 @@ class Attempt:
 class Reviewer:
     """Has a say in each turn of the loop. This one trusts the model."""
 
-    def code(self, code: str, attempt: Attempt) -> str:
-        """What runs for the model's code. Nothing, if the feedback is going to object to it."""
+    def code(self, code: str) -> str:
+        """What runs for the model's code."""
         return code
 
-    def feedback(self, usual: Feedback, reply: Reply, outcome: Outcome | None, attempt: Attempt) -> Feedback:
+    def feedback(self, usual: Feedback, outcome: Outcome | None, attempt: Attempt) -> Feedback:
         """`outcome` is None if nothing ran."""
         return usual
 

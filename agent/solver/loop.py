@@ -36,7 +36,7 @@ class CodeLoop:
                 result, words = (outcome.result, "") if outcome else (None, reply.text)
                 trace = Trace(self.brief.task, tuple(self.attempt.blocks), result, self.execution.run.moment)
                 return Solution(trace, words)
-            self.tell(reply.text, code or reply.code, feedback)
+            self.tell(reply.text, code, feedback)
         raise GaveUp(f"The task was not finished in {turns} model replies. Split it, or raise limits.turns.")
 
     def tell(self, words: str, code: str, feedback: Feedback) -> None:
@@ -53,7 +53,7 @@ class CodeLoop:
         return Prompt(messages, abridged=abridged, offers_code=True)
 
     def _code_in(self, reply: Reply) -> str:
-        return reply.code and self.brief.reviewer.code(rewritten(reply.code), self.attempt)
+        return reply.code and self.brief.reviewer.code(rewritten(reply.code))
 
     def _execute(self, code: str) -> Outcome:
         library = "\n\n".join(function.code for function in self.brief.functions)
@@ -66,6 +66,6 @@ class CodeLoop:
 
     def _feedback(self, reply: Reply, outcome: Outcome | None) -> Feedback:
         usual = Feedback(feedback_on(reply, outcome, self.attempt, self.brief))
-        feedback = self.brief.reviewer.feedback(usual, reply, outcome, self.attempt)
+        feedback = self.brief.reviewer.feedback(usual, outcome, self.attempt)
         refuse_dead_end(feedback.text, reply, outcome, self.attempt, self.briefing.toolbox.outages)
         return feedback

@@ -1,9 +1,9 @@
 """How often the agent solves demo tasks, and what each piece of the help for a small model is worth.
 
-    python -m benchmarks.agent [--set choosing|scoring] [--leave-out] [--verbose]
+    python -m benchmarks.agent [--set choosing|scoring] [--leave-out PIECE ...] [--verbose]
 
 It uses the configured model, or else the local one, in dry runs with memory off. The pieces were chosen on the set
-"choosing", so only "scoring" says what to expect. --leave-out then does each task again without each piece that had a
+"choosing", so only "scoring" says what to expect. --leave-out does each task again without such a piece, if it had a
 part in it: of more than 20 such tasks, an even sample.
 """
 
@@ -13,7 +13,6 @@ import statistics
 import tempfile
 import time
 from contextlib import ExitStack
-from importlib import import_module
 from unittest.mock import patch
 
 import django
@@ -25,6 +24,7 @@ from benchmarks.agent.tasks import TODAY, tasks
 def solve(user, task, check, before=None, left_out="", verbose=False):
     """Whether it was right, its run, and the pieces that had a part in it."""
     from agent import background
+    from agent.assist import small_model
     from agent.models import Conversation, Run, Step
     from agent.runs.answers import answer_from
     from cuga_site.runs.start import start_task
@@ -44,10 +44,8 @@ def solve(user, task, check, before=None, left_out="", verbose=False):
         return call
 
     with ExitStack() as patches:
-        for name, (place, without) in PIECES.items():
-            module, _, function = f"agent.assist.{place}".rpartition(".")
-            piece = getattr(import_module(module), function)
-            patches.enter_context(patch(f"{module}.{function}", watched(name, piece, without)))
+        for name, without in PIECES.items():
+            patches.enter_context(patch.object(small_model, name, watched(name, getattr(small_model, name), without)))
         run = start_task(user, task, chat, dry=True)
         background.drain()
     run.refresh_from_db()
@@ -81,7 +79,7 @@ def measure(options):
     chosen = tasks(seed.seed_records(TODAY), samples.FILES)[options.set]
     outcomes = [solve(user, *task, verbose=options.verbose) for task in chosen]
     print("All pieces:", summary(outcomes))
-    for name in PIECES if options.leave_out else ():
+    for name in options.leave_out:
         touched = [(task, outcome) for task, outcome in zip(chosen, outcomes, strict=True) if name in outcome[2]]
         if touched := touched[:: len(touched) // 20 + 1]:
             without = summary([solve(user, *task, left_out=name) for task, _ in touched])
@@ -93,7 +91,7 @@ def measure(options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--set", choices=["choosing", "scoring"], default="scoring")
-    parser.add_argument("--leave-out", action="store_true")
+    parser.add_argument("--leave-out", nargs="+", choices=PIECES, default=[])
     parser.add_argument("--verbose", action="store_true", help="show the code of tasks that went wrong")
     options = parser.parse_args()
     with ExitStack() as stack:

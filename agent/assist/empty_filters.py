@@ -1,56 +1,12 @@
-"""Filters that the model made up: drop one that nothing calls for, and correct one that finds nothing."""
+"""A filter that found nothing, because the model made its value up or put it under the wrong field."""
 
-import ast
-import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
 
 from agent.runs.tool_calls import invoke
 from agent.runs.trace import Call
-from agent.sandbox.cpython_shims import UNPARSABLE
 from agent.tools.tool import CallContext, Tool, Toolbox
 from agent.values import Json
 from agent.words import stands_in, stems
-
-MEASURING = re.compile(
-    r"top|bottom|(high|low|larg|small|bigg|great|few)est|most|least|total|sum|average|mean|count|number|much|per|each"
-    r"|there|we|our|give|tell|please|sort(ed)?|rank(ed)?|three|four|five|six|seven|eight|nine|ten"
-    r"|last|past|next|day|week|month|year|were|was|above|below|over|under|than|more|less|mark|change"
-)
-
-
-def uncalled_filter(code: str, task: str, tools: Mapping[str, Tool], known: str) -> str:
-    """A small model narrows "top account" to one industry. Only a task with no word that could mean that counts."""
-    try:
-        calls = [node for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Call)]
-    except UNPARSABLE:
-        return ""
-    for call in calls:
-        if (tool := tools.get(ast.unparse(call.func))) is None or tool.writes:
-            continue
-        kept = [given for given in call.keywords if not _is_uncalled(given, tool, known)]
-        if kept != call.keywords and all(map(MEASURING.fullmatch, stems(task) - _vocabulary(tool) - _choices(tool))):
-            return f"Start with `found = {ast.unparse(ast.Call(call.func, call.args, kept))}`."
-    return ""
-
-
-def narrows_nothing(task: str, tools: Iterable[Tool]) -> bool:
-    """Whether each word of the task names one of these lists or its fields, or says what to measure."""
-    return all(map(MEASURING.fullmatch, stems(task).difference(*map(_vocabulary, tools))))
-
-
-def _vocabulary(tool: Tool) -> set[str]:
-    return stems(" ".join([tool.name, *tool.item_fields]))
-
-
-def _choices(tool: Tool) -> set[str]:
-    return stems(" ".join(str(choice) for field in tool.item_fields.values() for choice in field.get("enum", ())))
-
-
-def _is_uncalled(given: ast.keyword, tool: Tool, known: str) -> bool:
-    value = given.value.value if isinstance(given.value, ast.Constant) else None
-    narrows = isinstance(value, str) and given.arg in _filters(tool) and value.lower() not in ("all", "any")
-    return narrows and not stands_in(str(value), known)
 
 
 def is_suspect(call: Call, task: str) -> bool:
