@@ -19,7 +19,7 @@ from agent.sandbox.coverage import REACHED
 from agent.sandbox.cpython_shims import ATTRIBUTES, UNPARSABLE, prelude, shadowed_builtins, shimmed, what_to_write
 from agent.values import Json, shorten, storable, to_json
 
-# A thread holds at most two workers, its run's and a rehearsal's, so slow tools never starve a replay.
+# A thread holds at most two workers, its run's and a trial's, so slow tools never starve a replay.
 # Workers start on demand.
 MAX_WORKERS = 2 * sum(THREADS.values()) + 16
 LAZY_TYPES = "'dict_keys', 'dict_values', 'dict_items', 'range', 'map', 'filter', 'deque', 'chain', 'islice'"
