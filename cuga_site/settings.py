@@ -123,6 +123,8 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 REDIS_URL = os.environ.get("REDIS_URL", "")
 if REDIS_URL and urlsplit(REDIS_URL).scheme not in ("redis", "rediss"):
     raise HomeError("REDIS_URL has to look like redis://:password@host:6379/0, or rediss:// for TLS.")
+if REDIS_URL.startswith("rediss:") and "ssl_cert_reqs=" not in REDIS_URL:  # or else Celery trusts any certificate
+    REDIS_URL += f"{'&' if '?' in REDIS_URL else '?'}ssl_cert_reqs=required"
 CUGA_BROKER = "cuga_site.celery.CeleryBroker"
 # The modules that register background jobs and signal receivers when they are imported.
 CUGA_LISTENERS = [
@@ -170,7 +172,10 @@ LOGGING = {
         "plain": {"format": "[{levelname}] {message}", "style": "{"},
         "json": {"()": "agent.logs.JsonLines"},
     },
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": CUGA.server.log_format}},
+    "filters": {"redacting": {"()": "agent.tools.connections.secrets.RedactingFilter"}},
+    "handlers": {
+        "console": {"class": "logging.StreamHandler", "formatter": CUGA.server.log_format, "filters": ["redacting"]}
+    },
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
         **{package: {"level": "INFO"} for package in ("agent", "cuga_site", "flows", "memory")},

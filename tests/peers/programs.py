@@ -1,8 +1,12 @@
+import contextlib
 import os
 import shutil
 import socket
+import subprocess
 
 import pytest
+
+from tests.support.product import eventually
 
 
 def program(name):
@@ -20,3 +24,13 @@ def needs(*names):
 def listening(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@contextlib.contextmanager
+def running(command, port, **options):
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **options) as server:
+        try:
+            eventually(lambda: listening(port), 90)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            server.kill()
