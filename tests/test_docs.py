@@ -15,7 +15,8 @@ import pytest
 from django.core.management import call_command
 
 from agent.config import Config
-from agent.tools.server_entries import Entry, read_entries
+from agent.tools.entries.keys import Entry
+from agent.tools.entries.reading import read_entries
 from cuga_site.cli import COMMANDS
 from cuga_site.home.settings_file import KEYS, read_configuration
 

@@ -15,9 +15,15 @@ class ToolServer(models.Model):
     read_groups = models.ManyToManyField(Group, blank=True, related_name="+", verbose_name="read-only groups")
     write_groups = models.ManyToManyField(Group, blank=True, related_name="+", verbose_name="read-write groups")
     marks = models.JSONField(default=dict, blank=True, editable=False)  # tool name → whether it writes
+    declared = models.JSONField(default=dict, blank=True, editable=False)  # tool name → {paging, fails_when}
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def holds_back(self) -> bool:
+        """Whether a server of this name would be more open without these rules."""
+        return self.restricted or not self.enabled or any(self.marks.values())
 
     @classmethod
     def rights_of(cls, user: User) -> dict[str, bool]:

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from agent.tools.tool import Schema
-from agent.values import Json
+from agent.tools.failures import reports_failure
+from agent.tools.tool import Schema, ToolError
+from agent.values import Json, shorten
 
 MAX_DEPTH, SAMPLE, MAX_FIELDS = 5, 25, 80
 FIELD_NAME = re.compile(r"[@$_]{0,2}[A-Za-z][A-Za-z_-]{0,40}\d{0,3}[A-Za-z_]{0,20}")
@@ -44,6 +45,23 @@ def widened(known: Schema, seen: Schema) -> Schema:
         old = known["properties"]
         shape["properties"] = old | {name: widened(old.get(name, {}), f) for name, f in seen["properties"].items()}
     return shape
+
+
+def as_learned(reply: Json, shape: Schema) -> Json:
+    """A read's reply. A list of records stays a list when it holds one, or none, or comes bare in its wrapper."""
+    if isinstance(reply, str) and shape.get("type") in ("array", "object") and reports_failure(reply):
+        raise ToolError(f"the reply reports a failure: {shorten(reply, 600)}")
+    fields = shape.get("items", {}).get("properties", {}).keys()
+    if not fields or not (reply is None or isinstance(reply, dict)):
+        return reply
+
+    def fits(record: Json) -> bool:
+        return isinstance(record, dict) and len(record.keys() & fields) > max(len(record), len(fields)) / 2
+
+    if reply is None or fits(reply):
+        return [] if reply is None else [reply]
+    lists = [item for item in reply.values() if isinstance(item, list)]
+    return lists[0] if len(lists) == 1 and len(reply) <= 2 and all(map(fits, lists[0][:1])) else reply
 
 
 def _are_fields(names: list[str], records: list[dict[str, Json]]) -> bool:

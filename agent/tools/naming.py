@@ -56,3 +56,8 @@ def names_an_id(name: str, required: bool) -> bool:
     """An optional owner_id is something that a record has, and does not say which record it is."""
     *before, last = snake_case(name).split("_")
     return last in ("id", "ids", "uuid") and (required or not before)
+
+
+def names_a_key(name: str) -> bool:
+    """Whether an argument takes an idempotency key."""
+    return bool(re.search("idempoten(cy|ce|t)_?(key|token|id)$", snake_case(name)))

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import fields
 from functools import lru_cache
 from pathlib import Path
 
@@ -14,22 +14,13 @@ from agent.models import ToolServer
 from agent.models.prepared_queries import prepared
 from agent.tools.builtin.files import workspace_tools
 from agent.tools.builtin.user import personal_tools
-from agent.tools.server_entries import FILE_NAME, Entry, checked, read_entries, server_name
-from agent.tools.servers import Server
+from agent.tools.entries.keys import Entry
+from agent.tools.entries.reading import FILE_NAME, checked, read_entries, server_name
+from agent.tools.servers import Rules, Server
 from agent.tools.tool import Tool, Toolbox
 
 _servers: dict[tuple[Path, str], Server] = {}
 _lock = threading.Lock()
-
-
-@dataclass(frozen=True)
-class Rules:
-    """What the admin holds on a server, wherever its entry comes from."""
-
-    definition: str = ""
-    enabled: bool = True
-    restricted: bool = False
-    marks: Mapping[str, bool] = field(default_factory=dict)
 
 
 def toolbox_for(user: User) -> Toolbox:
@@ -52,7 +43,7 @@ def toolbox_for(user: User) -> Toolbox:
         if why := server.outage:
             outages[name] = why if may_write is not None else "it is not allowed for this user"
             continue
-        offered = server.tools(rule.marks)
+        offered = server.tools(rule)
         if not may_write:
             withheld.update(tool.name for tool in offered.values() if tool.writes or may_write is None)
             offered = {name: tool for name, tool in offered.items() if name not in withheld}
@@ -70,6 +61,11 @@ def refresh(name: str) -> str | None:
         server.load()
         return server.outage
     return problems.get(server_name(name), problems.get(FILE_NAME))
+
+
+def notes() -> dict[str, list[str]]:
+    """What each server's operator should know, though it works."""
+    return {name: server.notes for name, server in _configured(_rules())[0].items()}
 
 
 def server_named(name: str) -> Server | None:
@@ -98,17 +94,22 @@ def _defined(name: str, definition: str) -> Entry | str:
     return checked(name, definition)
 
 
+def rules_of(name: str) -> Rules:
+    return _rules().get(name, Rules())
+
+
 def _rules() -> dict[str, Rules]:
     return {row[0]: Rules(*row[1:]) for row in _rows()}
 
 
-_rows = prepared(lambda: ToolServer.objects.values_list("name", "definition", "enabled", "restricted", "marks"))
+_rows = prepared(lambda: ToolServer.objects.values_list("name", *(rule.name for rule in fields(Rules))))
 
 
 def _configured(rules: Mapping[str, Rules]) -> tuple[dict[str, Server], dict[str, str]]:
     """The enabled servers, and what is wrong with the entries that give none. Servers that are gone are closed."""
     entries = file_entries() | {name: _defined(name, r.definition) for name, r in rules.items() if r.definition}
     entries = {name: entry for name, entry in entries.items() if name not in rules or rules[name].enabled}
+    entries = {name: entry for name, entry in entries.items() if isinstance(entry, str) or not entry.disabled}
     home = settings.CUGA_HOME
     with _lock:
         for key, server in list(_servers.items()):

@@ -16,6 +16,8 @@ KEPT: dict[str, Any] = {  # with the type that each has to have. A keyword of an
     "maximum": int | float,
     "readOnly": bool,
     "writeOnly": bool,
+    "contentMediaType": str,
+    "contentEncoding": str,
 }
 MAX_DEPTH = 8
 MAX_NODES = 1500  # schemas that all refer to each other would otherwise unfold without end
@@ -88,6 +90,8 @@ class References:
         for key in ("items", "additionalProperties"):
             if node.get(key) and node[key] is not True:
                 plain[key] = self._unfold(node[key], depth - 1, trail, budget)
+        if node.get("additionalProperties") in (True, {}):
+            plain["additionalProperties"] = {}
         for part in node.get("allOf") or ():
             plain = _merged(self._unfold(part, depth, trail, budget), plain)
         options = [self._unfold(part, depth, trail, budget) for part in node.get("oneOf") or node.get("anyOf") or ()]
@@ -102,10 +106,16 @@ def kind_of(schema: Schema) -> str:
     return kinds[0] if len(kinds) == 1 else ""
 
 
+def allows_null(schema: Schema) -> bool:
+    if "anyOf" in schema and "type" not in schema:
+        return any(map(allows_null, schema["anyOf"]))
+    return "null" in schema["type"] if "type" in schema else None in schema.get("enum", [None])
+
+
 def fields_of(schema: Schema) -> tuple[dict[str, Schema], set[str]]:
     """An object's fields, those of all its alternatives included, and the ones that each alternative requires."""
     fields, required = dict(schema.get("properties", {})), set(schema.get("required", ()))
-    alternatives = [fields_of(option) for option in schema.get("anyOf", ())]
+    alternatives = [fields_of(option) for option in schema.get("anyOf", ()) if option.get("type") != "null"]
     for more, _ in alternatives:
         for name, field in more.items():
             known = fields.get(name, field)
@@ -151,4 +161,6 @@ def _with_options(plain: Schema, options: list[Schema]) -> Schema:
 
 
 def _nullable(schema: Schema) -> Schema:
-    return {**schema, "type": [schema["type"], "null"]} if isinstance(schema.get("type"), str) else schema
+    if isinstance(schema.get("type"), str):
+        return {**schema, "type": [schema["type"], "null"]}
+    return {**schema, "anyOf": [*schema["anyOf"], {"type": "null"}]} if "anyOf" in schema else schema

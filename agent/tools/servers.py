@@ -5,8 +5,8 @@ import logging
 import threading
 import time
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from django.db import DatabaseError
@@ -14,13 +14,14 @@ from django.db import DatabaseError
 from agent.config import config
 from agent.models import LearnedShape
 from agent.tools.connections.credentials import Credentials
-from agent.tools.learned_shapes import shape_of, widened
-from agent.tools.offers import Offer, guarded
+from agent.tools.entries.keys import Entry, Override
+from agent.tools.learned_shapes import as_learned, shape_of, widened
+from agent.tools.naming import snake_case
+from agent.tools.offers import Offer, tool_of
 from agent.tools.openapi.tools import OpenApiServer
 from agent.tools.schemas import is_shapeless
-from agent.tools.server_entries import Entry
 from agent.tools.tool import CallContext, Schema, Tool, ToolError
-from agent.values import Json
+from agent.values import Json, shorten
 
 log = logging.getLogger(__name__)
 
@@ -31,8 +32,20 @@ FIRST_WAIT_SECONDS = 30.0  # runs that resume after a crash meet a process that 
 REPLIES_TO_LEARN_FROM = 20
 
 
+@dataclass(frozen=True)
+class Rules:
+    """What the admin holds on a server, wherever its entry comes from."""
+
+    definition: str = ""
+    enabled: bool = True
+    restricted: bool = False
+    marks: Mapping[str, bool] = field(default_factory=dict)
+    declared: Mapping[str, Mapping[str, Json]] = field(default_factory=dict)
+
+
 class Source(Protocol):
     instructions: str
+    notes: list[str]  # on what it leaves out
 
     def offers(self) -> list[Offer]: ...
     def close(self) -> None: ...
@@ -42,12 +55,14 @@ class Server:
     def __init__(self, name: str, entry: Entry) -> None:
         credentials = Credentials(entry)
         self.name, self.entry, self.secrets = name, entry, credentials.secrets
-        self.source = _source(name, entry, credentials)
+        self.source = _source(name, entry, credentials, self._expire)
         self.offers: list[Offer] = []
+        self.notes: list[str] = []  # what its operator should know, though it works
+        self._changes = 0  # how often it has said that its tools have changed
         self.outage: str | None = "it is still starting. Try again in a moment"
         self._lock, self._loaded = threading.Lock(), threading.Event()
         self._loading, self._due, self._wait_until = False, 0.0, 0.0
-        self._built: tuple[list[Offer], Mapping[str, bool], dict[str, Tool]] | None = None
+        self._built: tuple[list[Offer], Rules, dict[str, Tool]] | None = None
         self._replies_seen: Counter[str] = Counter()
         self._shapes: dict[str, Schema] = {}
 
@@ -67,11 +82,12 @@ class Server:
             self._loaded.wait(max(0.0, self._wait_until - time.monotonic()))
 
     def load(self, keep_old: bool = False) -> None:
+        changes = self._changes
         try:
             offers = self.source.offers()
         except Exception as error:  # a description can be wrong in any way, and must cost only its own tools
             unknown = f"its description cannot be used ({type(error).__name__}: {error})"
-            why = self.secrets.mask(str(error) if isinstance(error, ToolError) else unknown)
+            why = shorten(self.secrets.mask_error(str(error) if isinstance(error, ToolError) else unknown), 1000)
             if why != self.outage:
                 log.warning("The tool server %s is unavailable: %s", self.name, why)
             self._due = time.monotonic() + RETRY_SECONDS
@@ -79,19 +95,57 @@ class Server:
                 self.outage = why
             return
         self._replies_seen, self._shapes = Counter(), {}  # learning starts over, so that renamed fields go
-        self.offers, self.outage, self._due = offers, None, time.monotonic() + FRESH_SECONDS
+        notes = self._notes(offers)
+        for note in (note for note in notes if note not in self.notes):
+            log.warning("The tool server %s: %s.", self.name, note)
+        self.offers, self.notes, self.outage = offers, notes, None
+        self._due = time.monotonic() + (FRESH_SECONDS if changes == self._changes else RETRY_SECONDS)
 
-    def tools(self, marks: Mapping[str, bool]) -> dict[str, Tool]:
-        """`marks` says which tools write, where the operator has decided."""
+    def override_of(self, offer: Offer, rules: Rules) -> Override:
+        """What the admin declares of a tool comes before what its entry does."""
+        listed, declared = self.entry.override_of(offer.operation_id), rules.declared.get(offer.name)
+        if not declared:
+            return listed
+        own = Override.model_validate({**declared, "operation_id": offer.operation_id})
+        return listed.model_copy(update={key: getattr(own, key) for key in declared})
+
+    def writes_unless_marked(self, offer: Offer) -> bool:
+        return offer.writes and not self.entry.marks_as_read(offer.operation_id, offer.name)
+
+    def tools(self, rules: Rules) -> dict[str, Tool]:
         offers, built = self.offers, self._built
-        if built and built[0] is offers and built[1] == marks:
+        if built and built[0] is offers and built[1] == rules:
             return built[2]
-        tools = {o.name: guarded(o.build(marks.get(o.name, o.writes)), self.secrets) for o in offers}
+        tools = {}
+        for offer in offers:
+            writes = rules.marks.get(offer.name, self.writes_unless_marked(offer))
+            try:
+                tools[offer.name] = tool_of(
+                    offer, self.name, self.entry, self.override_of(offer, rules), writes, self.secrets
+                )
+            except Exception:  # a description can be wrong in any way, and must cost only its own tool
+                log.exception("The tool %s is left out, since its description cannot be used.", offer.name)
         if shapeless := [tool for tool in tools.values() if is_shapeless(tool.returns)]:
             stored = dict(LearnedShape.objects.filter(server=self.name).values_list("tool", "schema"))
             tools |= {tool.name: self._learning(tool, stored.get(tool.name)) for tool in shapeless}
-        self._built = offers, marks, tools
+        self._built = offers, rules, tools
         return tools
+
+    def _notes(self, offers: list[Offer]) -> list[str]:
+        entry, names = self.entry, {snake_case(name) for offer in offers for name in (offer.name, offer.operation_id)}
+        named = {
+            "include": entry.include,
+            "reads": entry.reads,
+            "api_overrides": [o.operation_id for o in entry.api_overrides],
+        }
+        notes = [f"the key {key} means nothing here, and is ignored" for key in entry.ignored]
+        for key, listed in named.items():
+            notes += [f"{key} names {name}, which is not offered" for name in listed if snake_case(name) not in names]
+        return notes + [self.secrets.mask_error(note) for note in self.source.notes]
+
+    def _expire(self) -> None:
+        self._changes += 1
+        self._due = min(self._due, time.monotonic())
 
     def _load_in_background(self) -> None:
         try:
@@ -104,7 +158,9 @@ class Server:
     def _learning(self, tool: Tool, stored: Schema | None) -> Tool:
         def perform(arguments: dict[str, Json], context: CallContext) -> Json:
             reply = tool.invoke(arguments, context)
-            if reply and self._replies_seen[tool.name] < REPLIES_TO_LEARN_FROM:
+            if not (tool.writes or context.shape in ("record", "text")):
+                reply = as_learned(reply, self._shapes.get(tool.name) or stored or {})
+            if reply and not context.shape and self._replies_seen[tool.name] < REPLIES_TO_LEARN_FROM:
                 self._replies_seen[tool.name] += 1
                 self._learn(tool.name, reply, stored)
             return reply
@@ -120,9 +176,9 @@ class Server:
                 self._built = None
 
 
-def _source(name: str, entry: Entry, credentials: Credentials) -> Source:
+def _source(name: str, entry: Entry, credentials: Credentials, on_change: Callable[[], None]) -> Source:
     if not entry.is_mcp:
         return OpenApiServer(name, entry, credentials)
     from agent.tools.mcp.tools import McpServer
 
-    return McpServer(name, entry, credentials)
+    return McpServer(name, entry, credentials, on_change)

@@ -5,11 +5,12 @@ import math
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
 from agent.values import Json, to_json
 
 Schema = dict[str, Any]
+Shape = Literal["", "list", "record", "text"]
 
 
 class ToolError(Exception):
@@ -34,7 +35,7 @@ class Parameter:
     name: str
     schema: Schema = field(default_factory=dict)  # JSON Schema without references
     required: bool = False
-    paging: bool = False  # accepted, but hidden from the model: leaving it out reads the whole list
+    paging: bool = False  # accepted, but hidden from the model, since the tool fills it in, as for paging
     identifies: bool = False  # it says which record a call is about, as an id in a path does
 
 
@@ -45,6 +46,9 @@ class CallContext:
     user_id: int | None = None
     deadline: float = math.inf  # on the monotonic clock. A tool brings it forward to its own time limit
     idempotency_key: str = ""  # of a write; the same whenever that write is sent again
+    shape: Shape = (
+        ""  # for code that was written for a plain list, a wrapper or unparsed text, where it could be either
+    )
 
     @property
     def seconds_left(self) -> float:
@@ -64,6 +68,7 @@ class Tool:
     perform: Callable[[dict[str, Json], CallContext], Json] = field(repr=False, compare=False)
     server: str = ""  # empty for the built-in tools
     returns_learned: bool = False  # `returns` comes from replies, because the description has no shape
+    takes_more: bool = False  # its schema allows arguments that it does not name
 
     @property
     def item_fields(self) -> Mapping[str, Schema]:
@@ -88,7 +93,7 @@ class Tool:
         for name, value in keywords.items():
             if name in arguments:
                 raise TypeError(f"{self.name}() got two values for {name!r}")
-            if name not in known:
+            if name not in known and not self.takes_more:
                 nearest = difflib.get_close_matches(name, names, 1, cutoff=0.8)
                 advice = f"Did you mean {nearest[0]!r}?" if nearest else f"It takes: {', '.join(names) or 'nothing'}."
                 raise TypeError(f"{self.name}() has no argument {name!r}. {advice}")

@@ -3,7 +3,7 @@ import json
 import click
 from django.contrib.auth.models import User
 
-from agent.tools.registry import toolbox_for
+from agent.tools.registry import notes, toolbox_for
 from agent.tools.tool import Tool
 from agent.values import Json, shorten
 from cuga_site.cli.preparation import migrate
@@ -28,6 +28,9 @@ def tools(as_json: bool, username: str | None) -> None:
             click.echo(f"{tool.name:{width}}  {'write' if tool.writes else 'read ':5}  {about}".rstrip())
     for server, why in toolbox.outages.items():
         click.echo(f"No tools from {server}: {why}", err=True)
+    for server, noted in notes().items():
+        for note in noted:
+            click.echo(f"Note on {server}: {note}.", err=True)
 
 
 def _described(tool: Tool) -> dict[str, Json]:

@@ -22,7 +22,8 @@ def type_problems(code: str, tools: Iterable[Tool], flows: Iterable[str]) -> lis
 
 def _stub(tool: Tool) -> str:
     required_first = sorted(tool.parameters, key=lambda parameter: parameter.paging or not parameter.required)
-    return f"def {tool.name}({', '.join(map(_declaration, required_first))}) -> Any: ..."
+    declarations = [*map(_declaration, required_first), *["**more_: Any"] * tool.takes_more]
+    return f"def {tool.name}({', '.join(declarations)}) -> Any: ..."
 
 
 def _declaration(parameter: Parameter) -> str:

@@ -15,7 +15,7 @@ from django.conf import settings
 from filelock import FileLock
 
 from agent.tools.connections.secrets import Secrets
-from agent.tools.server_entries import Auth, Entry
+from agent.tools.entries.keys import Auth, Entry
 from agent.tools.tool import ToolUnavailable
 
 RENEW_EARLY_SECONDS = 30
@@ -61,16 +61,31 @@ class Credentials:
     def _note_configured(self) -> None:
         """So that they are known before their first use."""
         entry, auth = self._entry, self._entry.auth
-        named = [*entry.env.items(), *flags_and_values(entry.args), ("", entry.url), ("", entry.base_url)]
+        named = [
+            *entry.env.items(),
+            *entry.headers.items(),
+            *flags_and_values(entry.args),
+            ("", entry.url),
+            ("", entry.base_url),
+        ]
         named += [("secret", text) for text in (auth.value, auth.client_secret, auth.refresh_token)] if auth else []
         for name, text in named:
             with contextlib.suppress(ToolUnavailable):  # a missing variable is named when it is used
                 self.secrets.add_if_secret(name, self.secrets.resolve_url(text))
 
     def proof(self, seconds: float) -> Proof:
-        auth = self._entry.auth
-        if auth is None:
-            return Proof()
+        headers = {name: self._header(name, text) for name, text in self._entry.headers.items()}
+        proof = self._by_auth(self._entry.auth, seconds) if self._entry.auth else Proof()
+        return Proof(headers | proof.headers, proof.query)
+
+    def _header(self, name: str, text: str) -> str:
+        value = self.secrets.resolve(text).strip()
+        if not (value.isascii() and value.isprintable()):
+            raise ToolUnavailable(f"its header {name} holds characters that a header cannot carry. Copy it again")
+        self.secrets.add_if_secret(name, value.rpartition(" ")[2])  # services echo a token without its scheme
+        return self.secrets.add_if_secret(name, value)
+
+    def _by_auth(self, auth: Auth, seconds: float) -> Proof:
         value = self._access_token(auth, seconds) if auth.type == "oauth2" else self.secrets.resolve(auth.value).strip()
         self.secrets.add(value)
         if auth.type in ("query", "api-key"):
@@ -80,6 +95,7 @@ class Credentials:
             if not colon:
                 raise ToolUnavailable("auth of type basic needs a value of the form user:password")
             self.secrets.add(password or user)
+            self.secrets.add_if_secret("", user)  # some services take a key as the user's name
             return Proof({"Authorization": f"Basic {self.secrets.add(base64.b64encode(value.encode()).decode())}"})
         if not (value.isascii() and value.isprintable()):
             raise ToolUnavailable("its credential holds characters that a header cannot carry. Copy it again")

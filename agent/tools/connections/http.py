@@ -1,10 +1,11 @@
 """Requests to one service. Reads are retried; a write leaves once, and its failure says how far it got."""
 
-import base64
 import json
+import re
 import time
 from dataclasses import dataclass, field, replace
 from email.utils import parsedate_to_datetime
+from fnmatch import fnmatchcase
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 
 import httpx2
@@ -12,13 +13,14 @@ import httpx2
 from agent.config import config
 from agent.tools.connections.credentials import Credentials, Proof, trust_for
 from agent.tools.connections.rate_limit import wait_for_turn
-from agent.tools.server_entries import Entry
+from agent.tools.entries.keys import Entry
 from agent.tools.tool import CallContext, OutcomeUnknown, ToolError, ToolUnavailable
 from agent.values import Json, shorten
 
 PAUSES = (0.1, 0.4)  # before each retry of a read, unless the service names a time
 LONGEST_WAIT = 3600
 REDIRECTS = 5
+BINARY = re.compile("image/|audio/|video/|application/(pdf|zip)")
 TRANSIENT = (408, 429, 500, 502, 503, 504)
 NEVER_LEFT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.UnsupportedProtocol)
 # Shorter than the five seconds after which common servers close an idle connection, perhaps under a write.
@@ -32,11 +34,6 @@ class Request:
     headers: dict[str, str] = field(default_factory=dict)
     body: bytes | None = None
 
-    @property
-    def key(self) -> tuple[httpx2.URL, bytes | None]:
-        """What tells the request for one page of a list from that for another."""
-        return self.url, self.body
-
 
 @dataclass(frozen=True)
 class Reply:
@@ -44,18 +41,24 @@ class Reply:
     url: httpx2.URL  # without credentials
     data: bytes
 
+    @property
+    def content_type(self) -> str:
+        return str(self.response.headers.get("content-type", "")).partition(";")[0].strip().lower()
+
     def value(self) -> Json:
-        """JSON as a value, other text as text, nothing as None. Raises ValueError for broken JSON."""
+        """JSON as a value, other text as text, nothing as None, the rest as bytes. Broken JSON is a ValueError."""
+        kind = self.content_type
         if not self.data.strip():
             return None
-        kind = self.response.headers.get("content-type", "").partition(";")[0].strip().lower()
-        charset = self.response.charset_encoding
+        is_text = kind.startswith("text/") or kind.endswith(("json", "xml"))
         try:
-            text = self.data.decode(charset or "utf-8").removeprefix("\ufeff")
+            text = self.data.decode(self.response.charset_encoding or "utf-8").removeprefix("\ufeff")
         except (ValueError, LookupError):
-            if not (kind.startswith("text/") or kind.endswith("json")):
-                return {"content_type": kind, "base64": base64.b64encode(self.data).decode()}
+            if not is_text:
+                return self.data
             text = self.data.decode("cp1252", errors="replace")
+        if not is_text and (BINARY.match(kind) or "\0" in text):
+            return self.data
         if kind.endswith("ndjson"):
             return [json.loads(line) for line in text.split("\n") if line.strip()]
         if kind.endswith("json") or text.lstrip().startswith(("{", "[")):
@@ -88,10 +91,12 @@ def origin(url: httpx2.URL) -> tuple[str, str, int | None]:
 def error_for(status: int, message: str, writes: bool) -> ToolError:
     if status in (401, 403):
         return ToolUnavailable(f"{message} (check the server's credentials and their rights)", status)
+    if writes and status >= 500 and status != 501:  # a proxy may give up on a service that goes on to act
+        return OutcomeUnknown(message, status)
     if status in (408, 429, 503):
         return ToolUnavailable(f"{message} (try again later)", status)
     if status >= 500 and status != 501:
-        return (OutcomeUnknown if writes else ToolUnavailable)(message, status)
+        return ToolUnavailable(message, status)
     return ToolError(message, status)
 
 
@@ -102,23 +107,30 @@ class Service:
         no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
         self._client = httpx2.Client(verify=trust_for(entry), cookies=no_cookies, limits=POOL)
 
-    def call(self, request: Request, home: httpx2.URL, writes: bool, context: CallContext) -> tuple[Json, Reply]:
+    def call(self, request: Request, home: httpx2.URL, writes: bool, context: CallContext) -> Reply:
         terms = Terms(home, context.within(config().limits.tool_seconds), config().limits.reply_mb, writes)
-        reply = self._write(request, terms) if writes else self.read(request, terms)
-        try:
-            return self.secrets.mask(reply.value()), reply
-        except (ValueError, RecursionError):
-            failure = OutcomeUnknown if writes else ToolUnavailable
-            raise failure(f"{self.name} answered with broken JSON", reply.response.status_code) from None
+        return self._write(request, terms) if writes else self.read(request, terms)
+
+    def allowed(self, url: httpx2.URL, home: httpx2.URL, leads: str) -> httpx2.URL:
+        """A service may lead a read to its own origin, and to the hosts that its operator has allowed."""
+        host = url.netloc.decode()
+        patterns = (re.sub(r"^\w+://|/.*", "", allowed).lower() for allowed in self.entry.allowed_hosts)
+        if origin(url) == origin(home) or any(host == pattern or fnmatchcase(host, pattern) for pattern in patterns):
+            return url
+        raise ToolUnavailable(
+            f"{self.name} {leads} {url.scheme}://{host}, which is not its own address. If that host can be trusted, "
+            f"an operator can add {host} to allowed_hosts in the server's entry"
+        )
 
     def read(self, request: Request, terms: Terms) -> Reply:
+        first = request.url
         for _ in range(REDIRECTS + 1):
             reply = self._retried(request, terms)
             if not reply.response.has_redirect_location:
                 return self._accepted(reply, writes=False)
             target = request.url.join(reply.response.headers["location"])
             if not terms.trusts(target):
-                request = Request("GET", target)
+                request = Request("GET", self.allowed(target, first, "redirects to"))
             elif reply.response.status_code == 303:
                 request = Request("GET", target, request.headers)
             else:
@@ -127,11 +139,11 @@ class Service:
 
     def _write(self, request: Request, terms: Terms) -> Reply:
         reply = self._send(request, terms)
+        if reply.response.status_code == 401 and self._credentials.expire():  # refused before it took any effect
+            reply = self._send(request, terms)
         status = reply.response.status_code
-        if status == 401:
-            self._credentials.expire()
         if status == 303:  # "done, and the result is over there"
-            location = reply.response.headers.get("location", "")
+            location = self.secrets.mask_error(reply.response.headers.get("location", ""))
             done = httpx2.Response(status, headers={"content-type": "application/json"})
             return Reply(done, reply.url, json.dumps({"location": location}).encode())
         if 300 <= status < 400:
@@ -155,7 +167,7 @@ class Service:
         return self._send(request, terms)
 
     def _send(self, request: Request, terms: Terms) -> Reply:
-        context, writes, mask = terms.context, terms.writes, self.secrets.mask
+        context, writes, mask = terms.context, terms.writes, self.secrets.mask_error
         proof = self._credentials.proof(context.seconds_left) if terms.trusts(request.url) else Proof()
         url = request.url.copy_merge_params(proof.query) if proof.query else request.url
         if not terms.trusts(url) and mask(str(url)) != str(url):  # a link may repeat the key that came in the query
@@ -165,7 +177,8 @@ class Service:
         late = f"{self.name} did not answer in time (limits.tool_seconds is {config().limits.tool_seconds:g})"
         if (seconds := context.seconds_left) <= 0:
             raise ToolUnavailable(late)
-        headers = request.headers | proof.headers
+        headers = httpx2.Headers(request.headers)
+        headers.update(proof.headers)
         try:
             with self._client.stream(request.method, url, headers=headers, content=request.body, timeout=seconds) as r:
                 data = bytearray()
@@ -190,11 +203,12 @@ class Service:
         if status < 300:
             return reply
         try:
-            said = self.secrets.mask(reply.value()) or reply.response.reason_phrase
+            said = reply.value() or reply.response.reason_phrase
         except (ValueError, RecursionError):
-            said = self.secrets.mask(reply.data.decode(errors="replace"))
-        text = " ".join((said if isinstance(said, str) else json.dumps(said, ensure_ascii=False)).split())
-        error = error_for(status, f"{self.name} answered {status}: {shorten(text, 600)}", writes)
+            said = reply.data
+        said = said.decode(errors="replace") if isinstance(said, bytes) else said
+        text = self.secrets.mask_error(said if isinstance(said, str) else json.dumps(said, ensure_ascii=False))
+        error = error_for(status, f"{self.name} answered {status}: {shorten(' '.join(text.split()), 600)}", writes)
         error.retry_after = min(_retry_after(reply.response.headers.get("retry-after", ""), 0), LONGEST_WAIT) or None
         raise error
 

@@ -3,11 +3,11 @@
 from functools import cache
 
 from agent.tools.connections.credentials import Credentials
-from agent.tools.mcp.tools import McpServer
+from agent.tools.entries.keys import Entry
+from agent.tools.mcp.tools import McpServer, text_of
 from agent.tools.registry import server_named
-from agent.tools.server_entries import Entry
-from agent.tools.tool import CallContext, ToolUnavailable
-from agent.values import Json
+from agent.tools.tool import CallContext, ToolError, ToolUnavailable
+from agent.values import Json, shorten
 
 
 def call_server(server: str, tool: str, arguments: dict[str, Json], timeout: float) -> Json:
@@ -26,11 +26,17 @@ def call_url(url: str, tool: str, arguments: dict[str, Json], timeout: float) ->
 @cache
 def _server_at(url: str) -> McpServer:
     entry = Entry(type="mcp", url=url)
-    return McpServer("the MCP server", entry, Credentials(entry))
+    return McpServer("the MCP server", entry, Credentials(entry), on_change=lambda: None)
 
 
 def _call(server: McpServer, tool: str, arguments: dict[str, Json], timeout: float) -> Json:
-    structured, content = server.call(tool, arguments, True, CallContext().within(timeout))
-    if structured is None:
-        return content
+    try:
+        result = server.call(tool, arguments, True, CallContext().within(timeout))
+        if result.is_error:
+            raise ToolError(text_of(result) or "the tool failed, and did not say why")
+    except ToolError as error:
+        error.args = (shorten(server.secrets.mask_error(str(error)), 1000),)
+        raise
+    if (structured := server.secrets.mask(result.structured_content)) is None:
+        return server.secrets.mask(text_of(result)) or None
     return structured["result"] if isinstance(structured, dict) and list(structured) == ["result"] else structured

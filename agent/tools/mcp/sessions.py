@@ -6,7 +6,7 @@ import contextlib
 import logging
 import threading
 from collections import deque
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -17,13 +17,13 @@ from mcp.shared.exceptions import MCPError
 
 from agent.tools.connections.credentials import Credentials
 from agent.tools.connections.http import error_for
+from agent.tools.entries.keys import Entry
+from agent.tools.mcp.listings import NOTES, mending
 from agent.tools.mcp.transports import Delivery, delivery, never_left, streams_to
-from agent.tools.server_entries import Entry
 from agent.tools.tool import OutcomeUnknown, ToolError, ToolUnavailable
-from agent.values import Json, shorten
+from agent.values import Json
 
 T = TypeVar("T")
-REFUSALS = (types.INVALID_PARAMS, types.METHOD_NOT_FOUND)
 MAX_PAGES = 1000
 
 # The client logs the messages and addresses that it fails on, credentials included. Callers get the cause instead.
@@ -54,24 +54,32 @@ _open: set[_Connection] = set()
 
 
 class Session:
-    def __init__(self, name: str, entry: Entry, credentials: Credentials) -> None:
+    def __init__(self, name: str, entry: Entry, credentials: Credentials, on_change: Callable[[], None]) -> None:
         self.name, self._entry, self._credentials = name, entry, credentials
-        self.instructions = ""
+        self.instructions, self._on_change = "", on_change
         self._connection: _Connection | None = None
         self._last_words: deque[str] = deque(maxlen=3)
         self._closed = False
 
-    def list_tools(self, seconds: float) -> list[types.Tool]:
-        async def listing(client: Client) -> list[types.Tool]:
-            tools, cursor, self.instructions = [], None, client.instructions or ""
+    def list_tools(self, seconds: float) -> tuple[list[types.Tool], list[str]]:
+        """Each tool once, and why others are left out."""
+
+        async def listing(client: Client) -> tuple[list[types.Tool], list[str]]:
+            self.instructions = client.instructions or ""
+            tools, notes, cursors, cursor = dict[str, types.Tool](), list[str](), set[str](), None
             for _ in range(MAX_PAGES):
-                page = await client.list_tools(cursor=cursor)
-                tools += page.tools
-                if not (cursor := page.next_cursor):
-                    return tools
+                page, known = await client.list_tools(cursor=cursor), len(tools)
+                tools |= {tool.name: tool for tool in page.tools}
+                notes += (page.meta or {}).get(NOTES, [])
+                if not (cursor := page.next_cursor) or cursor in cursors or (page.tools and len(tools) == known):
+                    return list(tools.values()), list(dict.fromkeys(notes))
+                cursors.add(cursor)
             raise ToolError(f"{self.name}'s list of tools does not end")
 
         return _submit(self._read(listing, seconds)).result()
+
+    def read(self, uri: str, seconds: float) -> list[types.TextResourceContents | types.BlobResourceContents]:
+        return _submit(self._read(lambda client: client.read_resource(uri), seconds)).result().contents
 
     def call(self, tool: str, arguments: dict[str, Json], writes: bool, seconds: float) -> types.CallToolResult:
         def calling(client: Client) -> Coroutine[Any, Any, types.CallToolResult]:
@@ -129,9 +137,12 @@ class Session:
         said = "no answer came in time" if isinstance(error, TimeoutError) else str(error) or type(error).__name__
         if not sent and self._last_words:
             said += f". It wrote: {' '.join(self._last_words)}"
-        said = shorten(self._credentials.secrets.mask(said), 600)
-        if isinstance(error, MCPError) and error.code in REFUSALS and sent:
+        # Some servers answer "invalid params" once the tool has run, when they check what it returned.
+        refusals = (types.METHOD_NOT_FOUND,) if writes else (types.METHOD_NOT_FOUND, types.INVALID_PARAMS)
+        if isinstance(error, MCPError) and error.code in refusals and sent:
             return ToolError(f"{self.name} refused: {said}")
+        if isinstance(error, MCPError) and error.code == types.INVALID_PARAMS and sent:
+            return OutcomeUnknown(f"{self.name}: {said}")
         if status and status >= 400 and (not sent or status in (400, 404)):  # also how a lost session is reported
             return ToolUnavailable(f"{self.name} answered {status}: {said}", status)
         if status and status >= 400:
@@ -150,12 +161,17 @@ class Session:
             _open.add(connection)
         return self._connection
 
+    async def _hear(self, message: object) -> None:
+        if isinstance(message, types.ToolListChangedNotification):
+            self._on_change()
+
     async def _hold(self, connection: _Connection) -> None:
         """The client must be entered and left by one task."""
         self._last_words.clear()
         try:
             transport = streams_to(self._entry, self._credentials, self._last_words)
-            async with Client(transport, cache=None, validate_tool_results=False) as client:
+            options: dict[str, Any] = {"middleware": [mending], "message_handler": self._hear}
+            async with Client(transport, cache=None, validate_tool_results=False, **options) as client:
                 connection.ready.set_result(client)
                 await connection.stop.wait()
         except Exception as error:

@@ -19,7 +19,7 @@ from agent.config import config
 from agent.tools.connections.credentials import Credentials, in_home, trust_for
 from agent.tools.connections.http import NEVER_LEFT, origin
 from agent.tools.connections.secrets import Secrets
-from agent.tools.server_entries import Entry
+from agent.tools.entries.keys import Entry
 from agent.tools.tool import ToolUnavailable
 
 
@@ -91,15 +91,18 @@ class _Signing(httpx2.Auth):
         self._home, self._credentials = home, credentials
 
     async def async_auth_flow(self, request: httpx2.Request) -> Any:
+        record = delivery.get()
+        if record and request.headers.get("mcp-method") == "tools/call":
+            record.status = None  # the client sends a call again if the server refused its headers
+        response = yield await self._signed(request)
+        if response.status_code == 401 and self._credentials.expire():
+            response = yield await self._signed(request)
+        if record and record.status in (None, 307, 308):
+            record.status = response.status_code
+
+    async def _signed(self, request: httpx2.Request) -> httpx2.Request:
         if origin(request.url) == origin(self._home):
             proof = await asyncio.to_thread(self._credentials.proof, config().limits.tool_seconds)
             request.headers.update(proof.headers)
             request.url = request.url.copy_merge_params(proof.query) if proof.query else request.url
-        record = delivery.get()
-        if record and request.headers.get("mcp-method") == "tools/call":
-            record.status = None  # the client sends a call again if the server refused its headers
-        response = yield request
-        if response.status_code == 401:
-            self._credentials.expire()
-        if record and record.status in (None, 307, 308):
-            record.status = response.status_code
+        return request

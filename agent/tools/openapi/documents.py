@@ -4,7 +4,7 @@ import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 from urllib.parse import urljoin, urlsplit
 from urllib.request import url2pathname
 
@@ -20,6 +20,15 @@ from agent.tools.tool import CallContext, ToolError, ToolUnavailable
 
 MAX_FILES = 2000
 MAX_NESTING, MAX_ALIASED = 200, 2_000_000
+SCALARS = {
+    "null": "~|null|Null|NULL|",
+    "bool": "true|True|TRUE|false|False|FALSE",
+    "int": "[-+]?[0-9]+",
+    "float": r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?",
+    "merge": "<<",
+}
+TEXTS = ("name", "operationId", "summary", "description", "title", "url", "host", "basePath")
+VALUES = ("enum", "default", "const", "example")
 
 
 @dataclass(frozen=True)
@@ -30,25 +39,46 @@ class Document:
 
 
 class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
-    """OpenAPI is YAML 1.2, in which `on`, `no`, dates and times are text, and so is each key."""
+    """OpenAPI is YAML 1.2, in which `no`, `12:30` and dates are text. So is each key, and whatever has to be text."""
+
+    yaml_implicit_resolvers: ClassVar[dict[str, Any]] = {}
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[str, Any]:
         self.flatten_mapping(node)
-        return {str(key.value): self.construct_object(value, deep) for key, value in node.value}
+        parts = {str(key.value): value for key, value in node.value}
+        types = _as_typed(parts["type"]) if "type" in parts else None
+        types = set(map(str, types)) - {"None", "null"} if isinstance(types, list) else {types}
+        mapping = {}
+        for key, part in parts.items():
+            wants_text = key in TEXTS or (key in VALUES and types == {"string"})
+            wants_text |= key == "required" and isinstance(part, yaml.SequenceNode)
+            text = _as_typed(part) if wants_text or (key in VALUES and types == {None}) else None
+            mapping[key] = text if text and (wants_text or _is_altered(text)) else self.construct_object(part, deep)
+        return mapping
 
 
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
-_Loader.add_constructor("tag:yaml.org,2002:value", lambda _, node: node.value)
-_Loader.add_constructor(
-    "tag:yaml.org,2002:bool", lambda _, node: {"true": True, "false": False}.get(node.value.lower(), node.value)
-)
+for _tag, _pattern in SCALARS.items():
+    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"(?:{_pattern})$"), None)
+_Loader.add_constructor("tag:yaml.org,2002:int", lambda _, node: int(node.value))
+
+
+def _as_typed(node: yaml.Node) -> Any:
+    """The text of a scalar, or of each in a list of scalars. None for null, and for anything else."""
+    if isinstance(node, yaml.SequenceNode) and all(isinstance(item, yaml.ScalarNode) for item in node.value):
+        return [_as_typed(item) for item in node.value]
+    return node.value if isinstance(node, yaml.ScalarNode) and not node.tag.endswith(":null") else None
+
+
+def _is_altered(text: str | list[str | None]) -> bool:
+    """Whether reading it as a number would lose something, as of 010 and 3.10."""
+    return any(re.fullmatch(r"0\d+|\d+\.\d+0", item or "") for item in (text if isinstance(text, list) else [text]))
 
 
 def load_document(service: Service) -> Document:
     address = service.secrets.resolve_url(service.entry.url)
     if not re.match("(?i)https?://|file:", address):
         address = in_home(address).absolute().as_uri()
-    content = _parsed(_fetched(service, address), "the document")
+    content = parse_document(_fetched(service, address), "the document")
     if not isinstance(content, dict) or not (content.get("openapi") or content.get("swagger")):
         raise ToolError("url does not lead to an OpenAPI document. For an MCP server, set transport")
     fetched: list[str] = []
@@ -60,7 +90,7 @@ def load_document(service: Service) -> Document:
         fetched.append(other)
         if len(fetched) > MAX_FILES:
             raise ToolError(f"the document refers to more than {MAX_FILES:,} files")
-        part = _parsed(_fetched(service, other), other.rpartition("/")[2])
+        part = parse_document(_fetched(service, other), other.rpartition("/")[2])
         _anchor(part, other, own=other)
         return part
 
@@ -83,7 +113,7 @@ def _fetched(service: Service, address: str) -> bytes:
         raise ToolUnavailable(f"{path} cannot be read ({error.strerror})") from None
 
 
-def _parsed(data: bytes, name: str) -> Any:
+def parse_document(data: bytes, name: str) -> Any:
     try:
         text = decode_text(data)
         if re.match(r'\s*\{\s*"', text):

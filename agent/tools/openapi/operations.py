@@ -1,15 +1,14 @@
 """The operations of an OpenAPI 2.0, 3.0 or 3.1 document, in one form."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import urljoin, urlsplit
 
+from agent.tools.entries.keys import Entry, Override
 from agent.tools.naming import identifier, snake_case, unused
 from agent.tools.openapi.documents import Document
 from agent.tools.schemas import References, described, fields_of, kind_of
-from agent.tools.server_entries import Entry, Override
 from agent.tools.tool import Schema
 
 METHODS = ("get", "put", "post", "delete", "patch", "head", "options", "trace")
@@ -43,18 +42,24 @@ class Operation:
     body_required: bool
     returns: Schema
     accepts_json: bool
+    takes_more: bool  # its body may hold fields that are not described
 
 
-def operations_of(document: Document, entry: Entry) -> Iterator[Operation]:
-    references = document.references
+def operations_of(document: Document, entry: Entry) -> tuple[list[Operation], list[str]]:
+    """Also why others are left out."""
+    references, operations, notes = document.references, [], []
     for path, listed in references.follow(document.content.get("paths")).items():
         item = references.follow(listed) if path.startswith("/") else {}
         for method in (key for key in item if key in METHODS):
             node = references.follow(item[method])
             name = str(node.get("operationId") or "")
             name = name if snake_case(name) else f"{method} {path}"
-            if entry.includes(name):
-                yield _operation(document, entry, name, method, path, item, node)
+            try:
+                if entry.includes(name):
+                    operations.append(_operation(document, entry, name, method, path, item, node))
+            except (AttributeError, LookupError, TypeError, ValueError) as error:
+                notes.append(f"{name} is left out, since its description cannot be used ({error})")
+    return operations, notes
 
 
 def _operation(
@@ -71,8 +76,8 @@ def _operation(
     if whole := next((p for p in parameters.values() if p["in"] == "body"), None):
         body = {**whole, "content": dict.fromkeys(consumes or ["application/json"], whole)}
     media_type, media = _preferred(body.get("content"))
+    schema = described(references.plain(media.get("schema")), body.get("description"))
     if media_type:
-        schema = described(references.plain(media.get("schema")), body.get("description"))
         fields += _body_fields(schema, bool(body.get("required")))
     elif form := [field for field in fields if field.place == "field"]:
         files = any(field.schema.get("format") == "binary" for field in form)
@@ -91,6 +96,7 @@ def _operation(
         body_required=bool(body.get("required")),
         returns=returns,
         accepts_json=accepts_json,
+        takes_more="additionalProperties" in schema and all(field.place != "body" for field in fields),
     )
 
 
@@ -117,7 +123,7 @@ def _body_fields(schema: Schema, body_required: bool) -> list[Field]:
 def _offered(field: Field, entry: Entry, override: Override) -> bool:
     """False for what the operator dropped, and for what we fill in ourselves."""
     name = field.name.lower()
-    if field.place == "header" and name in OWN_HEADERS:
+    if field.place == "header" and name in (*OWN_HEADERS, *map(str.lower, entry.headers)):
         return False
     if (auth := entry.auth) and field.place in ("header", "query"):
         key = auth.key or ("api_key" if auth.type == "api-key" else "")

@@ -1,6 +1,7 @@
 """Turn a call's arguments into a request. Whatever a value holds, it stays one value."""
 
 import json
+import mimetypes
 import re
 from urllib.parse import quote
 
@@ -8,6 +9,7 @@ import httpx2
 
 from agent.tools.connections.http import Request
 from agent.tools.openapi.operations import FORM, Field, Operation
+from agent.tools.schemas import allows_null
 from agent.tools.tool import ToolError
 from agent.values import Json
 
@@ -16,7 +18,9 @@ DELIMITERS = {"spaceDelimited": "%20", "pipeDelimited": "%7C", "tabDelimited": "
 
 def request_for(operation: Operation, base: str, arguments: dict[str, Json]) -> Request:
     given = [(field, arguments[field.argument]) for field in operation.fields if field.argument in arguments]
-    given = [(field, value) for field, value in given if value is not None or field.required]
+    place, named = "field" if operation.media_type else "query", {field.argument for field in operation.fields}
+    given += [(Field(key, place, {}, False, argument=key), v) for key, v in arguments.items() if key not in named]
+    given = [(f, value) for f, value in given if value is not None or f.required or _takes_null(operation, f)]
     base, _, fixed = base.partition("?")
     path, _, literal = operation.path.partition("?")
     query, cookies = [part for part in (fixed, literal) if part], []
@@ -43,6 +47,11 @@ def request_for(operation: Operation, base: str, arguments: dict[str, Json]) -> 
         return Request(operation.method, url, headers)
     media_type, body = _body(operation.media_type, content)
     return Request(operation.method, url, headers | {"Content-Type": media_type}, body)
+
+
+def _takes_null(operation: Operation, field: Field) -> bool:
+    """For any other argument, None means that it is left out."""
+    return field.place == "field" and "json" in operation.media_type and allows_null(field.schema)
 
 
 def _text(value: Json) -> str:
@@ -120,9 +129,13 @@ def _body(media_type: str, content: list[tuple[Field, Json]]) -> tuple[str, byte
     return encoded.headers.get("Content-Type", media_type), encoded.read()
 
 
-def _form_part(field: Field, value: Json) -> tuple[str, tuple[str | None, bytes]]:
+def _form_part(field: Field, value: Json) -> tuple[str, tuple[str | None, bytes, str | None]]:
     """A file is given as its text, or as {"filename": ..., "content": ...}."""
-    if field.schema.get("items", field.schema).get("format") != "binary":
-        return field.name, (None, _text(value).encode())
+    schema = field.schema.get("items", field.schema)
+    media_type = "" if "contentEncoding" in schema else schema.get("contentMediaType", "")
+    named = isinstance(value, dict) and value.keys() == {"filename", "content"} and "properties" not in schema
+    if not (named or media_type or schema.get("format") == "binary"):
+        return field.name, (None, _text(value).encode(), None)
     file = value if isinstance(value, dict) and "content" in value else {"content": value}
-    return field.name, (str(file.get("filename", field.name)), _text(file["content"]).encode())
+    name = str(file.get("filename", field.name))
+    return field.name, (name, _text(file["content"]).encode(), mimetypes.guess_type(name)[0] or media_type or None)

@@ -3,6 +3,8 @@ import json
 import pytest
 
 from agent.tools.registry import toolbox_for
+from tests.agent.tools import notes_server
+from tests.support.loopback import Response
 
 
 @pytest.fixture
@@ -27,5 +29,29 @@ def described(home, serve, servers):
         toolbox = servers(api={"url": "api.json", "base_url": service.url, **keys})
         assert not toolbox.outages
         return toolbox.tools, service
+
+    return start
+
+
+@pytest.fixture
+def mcp_server(serve, servers):
+    """mcp_server(listed, call, **keys) serves tools by hand as desk. `listed` may be a function of the cursor."""
+
+    def start(listed, call=lambda name, arguments: {"content": []}, **keys):
+        def respond(request):
+            message = request.json or {}
+            method, given = message.get("method"), message.get("params") or {}
+            if method == "tools/list":
+                result = listed(given.get("cursor")) if callable(listed) else {"tools": listed}
+            elif method == "tools/call":
+                result = call(given["name"], given.get("arguments", {}))
+            elif method == "initialize":
+                result = notes_server.answer(method, given)
+            else:
+                return Response(b"", 405 if "id" in message or not message else 202)
+            return {"jsonrpc": "2.0", "id": message["id"], **(result if "error" in result else {"result": result})}
+
+        service = serve(respond)
+        return servers(desk={"url": service.url, "transport": "http", **keys}).tools, service
 
     return start

@@ -1,4 +1,5 @@
 import json
+import logging
 import shutil
 import ssl
 import subprocess
@@ -9,7 +10,7 @@ import pytest
 
 from agent.models import CallTurn, Step
 from agent.tools.connections.secrets import redact
-from agent.tools.tool import ToolUnavailable
+from agent.tools.tool import ToolError, ToolUnavailable
 from tests.support.helpdesk import operation
 from tests.support.loopback import Response
 
@@ -95,3 +96,27 @@ def test_a_credential_is_masked_in_its_own_servers_replies_only_and_redacted_bef
     assert redact("in blue-harbour-42") == "in [secret]"
     assert [tools[f"{name}_get_me"].invoke({})["note"] for name in ("ours", "other")] == ["[secret]", "blue-harbour-42"]
     assert tools["workspace_read_file"].invoke({"path": "a.txt"}) == "blue-harbour-42"
+
+
+def test_a_write_that_is_refused_for_its_token_goes_out_once_more_with_a_new_one(described, serve):
+    provider = serve(lambda request: {"access_token": f"access-{len(provider.requests)}"})
+    auth = {"type": "oauth2", "token_url": provider.url, "client_id": "us", "client_secret": "client-s3cret"}
+    paths = {"/pay": {"post": operation("pay", {})}}
+    tools, service = described(
+        paths, lambda r: {} if r.headers["Authorization"][-1] == "2" else Response({}, 401), auth=auth
+    )
+    assert (tools["api_pay"].invoke({}), len(service.requests)) == ({}, 2)
+
+
+@pytest.mark.parametrize("password", ["ab", "postgres", "sunshine"])
+def test_a_credential_that_could_be_a_word_is_masked_in_errors_and_logs_but_not_in_data(described, password):
+    replies = [{"note": password}, Response({"detail": f"wrong: {password}"}, 400), {"ok": False, "error": password}]
+    tools, _ = described(PATHS, lambda request: replies.pop(0), auth={"type": "basic", "value": f"me:{password}"})
+    assert tools["api_get_me"].invoke({}) == {"note": password}
+    for _ in range(2):
+        with pytest.raises(ToolError, match=r"\[secret\]") as error:
+            tools["api_get_me"].invoke({})
+        assert password not in str(error.value)
+    [console] = [handler for handler in logging.root.handlers if handler.name == "console"]
+    record = logging.makeLogRecord({"msg": "sent %s", "args": (password,), "exc_info": (None, OSError(password), None)})
+    assert console.filter(record) and (record.getMessage(), record.exc_text) == ("sent [secret]", "OSError: [secret]")

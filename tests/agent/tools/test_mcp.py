@@ -10,7 +10,6 @@ from agent.tools.mcp.direct import call_server, call_url
 from agent.tools.registry import toolbox_for
 from agent.tools.tool import OutcomeUnknown, ToolError, ToolUnavailable
 from tests.agent.tools import notes_server
-from tests.support.helpdesk import TEXT, record
 from tests.support.loopback import HANG_UP, Response
 
 NOTES = {"command": sys.executable, "args": [notes_server.__file__]}
@@ -116,21 +115,3 @@ def test_a_servers_instructions_reach_only_those_who_may_use_it(servers, owner):
     assert servers(notes=NOTES).instructions == {"notes": "Keep notes short."}
     ToolServer.objects.create(name="notes", restricted=True)
     assert not toolbox_for(owner).instructions
-
-
-def test_a_record_is_named_by_its_id_or_else_by_what_a_read_needs(serve, servers):
-    def tool(name, *needs, **more):
-        return {"name": name, "inputSchema": record(needs, **dict.fromkeys(needs, TEXT)), **more}
-
-    listed = [tool("read", "path", annotations={"readOnlyHint": True}), tool("put", "path", "text")]
-
-    def respond(request):
-        method = (request.json or {}).get("method")
-        if method not in ("initialize", "tools/list"):
-            return Response(b"", 405 if "id" in (request.json or ["id"]) else 202)
-        result = notes_server.answer(method, request.json.get("params") or {})
-        tools = {"tools": [*listed, tool("close", "ticketId", "text")]}
-        return {"jsonrpc": "2.0", "id": request.json["id"], "result": tools if method == "tools/list" else result}
-
-    tools = servers(desk={"url": serve(respond).url, "transport": "http"}).tools
-    assert [list(tools[f"desk_{name}"].record_of({})) for name in ("put", "close")] == [["path"], ["ticketId"]]

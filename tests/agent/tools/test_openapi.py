@@ -1,10 +1,12 @@
 import json
+import re
 import threading
 import time
 
 import pytest
 
-from agent.tools.registry import toolbox_for
+from agent.tools.builtin.workspace import find_file
+from agent.tools.registry import notes, toolbox_for
 from agent.tools.tool import CallContext, OutcomeUnknown, ToolError, ToolUnavailable
 from tests.support.helpdesk import INTEGER, TEXT, operation, query, record
 from tests.support.loopback import Response
@@ -96,19 +98,18 @@ def test_a_form_goes_to_the_server_that_its_variables_name(home, serve, servers)
     [
         (Response(b"", 204), None),
         (Response("grüß".encode("latin-1"), headers={"Content-Type": "text/plain; charset=latin-1"}), "grüß"),
-        (Response(b"\xff\x00", headers={"Content-Type": "image/png"}), {"content_type": "image/png", "base64": "/wA="}),
     ],
 )
 def test_replies_that_are_not_json(described, reply, value):
     assert described(PLAIN, lambda request: reply)[0]["api_get_thing"].invoke({}) == value
 
 
-def test_a_read_is_retried_and_a_write_never(described):
+def test_a_read_is_retried_and_a_write_that_meets_a_5xx_has_an_unknown_outcome(described):
     replies = [Response({}, 429, {"Retry-After": "0"}), {"ok": 1}, Response({}, 503), Response({}, 500)]
     tools, _ = described(PLAIN, lambda request: replies.pop(0))
     assert tools["api_get_thing"].invoke({}) == {"ok": 1}
-    for failure in (ToolUnavailable, OutcomeUnknown):
-        with pytest.raises(failure):
+    for _ in range(2):
+        with pytest.raises(OutcomeUnknown):
             tools["api_add_thing"].invoke({})
     assert not replies
 
@@ -188,3 +189,63 @@ def test_a_record_is_named_by_the_path_or_else_by_the_ids_that_a_call_needs(desc
     paths = {"/a/{name}": {"put": operation("a", {}, body=body)}, "/b": {"put": operation("b", {}, body=body)}}
     tools, _ = described(paths | {"/c": {"delete": operation("c", {}, [query("id", TEXT), query("why", TEXT)])}})
     assert [list(tools[f"api_{name}"].record_of({})) for name in "abc"] == [["name"], ["order_id"], ["id"]]
+
+
+def test_a_binary_reply_becomes_a_file_of_its_caller(described, owner):
+    headers = {"Content-Type": "application/pdf", "Content-Disposition": 'attachment; filename="../May report.pdf"'}
+    tools, _ = described(PLAIN, lambda request: Response(b"%PDF-1.7", headers=headers))
+    reply = tools["api_get_thing"].invoke({}, CallContext(owner.pk))
+    assert re.fullmatch(r"downloads/May_report-\w{10}\.pdf", reply["file"]) and reply["size"] == 8
+    assert find_file(owner, reply["file"]).read_bytes() == b"%PDF-1.7"
+
+
+def test_none_goes_out_as_null_where_the_field_takes_it_and_extra_keys_where_they_are_allowed(described):
+    body = record([], rider={"type": ["string", "null"]}, bell={**TEXT, "nullable": True}, note=TEXT, owner=TEXT)
+    paths = {"/a": {"post": operation("a", {}, body=body | {"additionalProperties": True})}}
+    paths |= {"/b": {"post": operation("b", {}, body=body)}}
+    tools, service = described(paths, api_overrides=[{"operation_id": "a", "drop_request_body_parameters": ["owner"]}])
+    given = {"rider": None, "bell": None, "note": None, "x-colour": "red"}
+    tools["api_a"].invoke(tools["api_a"].bind([], given))
+    assert service.requests[0].json == {"rider": None, "bell": None, "x-colour": "red"}
+    with pytest.raises(TypeError, match="no argument 'x-colour'"):
+        tools["api_b"].bind([], given)
+    with pytest.raises(ToolError, match="does not allow owner"):
+        tools["api_a"].invoke({"owner": "me"})
+
+
+def test_a_file_field_of_openapi_3_1_goes_out_as_a_file(described):
+    form = record(file={**TEXT, "contentMediaType": "application/octet-stream"}, note=TEXT)
+    tools, service = described(
+        {"/up": {"post": {"requestBody": {"content": {"multipart/form-data": {"schema": form}}}}}}
+    )
+    tools["api_post_up"].invoke({"file": "two crates", "note": "n"})
+    assert re.findall(r'; name="(\w+)"(; filename)?', service.requests[0].body.decode()) == [
+        ("file", "; filename"),
+        ("note", ""),
+    ]
+
+
+def test_a_write_carries_its_idempotency_key_where_the_description_offers_one(described):
+    key = {"name": "Idempotency-Key", "in": "header", "required": True, "schema": TEXT}
+    tools, service = described({"/pay": {"post": operation("pay", {}, [key])}})
+    tools["api_pay"].invoke(tools["api_pay"].bind([], {}), CallContext(idempotency_key="k-1"))
+    assert service.requests[0].headers["Idempotency-Key"] == "k-1"
+
+
+def test_a_yaml_scalar_stays_as_typed_where_text_is_wanted_and_an_odd_operation_costs_only_itself(home, servers):
+    (home / "api.yaml").write_text("""
+openapi: 3.0.0
+paths:
+  /a:
+    get:
+      parameters:
+        - {name: 010, in: query, schema: {type: string, enum: [010, 3.10, 12:30, no, true, 1e3], default: 010}}
+        - {name: size, in: query, schema: {type: integer, default: 010, maximum: 1e3}}
+    post: {requestBody: {content: {application/json: 7}}}
+""")
+    tools = servers(api="api.yaml").tools
+    assert {each.name: each.schema for each in tools["api_get_a"].parameters} == {
+        "n010": {"type": "string", "enum": ["010", "3.10", "12:30", "no", "true", "1e3"], "default": "010"},
+        "size": {"type": "integer", "default": 10, "maximum": 1000},
+    }
+    assert "post /a is left out" in notes()["api"][0]
