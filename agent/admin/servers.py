@@ -1,68 +1,26 @@
 """Tool servers in the admin. An entry can start a program, so all of it is for superusers only."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-import yaml
-from django import forms
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
-from django.http import HttpRequest, HttpResponse
+from django.db.models import QuerySet
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern, path, reverse
 from django.utils.html import format_html
 
 from agent.admin.base import BaseAdmin
 from agent.admin.page import admin_page
+from agent.admin.sample_requests import document_view, has_own_document, sample_view
+from agent.admin.server_forms import DeclarationForm, ServerForm
 from agent.models import ToolServer
 from agent.tools import registry
-from agent.tools.connections.secrets import HIDDEN, REFERENCE, Secrets, is_secret
-from agent.tools.server_entries import FILE_NAME, BadEntry, checked, parse_yaml, server_name
-from agent.values import Json
-
-EXAMPLE = "url: https://crm.example.com/openapi.json\nauth:\n  type: bearer\n  value: env://CRM_TOKEN"
-
-
-class ServerForm(forms.ModelForm):
-    definition = forms.CharField(
-        required=False,
-        widget=forms.Textarea({"rows": 10, "cols": 80, "placeholder": EXAMPLE}),
-        help_text=f"The keys of an entry, in YAML. Leave it empty for a server that {FILE_NAME} defines. "
-        f"A credential that you type here shows as {HIDDEN} afterwards; env://NAME keeps it out of the database.",
-    )
-
-    class Meta:
-        model = ToolServer
-        fields = ("name", "definition", "enabled", "restricted", "read_groups", "write_groups")
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        try:
-            self._stored = parse_yaml(self.instance.definition)
-        except BadEntry:
-            self._stored = None
-        if self._stored:
-            self.initial["definition"] = yaml.safe_dump(_masked(self._stored), sort_keys=False, allow_unicode=True)
-
-    def clean_name(self) -> str:
-        return server_name(self.cleaned_data["name"])
-
-    def clean_definition(self) -> str:
-        name, text = self.cleaned_data.get("name", self.instance.name), self.cleaned_data["definition"]
-        in_file = name in registry.file_entries()
-        if bool(text) == in_file:
-            why = "defines this name too. Choose another, or leave this empty" if in_file else "has no such server"
-            raise forms.ValidationError(f"{FILE_NAME} {why}.")
-        if not text:
-            return ""
-        if isinstance(problem := checked(name, text), str):
-            raise forms.ValidationError(f"This server cannot be saved, because {problem}")
-        return yaml.safe_dump(_unmasked(parse_yaml(text), self._stored), sort_keys=False, allow_unicode=True)
-
-    def clean(self) -> dict[str, Any]:
-        given = self.cleaned_data
-        if given.get("read_groups") or given.get("write_groups"):
-            given["restricted"] = True
-        return given
+from agent.tools.entries.reading import FILE_NAME
+from agent.tools.offers import Offer
+from agent.tools.servers import Server
 
 
 @admin.register(ToolServer)
@@ -96,13 +54,41 @@ class ToolServerAdmin(BaseAdmin):
             ToolServer.objects.bulk_create([ToolServer(name=name) for name in entries], ignore_conflicts=True)
         return super().changelist_view(request, extra_context)
 
+    def delete_model(self, request: HttpRequest, obj: Any) -> None:
+        """The rules outlast the server, since the file may define it, or it may come back under its name."""
+        if not obj.holds_back:
+            obj.delete()
+            return
+        obj.definition = ""
+        obj.save(update_fields=["definition"])
+        messages.warning(
+            request,
+            f"The rules for {obj.name} stay in this list, and hold for any server of that name. To be rid of them, "
+            "lift them first.",
+        )
+
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[ToolServer]) -> None:
+        for server in queryset:
+            self.delete_model(request, server)
+
     def get_urls(self) -> list[URLPattern]:
-        view = self.admin_site.admin_view(self.tools_view)
-        return [path("<int:pk>/tools/", view, name="agent_toolserver_tools"), *super().get_urls()]
+        def page(route: str, name: str, view: Callable[..., HttpResponse]) -> URLPattern:
+            def for_superusers(request: HttpRequest, **found: Any) -> HttpResponse:
+                if not self.has_change_permission(request):
+                    raise PermissionDenied
+                return view(request, **found)
+
+            return path(route, self.admin_site.admin_view(for_superusers), name=f"agent_toolserver_{name}")
+
+        return [
+            page("sample/", "sample", partial(sample_view, self)),
+            page("<int:pk>/document/", "document", partial(document_view, self)),
+            page("<int:pk>/tools/", "tools", self.tools_view),
+            page("<int:pk>/tools/<str:name>/", "tool", self.tool_view),
+            *super().get_urls(),
+        ]
 
     def tools_view(self, request: HttpRequest, pk: int) -> HttpResponse:
-        if not self.has_change_permission(request):
-            raise PermissionDenied
         row = get_object_or_404(ToolServer, pk=pk)
         server = registry.server_named(row.name)
         testing = "test" in request.POST
@@ -114,17 +100,29 @@ class ToolServerAdmin(BaseAdmin):
                 messages.error(request, f"{row.name} is unavailable: {outage}")
             elif testing:
                 messages.success(request, f"{row.name} answered, with {len(offers):,} tools.")
-            else:
-                self._mark(request, row, {offer.name: offer.writes for offer in offers})
+            elif server:
+                self._mark(request, row, {offer.name: server.writes_unless_marked(offer) for offer in offers})
             return redirect(request.path)
-        tools = server.tools(row.marks) if server and offers else {}
-        context = {
-            "original": row,
-            "outage": outage,
-            "about": server and server.entry.description,
-            "tools": [(o, tools[o.name]) for o in offers if o.name in tools],
-        }
+        context: dict[str, Any] = {"original": row, "outage": outage, "own_document": has_own_document(row)}
+        if server and offers:
+            context |= {"about": server.entry.description, "notes": server.notes, "tools": _rows(server, offers)}
         return admin_page(self, request, "agent/toolserver/tools.html", f"Tools of {row.name}", **context)
+
+    def tool_view(self, request: HttpRequest, pk: int, name: str) -> HttpResponse:
+        row = get_object_or_404(ToolServer, pk=pk)
+        if (server := registry.server_named(row.name)) and server.outage:
+            server.load()
+        offers = [offer for offer in server.offers if offer.name == name] if server else []
+        if not (server and (shown := _rows(server, offers))):
+            raise Http404
+        form = DeclarationForm(request.POST or None, row.declared.get(name, {}))
+        if form.is_valid():
+            row.declared = {tool: keys for tool, keys in {**row.declared, name: form.cleaned_data}.items() if keys}
+            row.save(update_fields=["declared"])
+            self.log_change(request, row, f"Declared for {name}: {form.cleaned_data}")
+            messages.success(request, f"The declaration for {name} is saved.")
+            return redirect("admin:agent_toolserver_tools", pk)
+        return admin_page(self, request, "agent/toolserver/tool.html", name, original=row, form=form, **shown[0])
 
     def _mark(self, request: HttpRequest, row: ToolServer, described: dict[str, bool]) -> None:
         # Only ticked boxes are sent, which keeps a large service under the limit on a form's fields.
@@ -136,37 +134,13 @@ class ToolServerAdmin(BaseAdmin):
         messages.success(request, "The marks are saved.")
 
 
-def _masked(value: Json, key: str = "") -> Json:
-    if isinstance(value, dict):
-        return {name: _masked(item, str(name)) for name, item in value.items()}
-    if isinstance(value, list):
-        return [
-            _masked(item, before if str(before).startswith("-") else "")
-            for before, item in zip(["", *value], value, strict=False)
-        ]
-    text = str(value)
-    if value is None or isinstance(value, bool) or key in ("key", "operation_id") or REFERENCE.search(text):
-        return value
-    if key in ("value", "client_secret", "refresh_token"):
-        return HIDDEN
-    secrets = Secrets()
-    secrets.resolve_url(text)  # notes the credentials that an address holds
-    secrets.add_if_secret(*(text.split("=", 1) if text.startswith("-") and "=" in text else (key, text)))
-    if is_secret(key, text):
-        return HIDDEN
-    return value if secrets.mask(text) == text else secrets.mask(text)
-
-
-def _unmasked(value: Json, stored: Json, key: str = "") -> Json:
-    """Put back what `_masked` hid, wherever it was left as shown."""
-    if isinstance(value, dict):
-        known = stored if isinstance(stored, dict) else {}
-        return {name: _unmasked(item, known.get(name), str(name)) for name, item in value.items()}
-    if isinstance(value, list) and value != ["secret"]:
-        items = stored if isinstance(stored, list) else []
-        return [_unmasked(item, items[index] if index < len(items) else None) for index, item in enumerate(value)]
-    if not isinstance(value, list) and HIDDEN not in str(value):
-        return value
-    if stored is None or _masked(stored, key) != value:
-        raise forms.ValidationError(f"{key or 'A value'} was changed but still holds {HIDDEN}. Type it in full.")
-    return stored
+def _rows(server: Server, offers: list[Offer]) -> list[dict[str, Any]]:
+    rules = registry.rules_of(server.name)
+    tools, rows = server.tools(rules), []
+    for offer in (offer for offer in offers if offer.name in tools):
+        tool, override = tools[offer.name], server.override_of(offer, rules)
+        paging = "" if tool.writes else str(offer.paging(override) or "never paged")
+        unmarked, rule = server.writes_unless_marked(offer), override.fails_when or server.entry.fails_when
+        rows.append({"offer": offer, "tool": tool, "unmarked": unmarked, "paging": paging, "rule": rule})
+        rows[-1]["declared"] = bool(override.paging)
+    return rows
