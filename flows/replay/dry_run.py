@@ -11,6 +11,7 @@ from agent.tools.tool import Toolbox
 from agent.values import Json
 from flows.models import FlowVersion
 from flows.programs.function import call_of, read_function
+from flows.replay.reply_shapes import shaped_for
 
 
 def try_out(
@@ -20,10 +21,11 @@ def try_out(
     moment: Moment,
     toolbox: Toolbox,
     recorded: Sequence[Call] = (),
+    expected: Mapping[str, Mapping[str, Json]] | None = None,
 ) -> Trial:
     program = Program(f"{code}\nresult = {call_of(read_function(code).name, arguments)}", moment, library)
-    return dry_run(program, toolbox, recorded)
+    return dry_run(program, shaped_for(toolbox, f"{library}\n{code}", expected or {}), recorded)
 
 
 def try_live(version: FlowVersion, arguments: Mapping[str, Json], toolbox: Toolbox) -> Trial:
-    return try_out(version.code, version.library, arguments, current_moment(), toolbox)
+    return try_out(version.code, version.library, arguments, current_moment(), toolbox, expected=version.tools)

@@ -17,12 +17,16 @@ from agent.runs.trace import FLOW, Block, Call, writes_made
 from agent.sandbox.coverage import noting_lines
 from agent.sandbox.interpreter import Program
 from agent.tools import registry
+from agent.tools.tool import Toolbox
 from agent.values import Json
 from flows.models import Allowance, FlowVersion, SavedFlow
 from flows.programs.function import call_of
 from flows.replay import drift
 from flows.replay.arguments import checked_arguments
+from flows.replay.departed_tools import with_departed
 from flows.replay.dry_run import try_live
+from flows.replay.reply_shapes import shaped_for
+from flows.replay.write_replies import wary_of_writes
 
 log = logging.getLogger(__name__)
 
@@ -81,7 +85,10 @@ def _replay_one(execution: Execution, use: Use, calls: list[Call]) -> Json:
     call = f"\nresult = {call_of(use.flow, ready['arguments'])}"
     program = Program(version.code + call, run.moment, version.library, traced=noting_lines(version.code) + call)
     execution.calls.origin = f"{use.flow}, {version}"
+    plain = execution.toolbox
+    execution.toolbox = _as_taught(plain, version)
     block, outcome = execution.run_block(FLOW, program, partial(_watch, execution, version))
+    execution.toolbox = plain
     execution.calls.origin = ""
     paths = run.details.setdefault("paths", {})
     paths[str(version.pk)] = {"reached": list(outcome.reached), "failed_at": outcome.inner_line}
@@ -101,6 +108,11 @@ def _replay_one(execution: Execution, use: Use, calls: list[Call]) -> Json:
     shown = {"flow": use.flow, "version": version.number, "arguments": ready["arguments"]}
     run.details["flows"].append(shown | {"first_seconds": version.flow.first_seconds})
     return outcome.result
+
+
+def _as_taught(toolbox: Toolbox, version: FlowVersion) -> Toolbox:
+    toolbox = shaped_for(with_departed(toolbox, version.tools), f"{version.library}\n{version.code}", version.tools)
+    return wary_of_writes(toolbox, version)
 
 
 def _still_usable(run: Run, use: Use) -> FlowVersion:
@@ -193,5 +205,7 @@ def _trouble(execution: Execution, version: FlowVersion, calls: list[Call], trou
     if trouble == DRIFT and flow.owner_id == run.owner_id and "use" not in run.request:
         run.details["drifted"] = {"id": flow.pk, "name": flow.name}
     verdict = "no longer fits its tools and is set aside" if trouble == DRIFT else "found nothing for these arguments"
+    if trouble != DRIFT and calls and calls[-1].error and calls[-1].status not in (404, *drift.GONE):
+        verdict = "could not finish"
     run.details["derailed"] = f"The flow {flow.name} {verdict}. {reason}{made}"
     return Derailed(run.details["derailed"], done)
