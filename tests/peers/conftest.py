@@ -1,5 +1,6 @@
 import pytest
 
+from tests.agent.tools.conftest import servers  # noqa: F401
 from tests.peers.programs import needs
 from tests.support.servers import PROGRAMS, Postgres, Valkey
 
