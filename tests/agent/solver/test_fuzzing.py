@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from agent.llm.prompts import code_in
 from agent.sandbox.interpreter import sets_result
 from agent.solver.sandbox_rewrites import rewritten
-from agent.tools.registry import refresh, toolbox_for
+from agent.tools.registry import notes, refresh, toolbox_for
 from agent.tools.signatures import signatures
 from agent.values import leaves
 from tests.support.loopback import Response
@@ -107,16 +107,16 @@ def test_no_reply_ends_a_run_with_an_internal_error(stages, ask, model, helpdesk
     assert not [record.exc_text for record in caplog.records if record.exc_info]
 
 
-def test_a_damaged_document_gives_usable_tools_or_an_outage_and_spares_other_servers(owner, home, helpdesk):
-    whole, dice, outages = helpdesk.document(), random.Random(1), 0
+def test_a_damaged_document_gives_usable_tools_or_says_why_not_and_spares_other_servers(owner, home, helpdesk):
+    whole, dice, losses = helpdesk.document(), random.Random(1), 0
     entries = [{name: {"url": f"{name}.json", "base_url": helpdesk.url}} for name in ("sound", "damaged")]
     (home / "mcp_servers.yaml").write_text(json.dumps({"services": entries}))
     (home / "sound.json").write_text(json.dumps(whole))
     for _ in range(ROUNDS):
         (home / "damaged.json").write_text(json.dumps(damaged(whole, dice)))
-        outages += bool(refresh("damaged"))
+        losses += bool(refresh("damaged") or notes()["damaged"])
         tools = toolbox_for(owner).tools
         assert "sound_list_tickets" in tools and len(signatures(tools.values())) >= len(tools)
         names = [*tools, *(parameter.name for tool in tools.values() for parameter in tool.parameters)]
         assert [name for name in names if not name.isidentifier()] == []
-    assert 0 < outages < ROUNDS / 2
+    assert 0 < losses < ROUNDS / 2
