@@ -23,7 +23,23 @@ def shaped_for(toolbox: Toolbox, code: str, expected: Mapping[str, Mapping[str, 
     shaped = {
         name: _giving(tools[name], shape) for name, shape in shapes.items() if name in tools and tools[name].server
     }
+    for name in expected.keys() & tools.keys():
+        by_position = [each for each in expected[name]["arguments"] if (name, each) not in _keywords_in(code)]
+        if any(each.paging and each.name in by_position for each in tools[name].parameters):
+            shaped[name] = _taking(shaped.get(name, tools[name]), by_position)
     return replace(toolbox, tools={**tools, **shaped})
+
+
+def _taking(tool: Tool, by_position: list[str]) -> Tool:
+    """An argument that has since been found to page keeps its position, or its value would go to the next one."""
+    kept = (replace(each, paging=False) if each.name in by_position else each for each in tool.parameters)
+    return replace(tool, parameters=tuple(kept))
+
+
+@lru_cache(1024)
+def _keywords_in(code: str) -> set[tuple[str, str | None]]:
+    calls = (node for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Call))
+    return {(callee(call), given.arg) for call in calls for given in call.keywords}
 
 
 def _giving(tool: Tool, shape: Shape) -> Tool:

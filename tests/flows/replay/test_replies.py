@@ -7,6 +7,7 @@ import pytest
 from agent.models import Write
 from agent.runs.trace import Call
 from agent.tools.registry import toolbox_for
+from agent.tools.tool import Parameter, Tool, Toolbox
 from flows.replay.reply_shapes import shaped_for
 from flows.replay.write_replies import is_alike
 from tests.support.helpdesk import INTEGER, TEXT, operation, query, record
@@ -104,3 +105,13 @@ def test_a_write_that_is_gone_starts_a_repair_only_if_it_has_left_the_descriptio
     for text in ("tea", "milk", "eggs"):
         model.codes(f'note "{text}"', f"notes_create(text={text!r})\nresult = 'done'")
     assert ("repair_run" in ask('note "tea"', approve_writes=True).details) is not described
+
+
+def test_an_argument_that_is_now_known_to_page_keeps_its_position():
+    tool = Tool("list_rows", "", (Parameter("top", paging=True), Parameter("city")), {}, False, print, "erp")
+    taught = {"list_rows": {"arguments": {"top": "integer"}}}
+    for code, positional, bound in [
+        ("list_rows(5)", [5], {"top": 5}),
+        ("list_rows('Oslo', top=5)", ["Oslo"], {"city": "Oslo"}),
+    ]:
+        assert shaped_for(Toolbox({tool.name: tool}), code, taught).tools[tool.name].bind(positional, {}) == bound
