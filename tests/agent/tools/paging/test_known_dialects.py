@@ -64,8 +64,49 @@ def table(request):
     return {"columns": ["id"], "rows": rows, "truncated": False, "filtered_table_rows_count": 23, **onward}
 
 
+def by_token(argument, wrap):
+    """`wrap` gets the rows and the token for what follows, which is None at the end."""
+
+    def respond(request):
+        rows = after(request.query.get(argument, "t0")[1:])
+        return wrap(rows, last(rows) and f"t{last(rows)}")
+
+    return [query(argument, TEXT)], None, respond
+
+
+def numbered(wrap):
+    def respond(request):
+        page = int(request.query.get("page", 1))
+        return wrap(ROWS[page * 10 - 10 : page * 10], page)
+
+    return [query("page", INTEGER)], None, respond
+
+
 HISTORY = [query("before", TEXT), query("after", TEXT), query("limit", INTEGER)]
 DIALECTS = {
+    "a token until a page is empty": by_token(
+        "after", lambda rows, _: {"data": rows, "pagination": {"after": f"t{rows[-1]['id']}"} if rows else {}}
+    ),
+    "a token inside the next page": by_token(
+        "starting_after", lambda rows, token: {"data": rows, "pages": {"next": token and {"starting_after": token}}}
+    ),
+    "a token two levels down": by_token(
+        "cursor",
+        lambda rows, token: {"data": rows, "meta": {"pagination": {"has_next": bool(token), "next_cursor": token}}},
+    ),
+    "a token that ends as empty text": by_token(
+        "cursor", lambda rows, token: {"ok": True, "members": rows, "response_metadata": {"next_cursor": token or ""}}
+    ),
+    "a token until the last": by_token(
+        "nextPageToken", lambda rows, token: {"issues": rows, "isLast": not token, "nextPageToken": token}
+    ),
+    "a token in brackets": by_token(
+        "page[after]", lambda rows, token: {"tickets": rows, "meta": {"has_more": bool(token), "after_cursor": token}}
+    ),
+    "the next page's number": numbered(
+        lambda rows, page: {"results": rows, "next": page + 1 if last(rows) else None, "prev": page - 1 or None}
+    ),
+    "a count of pages": numbered(lambda rows, page: {"assets": rows, "pagination": {"page_count": 3, "page": page}}),
     "a connection": ([], record([], query=TEXT, variables=record([], after=TEXT)), connection),
     "a key as the token": ([], record([], ExclusiveStartKey={"type": "object"}), by_key),
     "links by relation": ([], None, by_relation),
