@@ -83,9 +83,10 @@ class Limits(Section):
     request_mb: int = setting(25, "The largest request that is not an upload.", ge=1)
     requests_per_second: float = setting(1000.0, "One user's REST, MCP and form requests to one web process.", gt=0)
     open_runs: int = setting(1000, "One user's runs that are under way or wait for an answer, batches aside.", ge=1)
-    wrong_passwords: int = setting(10, "Wrong passwords for one name in 15 minutes.", ge=1)
+    wrong_passwords: int = setting(10, "Wrong passwords from one sender in an hour, before it has to pause.", ge=1)
     batch_rows: int = setting(100_000, "The most rows in one batch.", ge=1)
     question_hours: float = setting(72.0, "How long a question waits for its answer.", gt=0)
+    approval_minutes: float = setting(5.0, "After an approval that took longer, the data is read again.", gt=0)
     always_allow_writes: int = setting(25, 'Writes in one run that "Always allow" covers.', ge=1)
 
 

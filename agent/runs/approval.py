@@ -3,11 +3,15 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from datetime import timedelta
+from itertools import takewhile
+
+from django.utils import timezone
 
 from agent.config import config
-from agent.models import Step
+from agent.models import Run, Step
 from agent.runs.interruptions import Declined
-from agent.runs.journal import Diverged, Journal
+from agent.runs.journal import Journal
 from agent.runs.trace import Call
 
 QUESTION = "approval"
@@ -31,13 +35,15 @@ class Approvals:
         `ahead` gives the writes that would follow, and `failed` are those that failed code has made. If the write is
         `alike` some of those, only a person decides.
         """
-        if not self._approved[write.key]:
-            if self.journal.run.approve_writes and not alike:
+        if not self._approved[write.key] and not alike:
+            if self.journal.run.approve_writes:
                 return IN_ADVANCE
-            if self.allowance and not alike:
+            if self.allowance:
                 self.allowance -= 1
                 return ALWAYS
-            self._take(self.journal.ask(QUESTION, lambda: self._question([write, *ahead()], alike, failed)), write)
+        while not self._approved[write.key]:
+            answered = self.journal.ask(QUESTION, lambda: self._question([write, *ahead()], alike, failed))
+            self._take(answered, write, ahead)
         self._approved[write.key] -= 1
         return ASKED
 
@@ -51,12 +57,31 @@ class Approvals:
             "may_remember": self.may_remember,
         }
 
-    def _take(self, answered: Step, write: Call) -> None:
+    def _take(self, answered: Step, write: Call, ahead: Callable[[], list[Call]]) -> None:
         if not answered.output["approve"]:
             raise Declined(f"You declined {write.tool}, so it was not called and the run stopped there.")
         self._approved, self.outdated = Counter(Call(**call).key for call in answered.input["calls"]), False
-        if not self._approved[write.key]:
-            raise Diverged(answered)
+
+        def still_the_same() -> bool:
+            return Counter(call.key for call in [write, *ahead()]) <= self._approved
+
+        changed = answered.output.get("read_again") and not self.journal.decide("same writes", still_the_same)
+        if changed or not self._approved[write.key]:
+            self._approved, self.outdated = Counter(), True
+            return
         if self.may_remember and answered.output.get("always") and not self.remember:
             self.remember = True
             self.allowance = max(config().limits.always_allow_writes - self._approved.total(), 0)
+
+
+def forget_old_reads(run: Run) -> bool:
+    """Have a waiting run read again what it has read since its last write, if that is old. It stays on record."""
+    steps = run.steps.filter(kind__in=[Step.Kind.CODE, Step.Kind.CALL]).defer("input", "output").order_by("-number")
+    owner = next(step.name for step in steps if step.kind == Step.Kind.CODE)
+    since = takewhile(lambda step: step.name == owner if step.kind == Step.Kind.CODE else not step.writes, steps)
+    reads = [step for step in since if step.kind == Step.Kind.CALL and step.state != Step.State.REPEATED]
+    if not reads or timezone.now() - reads[-1].created_at < timedelta(minutes=config().limits.approval_minutes):
+        return False
+    old = run.steps.filter(kind=Step.Kind.CALL, number__gte=reads[-1].number).exclude(state=Step.State.REPEATED)
+    old.update(kind=Step.Kind.PREVIEW, output=None, abridged=True)
+    return True

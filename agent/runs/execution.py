@@ -33,6 +33,7 @@ Watch = Callable[[Call], str]
 class Trial:
     outcome: Outcome
     calls: list[Call]
+    over_limit: bool = False  # it asked for more than limits.tool_calls
 
 
 class _Objection(Exception):
@@ -61,7 +62,6 @@ class Execution:
         earlier = self.calls.ledger.made(before_step=step.number if name == AGENT else 0)
         pretended = self.calls.pretended if name == AGENT else []
         self.calls.answer_from(replace(call, repeated=True) for call in [*earlier, *pretended])
-        self.calls.after_failure |= bool(earlier) and name != AGENT
         outcome = self._execute(program, calls, watch)
         if journal.has_unreached() if step.state == Step.State.OPEN else bool(outcome.error) != bool(step.error):
             raise Diverged(step, outcome.error)
@@ -117,6 +117,8 @@ class Execution:
                 return Raise(TypeError(str(error)))
             if tool.name == ASK_USER and self.journal.lease:
                 tool = self._answered(tool, arguments)
+            if tool.writes and self.journal.lease and not any(call.writes for call in calls):
+                self._refuse_if_too_long(program, calls)
             calls.append(call := self.calls.call(tool, arguments, request.line, lambda: self._preview(program, calls)))
             self._compare_with_preview(call)
             if watch and (objection := watch(call)):
@@ -143,14 +145,21 @@ class Execution:
         """
         reads: dict[tuple[str, str], Call] = {}
         known = [*made, *self.calls.unrepeated]
-        calls = _try_out(replace(program, keep_state=False), self.toolbox, known, reads, live=True).calls
+        trial = _try_out(replace(program, keep_state=False), self.toolbox, known, reads, live=True)
+        _refuse_over_limit(trial, made)
         for read in reads.values():
             seen = {"output": digest(read.reply), "preview": preview(read.reply), "error": read.error}
             self.journal.add(Step.Kind.PREVIEW, read.tool, input=read.arguments, abridged=True, **seen)
-        if len(calls) >= config().limits.tool_calls:  # such as a loop that waits for a write to show
+        if trial.over_limit:  # such as a loop that waits for a write to show
             return []
-        later = (call for call in calls[len(made) + 1 :] if call.writes and not call.repeated)
+        later = (call for call in trial.calls[len(made) + 1 :] if call.writes and not call.repeated)
         return [call for call in later if not is_marked(call.arguments)]
+
+    def _refuse_if_too_long(self, program: Program, made: list[Call]) -> None:
+        """Before the first write of any code, as far as can be seen without a further read."""
+        if not (self.calls.dry or self.journal.has_unreached()):
+            known = [*made, *self.calls.unrepeated]
+            _refuse_over_limit(_try_out(replace(program, keep_state=False), self.toolbox, known, {}, False), made)
 
     def _compare_with_preview(self, call: Call) -> None:
         if (seen := self.journal.upcoming(Step.Kind.PREVIEW, call.tool)) and seen.input == call.arguments:
@@ -184,7 +193,18 @@ def _try_out(
     try:
         return Trial(execution._execute(program, calls), calls)
     except RunError as stopped:
-        return Trial(Outcome(error=str(stopped)), calls)
+        return Trial(Outcome(error=str(stopped)), calls, over_limit=True)
+
+
+def _refuse_over_limit(trial: Trial, made: list[Call]) -> None:
+    """A loop that only repeats itself in a trial may be waiting for a write to show, and end in the real run."""
+    limit = config().limits.tool_calls
+    if trial.over_limit and len({call.key for call in trial.calls if not is_marked(call.arguments)}) > limit / 2:
+        written = "no further change" if any(call.writes for call in made) else "no change"
+        raise RunError(
+            f"The code needs more than {limit:,} tool calls, so it was stopped and has made {written}. "
+            "Narrow the task, or raise limits.tool_calls."
+        )
 
 
 def _no_such_tool(name: str, toolbox: Toolbox) -> str:

@@ -69,8 +69,9 @@ class Journal:
         return asked is not None and (call is None or asked.number < call.number)
 
     def has_unreached(self) -> bool:
-        """Whether a recorded call or question has not come again."""
-        return any(steps for (kind, _), steps in self._ahead.items() if kind in (Step.Kind.CALL, Step.Kind.QUESTION))
+        """Whether a recorded call or question has not come again. An approval may have become needless."""
+        kinds = (Step.Kind.CALL, Step.Kind.QUESTION)
+        return any(steps for (kind, name), steps in self._ahead.items() if kind in kinds and name != "approval")
 
     def add(self, kind: Step.Kind, name: str, **fields: Json) -> Step:
         step = self._append(kind, name, **fields)

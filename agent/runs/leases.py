@@ -24,12 +24,23 @@ from agent.runs.lifecycle import lease_end
 
 log = logging.getLogger(__name__)
 
+STOP_SECONDS = 8  # container runtimes kill after ten
+
 
 @dataclass(frozen=True, eq=False)
 class Lease:
     run: Run
     token: uuid.UUID
     lost: threading.Event = field(default_factory=threading.Event)
+    _sending: threading.Lock = field(default_factory=threading.Lock)
+
+    @contextmanager
+    def sending(self) -> Iterator[None]:
+        """Put this around a write, so that an ordinary stop of the process waits for its outcome."""
+        with self._sending:
+            if self.lost.is_set() or _stopping.is_set():
+                raise LeaseLost
+            yield
 
     def renew(self) -> None:
         self._require(self.held().update(due_at=lease_end()))
@@ -48,6 +59,7 @@ class Lease:
 
 
 _leases: set[Lease] = set()
+_stopping = threading.Event()
 
 
 @contextmanager
@@ -76,9 +88,13 @@ def interrupt(run_id: uuid.UUID) -> None:
 
 
 def give_back() -> None:
-    """Leave this process's runs to the next sweep, instead of letting their leases run out."""
-    for lease in list(_leases):
+    """For a process that ends: no further write starts, those under way may end, and the next sweep takes its runs."""
+    leases, deadline = list(_leases), time.monotonic() + STOP_SECONDS
+    _stopping.set()
+    for lease in leases:
         lease.lost.set()
+    for lease in leases:
+        lease._sending.acquire(timeout=max(deadline - time.monotonic(), 0))
         lifecycle.move(lease.held(), lifecycle.REQUEUE, due_at=timezone.now())
 
 

@@ -18,7 +18,9 @@ from agent.runs.trace import Call
 from agent.tools.tool import Tool
 from agent.values import Json, canonical
 
+NO_EFFECT = "No reply came, and it took no effect."
 PATIENCE_SECONDS = 60
+FRESH_READS = "fresh_reads"  # in a run's request: its task or code differs from that of the attempts before it
 
 
 class Ledger:
@@ -29,7 +31,7 @@ class Ledger:
     def _writes(self) -> list[Write]:
         if "scope" not in self.run.request and not any(step.writes for step in self.journal.steps):
             return []
-        return list(Write.objects.filter(scope=scope_of(self.run)).order_by("pk"))
+        return list(Write.objects.filter(owner=self.run.owner_id, scope=scope_of(self.run)).order_by("pk"))
 
     def made(self, before_step: int) -> list[Call]:
         """What other attempts wrote, with the reads that led there, and what this run wrote before a step."""
@@ -37,9 +39,13 @@ class Ledger:
         for write in self._writes:
             if write.state in Write.MADE and (write.run_id != self.run.pk or write.step < before_step):
                 assumed = write.state == Write.State.ASSUMED
-                calls += [Call(**read) for read in write.reads]
+                calls += [Call(**read) for read in write.reads if not self.run.request.get(FRESH_READS)]
                 calls.append(Call(write.tool, write.arguments, write.reply, writes=True, stand_in=assumed))
         return calls
+
+    @property
+    def of_other_attempts(self) -> list[Write]:
+        return [write for write in self._writes if write.run_id != self.run.pk]
 
     def sent_at(self, step: Step) -> Write:
         return self._own[step.number]
@@ -75,6 +81,15 @@ class Ledger:
 
 def scope_of(run: Run) -> str:
     return run.request.get("scope") or f"{Write.RUN_SCOPE}{run.pk}"
+
+
+def settle_by_person(write: Write, took_effect: bool) -> None:
+    """For a write whose run has ended. An outcome that came late stands."""
+    state, error = (Write.State.ASSUMED, "") if took_effect else (Write.State.FAILED, NO_EFFECT)
+    with transaction.atomic():
+        if Write.objects.filter(pk=write.pk, state=Write.State.OPEN).update(state=state, error=error):
+            Step.objects.filter(run=write.run_id, number=write.step).update(state=state, error=error)
+    write.refresh_from_db()
 
 
 def keep_reads(run: Run) -> None:

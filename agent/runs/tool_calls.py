@@ -11,7 +11,7 @@ from agent.runs.approval import ASKED, Approvals
 from agent.runs.dry_run_replies import StandIns
 from agent.runs.interruptions import Declined
 from agent.runs.journal import Journal
-from agent.runs.ledger import Ledger
+from agent.runs.ledger import FRESH_READS, NO_EFFECT, Ledger, settle_by_person
 from agent.runs.stored_calls import call_of
 from agent.runs.trace import Call, is_marked
 from agent.tools.tool import CallContext, OutcomeUnknown, Tool, ToolError, ToolUnavailable
@@ -32,6 +32,18 @@ class ToolCalls:
         self.read = lambda tool, arguments: invoke(tool, arguments, CallContext(journal.run.owner_id))
         self._stand_ins = StandIns(samples)
         self._earlier: dict[tuple[str, str], deque[Call]] = {}
+
+    def settle_other_attempts(self) -> None:
+        """Nothing runs while it is unknown what an earlier attempt wrote."""
+        others = {write.pk: write for write in self.ledger.of_other_attempts}
+        self.after_failure |= bool(others)
+
+        def unknown() -> list[int]:
+            return [pk for pk, write in others.items() if write.state == Write.State.OPEN]
+
+        for write in (others[pk] for pk in self.journal.decide("unknown writes", unknown) if pk in others):
+            choice = self._ask_outcome(Call(write.tool, write.arguments), write.error or "its run was stopped")
+            settle_by_person(write, took_effect=choice == "done")
 
     def answer_from(self, earlier: Iterable[Call]) -> None:
         """From now on each of these answers one equal call, which is then not made."""
@@ -57,7 +69,9 @@ class ToolCalls:
             return self._once(wanted, line, lambda: self.read(tool, arguments))
         # The successor of failed code may mean the same change in other words.
         failed, record = self._made_by_failed_code(), tool.record_of(arguments)
-        alike = [call for call in failed if call.tool == tool.name and tool.record_of(call.arguments) == record]
+        alike = [call for call in failed if call.tool == tool.name]
+        if not self.journal.run.request.get(FRESH_READS):  # which show what was written, and may lead to other records
+            alike = [call for call in alike if tool.record_of(call.arguments) == record]
         return self._write(tool, wanted, line, self.approvals.obtain(wanted, ahead, alike, failed))
 
     def _made_by_failed_code(self) -> list[Call]:
@@ -89,19 +103,21 @@ class ToolCalls:
                 return call_of(step)
             retry, key = self._ask_outcome(wanted, write.error) == "retry", write.key
             if write.state == Write.State.OPEN and retry:
-                self.ledger.settle(step, state=Write.State.FAILED, error="No reply came, and it took no effect.")
+                self.ledger.settle(step, state=Write.State.FAILED, error=NO_EFFECT)
             elif write.state == Write.State.OPEN:
                 self.ledger.settle(step, state=Write.State.ASSUMED, error="")
             if not retry or write.state == Write.State.DONE:
                 return call_of(step)
 
     def _send(self, tool: Tool, wanted: Call, line: int | None, key: uuid.UUID, approval: str) -> Step:
-        step = self.ledger.intend(tool, wanted.arguments, line, key, approval=approval, origin=self.origin)
-        started, context = time.perf_counter(), CallContext(self.journal.run.owner_id, idempotency_key=str(key))
-        try:
-            self.ledger.settle(step, **_outcome(invoke(tool, wanted.arguments, context), started))
-        except OutcomeUnknown as error:
-            self.ledger.settle(step, error=storable(str(error)), seconds=time.perf_counter() - started)
+        assert self.journal.lease is not None
+        with self.journal.lease.sending():
+            step = self.ledger.intend(tool, wanted.arguments, line, key, approval=approval, origin=self.origin)
+            started, context = time.perf_counter(), CallContext(self.journal.run.owner_id, idempotency_key=str(key))
+            try:
+                self.ledger.settle(step, **_outcome(invoke(tool, wanted.arguments, context), started))
+            except OutcomeUnknown as error:
+                self.ledger.settle(step, error=storable(str(error)), seconds=time.perf_counter() - started)
         return step
 
     def _ask_outcome(self, write: Call, cause: str) -> str:

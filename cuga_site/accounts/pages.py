@@ -23,10 +23,11 @@ from flows.models import Allowance
 
 class TokenForm(forms.Form):
     name = forms.CharField(max_length=80, label="What is the token for?")
-    mcp_only = forms.ChoiceField(
-        label="What may it do?",
-        choices=[("", "All that I can, over REST and MCP"), ("mcp", "Call flows over MCP, and approve nothing")],
-        required=False,
+    reach = forms.ChoiceField(label="What may it do?", choices=ApiToken.Reach)
+    days = forms.TypedChoiceField(
+        label="When does it expire?",
+        choices=[(90, "In 90 days"), (7, "In 7 days"), (30, "In 30 days"), (365, "In a year"), (0, "Never")],
+        coerce=int,
     )
 
 
@@ -50,10 +51,10 @@ def password(request: HttpRequest) -> HttpResponse:
 def tokens(request: HttpRequest) -> HttpResponse:
     user, form, secret = signed_in(request), TokenForm(request.POST or None), ""
     if form.is_valid():
-        secret, form = issue_token(user, form.cleaned_data["name"], bool(form.cleaned_data["mcp_only"])), TokenForm()
+        secret, form = issue_token(user, **form.cleaned_data), TokenForm()
     command = f"curl -H 'Authorization: Bearer {secret}' {request.build_absolute_uri('/api/v1/flows/')}"
-    if request.POST.get("mcp_only"):
-        command = f"{request.build_absolute_uri('/mcp')}\nAuthorization: Bearer {secret}"
+    if endpoint := {"mcp": "/mcp", "memory": "/memory/mcp"}.get(request.POST.get("reach", "")):
+        command = f"{request.build_absolute_uri(endpoint)}\nAuthorization: Bearer {secret}"
     context = {"form": form, "secret": secret, "command": command, "tokens": user.api_tokens.all()}
     return render(request, "account/tokens.html", context)
 

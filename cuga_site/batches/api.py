@@ -21,7 +21,7 @@ from cuga_site.batches import control
 from cuga_site.batches.models import Batch, Row
 from cuga_site.batches.pages import results_response
 from cuga_site.batches.upload import batch_from_upload
-from cuga_site.runs.idempotency import KEY, once
+from cuga_site.runs.idempotency import calls_once, once
 from flows.api.access import visible_flow
 
 
@@ -74,7 +74,8 @@ class BatchViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet):
     def get_serializer_class(self) -> type[serializers.Serializer]:
         return BatchSummarySerializer if self.action == "list" else BatchSerializer
 
-    @extend_schema(request=NewBatchSerializer, parameters=[KEY], responses={201: BatchSerializer})
+    @calls_once
+    @extend_schema(request=NewBatchSerializer, responses={201: BatchSerializer})
     def create(self, request: Request) -> Response:
         """Check a table's rows and preview the first. Nothing is written until the batch is started."""
         body = validated(NewBatchSerializer, request)
@@ -86,7 +87,8 @@ class BatchViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet):
     def perform_destroy(self, instance: Batch) -> None:
         control.delete(instance)
 
-    @extend_schema(request=None, parameters=[KEY])
+    @calls_once
+    @extend_schema(request=None)
     @action(["post"], detail=True)
     def start(self, request: Request, pk: str) -> Response:
         """Approve the batch with all its writes, or go on after a stop."""
@@ -98,7 +100,8 @@ class BatchViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet):
         control.stop(self.get_object())
         return self.retrieve(request)
 
-    @extend_schema(request=None, parameters=[KEY])
+    @calls_once
+    @extend_schema(request=None)
     @action(["post"], detail=True)
     def retry(self, request: Request, pk: str) -> Response:
         """Run the failed rows again. Writes that they had made are not repeated."""

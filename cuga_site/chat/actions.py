@@ -16,7 +16,8 @@ from cuga_site.chat.cards import offered_fields
 from cuga_site.runs import conversations
 from cuga_site.runs.answer import answer_question
 from cuga_site.runs.cancel import cancel_run
-from cuga_site.runs.start import reject_replay, start_save, start_task
+from cuga_site.runs.retry import reject_replay, retry_run
+from cuga_site.runs.start import start_save, start_task
 from cuga_site.server.form_posts import posted
 from memory import feedback
 
@@ -82,7 +83,12 @@ def rate(request: HttpRequest, id: UUID) -> None:
 
 @posted
 def reject(request: HttpRequest, id: UUID) -> None:
-    reject_replay(_run(request, id))
+    reject_replay(_run(request, id), _text(request, "text"))
+
+
+@posted
+def retry(request: HttpRequest, id: UUID) -> None:
+    retry_run(_run(request, id))
 
 
 @posted

@@ -14,16 +14,17 @@ from django.template.loader import render_to_string
 from agent.config import config
 from agent.models import Run, Step
 from agent.runs.answers import answer_from
+from agent.tools.builtin.files import WRITE_FILE
 from agent.values import Json, digest, duration, storable
 from cuga_site.chat.argument_forms import Field, fields_of
 from cuga_site.chat.result_tables import Table, as_text, parts_of, table_of
+from cuga_site.chat.write_lists import WriteList, write_lists
 from flows.saving.examples import why_not_savable
 from memory.feedback import rating_of
 
 TURNS = 30  # runs on a page at first
 SHOWN_STEPS = 150  # beyond this many, tool calls are only counted
 FENCED = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
-WRITES_A_FILE = "workspace_write_file"
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ class Card:
     steps: Sequence[Step]  # without decisions; each has its output as `said`, unless it is a tool's reply
     call_count: int
     sequels: list[Run]
+    writes: WriteList | None
 
     @property
     def busy(self) -> bool:
@@ -75,7 +77,7 @@ class Card:
     @property
     def typed_by_user(self) -> bool:
         """False for a save, and for a task that is done again."""
-        return self.run.route != Run.Route.SAVE and not self.run.request.get("agent")
+        return self.run.route != Run.Route.SAVE and not (self.run.source_id or self.run.request.get("agent"))
 
     @cached_property
     def timeline(self) -> list[tuple[Step, str]]:
@@ -104,13 +106,10 @@ class Card:
         return [{"tool": step.name, "arguments": step.input} for step in writes]
 
     @property
-    def files(self) -> list[str]:
-        written = (step for step in self.calls if step.name == WRITES_A_FILE and step.state == Step.State.DONE)
-        return list(dict.fromkeys(step.input["path"] for step in written))
-
-    @property
-    def made_writes(self) -> bool:
-        return not self.run.dry and any(step.writes for step in self.calls)
+    def files(self) -> list[tuple[str, int]]:
+        """Each file that the run wrote, with the step that last did."""
+        written = (write for write in (self.writes.made if self.writes else ()) if write.tool == WRITE_FILE)
+        return list({write.arguments["path"]: write.step for write in written}.items())
 
     @property
     def always_allow_writes(self) -> int:
@@ -157,17 +156,22 @@ class Card:
         return not taken and not why_not_savable(self.run)
 
     @property
-    def rejected(self) -> bool:
+    def redone(self) -> bool:
         return any(run.route != Run.Route.SAVE for run in self.sequels)
 
     @property
     def offers_rejection(self) -> bool:
-        return self.run.route == Run.Route.REPLAY and "use" not in self.run.request and not self.rejected
+        return self.run.route == Run.Route.REPLAY and "use" not in self.run.request and not self.redone
 
     @property
     def offers_resending(self) -> bool:
         run = self.run
         return run.status != Run.Status.SUCCEEDED and bool(run.conversation_id) and "use" not in run.request
+
+    @property
+    def offers_retry(self) -> bool:
+        failed = self.run.status in (Run.Status.FAILED, Run.Status.CANCELLED)
+        return failed and "batch" not in self.run.request and not self.redone
 
     @property
     def offers_rating(self) -> bool:
@@ -213,7 +217,8 @@ def _cards(runs: Sequence[Run]) -> list[Card]:
     for sequel in Run.objects.filter(source__in=runs).only("source", "route", "status"):
         sequels[sequel.source_id].append(sequel)
     counts = dict(journaled.filter(is_call).order_by().values_list("run").annotate(Count("pk")))
-    return [Card(run, steps[run.pk], counts.get(run.pk, 0), sequels[run.pk]) for run in runs]
+    writes = write_lists(runs)
+    return [Card(run, steps[run.pk], counts.get(run.pk, 0), sequels[run.pk], writes.get(run.pk)) for run in runs]
 
 
 def _rendered(card: Card) -> Rendered:

@@ -1,15 +1,22 @@
 """Upload, list, download and delete workspace files."""
 
+from io import BytesIO
+from pathlib import PurePosixPath
+from uuid import UUID
+
 from django.contrib.auth.decorators import login_required
 from django.core.paginator import Paginator
 from django.http import FileResponse, Http404, HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 
 from agent.config import config
 from agent.errors import Refused
+from agent.models import Write
 from agent.rest import signed_in
 from agent.tools.builtin import workspace
+from agent.tools.builtin.files import WRITE_FILE, file_contents
+from agent.values import Json
 from cuga_site.server.form_posts import posted
 
 
@@ -33,13 +40,27 @@ def download(request: HttpRequest) -> FileResponse:
         raise Http404 from None
 
 
+@login_required
+def written(request: HttpRequest, id: UUID, part: int) -> FileResponse:
+    """A file as a run's step wrote it, whatever has become of it since."""
+    given = get_object_or_404(
+        Write, owner=request.user, run=id, step=part, tool=WRITE_FILE, state__in=Write.MADE
+    ).arguments
+    contents, name = BytesIO(file_contents(**given)), PurePosixPath(workspace.checked_name(given["path"])).name
+    return FileResponse(contents, as_attachment=True, filename=name, content_type="application/octet-stream")
+
+
 @posted
-def upload(request: HttpRequest) -> str:
-    if not (files := request.FILES.getlist("file")):
+def upload(request: HttpRequest) -> dict[str, Json]:
+    """The reply has the name that the file got, or else says that the name is taken."""
+    if not (file := request.FILES.get("file")):
         raise Refused("Choose a file first.")
-    for name, file in [(workspace.checked_name(file.name), file) for file in files]:
-        workspace.store_file(signed_in(request), name, file.chunks())
-    return reverse("files")
+    choices: dict[str, workspace.IfTaken] = {"yes": "replace", "no": "number new"}
+    if_taken = choices.get(request.POST.get("replace", ""), "refuse")
+    try:
+        return {"name": workspace.store_file(signed_in(request), str(file.name), file.chunks(), if_taken).name}
+    except workspace.NameTaken:
+        return {"taken": True}
 
 
 @posted

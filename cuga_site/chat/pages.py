@@ -21,6 +21,7 @@ from agent.values import storable
 from cuga_site.chat.cards import TURNS, anchor_of, rendered_cards, result_parts
 from cuga_site.chat.live_updates import Subject
 from cuga_site.chat.result_tables import table_of
+from cuga_site.chat.write_lists import write_rows
 from cuga_site.demo.samples import suggested_tasks
 from cuga_site.runs.conversations import conversations_of
 from flows.models import SavedFlow
@@ -72,6 +73,13 @@ def result_csv(request: HttpRequest, id: UUID, part: int) -> HttpResponseBase:
         raise Http404
     headers = {"Content-Disposition": f'attachment; filename="result-{id.hex[:8]}.csv"'}
     return StreamingHttpResponse(csv_chunks(table.whole()), content_type="text/csv; charset=utf-8", headers=headers)
+
+
+@login_required
+def writes_csv(request: HttpRequest, id: UUID) -> HttpResponseBase:
+    content = b"".join(csv_chunks(write_rows(get_object_or_404(Run, pk=id, owner=request.user))))
+    headers = {"Content-Disposition": f'attachment; filename="changes-{id.hex[:8]}.csv"'}
+    return HttpResponse(content, "text/csv; charset=utf-8", headers=headers)
 
 
 @login_required

@@ -4,12 +4,12 @@ import os
 import signal
 import socket
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 
 import click
 from django.conf import settings
-from django.db import connection
+from django.db import Error, connection
 from filelock import FileLock, Timeout
 
 from agent import background
@@ -17,6 +17,7 @@ from agent.config import config
 from agent.llm import embeddings
 from agent.llm.endpoint import uses_local_model
 from agent.llm.local.supervisor import serving_local_model
+from agent.runs import leases
 from agent.sandbox import interpreter
 from agent.solver.solve import warm_up
 from agent.tools.registry import toolbox_for
@@ -62,6 +63,8 @@ def start(profile: str | None, host: str, port: int | None, sample_memory_data: 
         embeddings.preload()
         background.start_chores("memory." if profile == "memory" else "")
         _serve(listener, greeting, profile)
+        with suppress(Error):  # then the leases run out by themselves
+            leases.give_back()
     # Threads may be waiting on a model or a tool. Their runs are journaled, and resume at the next start.
     logging.shutdown()
     sys.stdout.flush()

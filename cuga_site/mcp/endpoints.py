@@ -1,14 +1,14 @@
 """Serve tools over MCP, behind API tokens: ASGI applications for streamable HTTP and for SSE.
 
-A token comes as `Authorization: Bearer TOKEN` or, for clients that send no header, as `?token=TOKEN`. The `mcp`
-package is slow to import, so that waits for the first request.
+A token comes as `Authorization: Bearer TOKEN`. Evolve's clients send no header, so one that reaches nothing but memory
+may come as `?token=TOKEN`. The `mcp` package is slow to import, so that waits for the first request.
 """
 
 import importlib
 import io
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 from urllib.parse import parse_qs
@@ -19,7 +19,8 @@ from django.core.handlers.asgi import ASGIRequest
 from agent.config import config
 from agent.errors import Refused
 from agent.values import storable
-from cuga_site.accounts.tokens import user_of_token
+from cuga_site.accounts.models import ApiToken
+from cuga_site.accounts.tokens import valid_token
 from cuga_site.mcp.tools import Caller, ServedTool
 from cuga_site.server.handler import in_web_thread
 from cuga_site.server.json_body import largest_body, parse_body
@@ -29,7 +30,8 @@ from cuga_site.server.rest import status_of
 from cuga_site.server.security import is_our_origin
 
 ToolsFor = Callable[[Caller], Sequence[ServedTool]]
-NO_TOKEN = "Send a token from `cuga token`, as `Authorization: Bearer TOKEN` or as `?token=TOKEN`."
+NO_TOKEN = "Send a token from `cuga token`, as `Authorization: Bearer TOKEN`."
+IN_ADDRESS = "An address is logged, so only a token from `cuga token --memory-only` may stand in it. Revoke this one."
 
 
 class TurnedAway(Exception):
@@ -40,6 +42,7 @@ class TurnedAway(Exception):
 class Endpoint:
     name: str
     tools_for: ToolsFor
+    serves_memory: bool = field(default=False, kw_only=True)
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         try:
@@ -58,9 +61,13 @@ class Endpoint:
         scheme, _, token = dict(scope["headers"]).get(b"authorization", b"").decode("latin-1").partition(" ")
         if scheme.lower() != "bearer":
             token = parse_qs(scope["query_string"].decode("latin-1")).get("token", [""])[0]
-        if not (user := await in_web_thread(user_of_token, token.strip())):
+        if not (found := await in_web_thread(valid_token, token.strip())):
             raise TurnedAway(401, NO_TOKEN, (b"www-authenticate", b"Bearer"))
-        admit_request(user)
+        if found.reach != ApiToken.Reach.MEMORY and scheme.lower() != "bearer":
+            raise TurnedAway(403, IN_ADDRESS)
+        if found.reach == ApiToken.Reach.MEMORY and not self.serves_memory:
+            raise TurnedAway(403, "This token is for memory only.")
+        admit_request(found.user)
         protocol = await in_web_thread(importlib.import_module, "cuga_site.mcp.protocol")
         return protocol.server_for(self.name, self.tools_for, token.strip(), site)
 

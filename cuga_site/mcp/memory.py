@@ -27,7 +27,10 @@ def evolve_tools(caller: Caller) -> list[ServedTool]:
     return [tool if tool.name in NATIVE else replace(tool, call=_failing_as_text(tool.call)) for tool in tools]
 
 
-ENDPOINTS: dict[str, Any] = {"/sse": Sse(NAME, evolve_tools, "/sse"), "/memory/mcp": StreamableHttp(NAME, evolve_tools)}
+ENDPOINTS: dict[str, Any] = {
+    "/sse": Sse(NAME, evolve_tools, "/sse", serves_memory=True),
+    "/memory/mcp": StreamableHttp(NAME, evolve_tools, serves_memory=True),
+}
 
 
 def memory_only(application: Any) -> Any:

@@ -13,7 +13,7 @@ from mcp.server.lowlevel import Server
 from agent.errors import Refused
 from agent.models.deletion import DELETED_MEANWHILE, lost_to_deletion
 from agent.values import Json, shorten, storable, to_json
-from cuga_site.accounts.tokens import user_of_token
+from cuga_site.accounts.tokens import valid_token
 from cuga_site.mcp.endpoints import ToolsFor
 from cuga_site.mcp.tools import Caller, ServedTool
 from cuga_site.server.handler import in_web_thread
@@ -26,7 +26,7 @@ VERSION = version("cuga-flows")
 def server_for(name: str, tools_for: ToolsFor, token: str, site: str) -> Server:
     def offered(wanted: str | None = None) -> Sequence[ServedTool]:
         """The token is looked up each time, since a session may outlive it."""
-        return tools_for(Caller(user, site, wanted)) if (user := user_of_token(token)) else ()
+        return tools_for(Caller(found.user, site, wanted)) if (found := valid_token(token)) else ()
 
     def invoke(tool_name: str, arguments: dict[str, Json]) -> Json:
         if not (tool := next((tool for tool in offered(tool_name) if tool.name == tool_name), None)):

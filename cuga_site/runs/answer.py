@@ -4,7 +4,7 @@ from django.db import transaction
 
 from agent.errors import Conflict, Refused
 from agent.models import Run, Step
-from agent.runs import lifecycle, wakeups
+from agent.runs import approval, lifecycle, wakeups
 from agent.runs.assignment import checked_task
 from agent.values import Json
 from cuga_site.runs.start import checked_examples
@@ -37,6 +37,8 @@ def _checked_answer(run: Run, reply: dict[str, Json]) -> dict[str, Json]:
     if question["kind"] == "text" or text:
         text = checked_task(text)
     checked = {"approve": True, "text": text, "always": bool(reply.get("always"))}
+    if question["kind"] == approval.QUESTION:
+        checked["read_again"] = approval.forget_old_reads(run)
     if question["kind"] == "examples":
         checked["examples"] = checked_examples([line for line in text.splitlines() if line.strip()])
     if question["kind"] == "confirm" and reply.get("arguments"):

@@ -21,6 +21,8 @@ def route(execution: Execution) -> None:
     run = execution.run
     if run.route == Run.Route.SAVE:
         return repair(execution) if "repair" in run.request else save(execution)
+    if "scope" in run.request and execution.calls.ledger.of_other_attempts:
+        execution.calls.settle_other_attempts()
     if "use" in run.request:
         return replay_by_name(execution)
     if not (uses := chosen_flows(execution)):
@@ -35,8 +37,11 @@ def _solve(execution: Execution, writes_done: Sequence[Call] = ()) -> None:
     run = execution.run
     run.route, run.flow, run.flow_version_id, run.arguments = Run.Route.AGENT, "", None, None
     execution.journal.leave_replay_queue()
+    earlier = [call for call in execution.calls.ledger.made(before_step=0) if call.writes]
     history, previous = history_of(execution)
-    brief = Brief(run.task, guidelines_for(execution), functions_for(execution), history, previous, writes_done)
+    brief = Brief(
+        run.task, guidelines_for(execution), functions_for(execution), history, previous, [*earlier, *writes_done]
+    )
     solution = solve(execution, brief)
     run.result, run.answer = solution.trace.result, solution.answer
     run.details |= {"used_tools": uses_a_tool(solution.trace), "followed_up": bool(history)}

@@ -4,22 +4,18 @@ from dataclasses import asdict
 from typing import Any
 
 from django.contrib.auth.models import User
-from django.db import transaction
 
 from agent.config import config
 from agent.errors import Conflict, Refused
 from agent.models import Conversation, Run
-from agent.models.deletion import still_there
 from agent.models.runs import current_day
 from agent.runs.assignment import checked_task
 from agent.values import Json, shorten
-from cuga_site.runs.cancel import cancel_run
+from cuga_site.runs.retry import carried_on
 from cuga_site.runs.worker import enqueue, enqueue_save
 from cuga_site.server.rate_limits import admit_run
 from flows.models import FlowVersion, SavedFlow
 from flows.programs.function import call_of
-from flows.recognition.choose import uses_of
-from flows.recognition.wordings import decline
 from flows.replay.arguments import checked_arguments
 from flows.replay.replay import Use
 from flows.saving.examples import why_not_savable
@@ -30,7 +26,11 @@ def start_task(
     user: User, task: str, conversation: Conversation | None = None, approve_writes: bool = False, dry: bool = False
 ) -> Run:
     admit_run(user)
-    return enqueue(user, task=checked_task(task), conversation=conversation, approve_writes=approve_writes, dry=dry)
+    task, fields = checked_task(task), {"conversation": conversation, "approve_writes": approve_writes, "dry": dry}
+    # The message after a run that broke off is most often that task again, in whatever words.
+    last = conversation and not dry and conversation.runs.filter(dry=False).exclude(route=Run.Route.SAVE).first()
+    broke_off = last and last.status in (Run.Status.FAILED, Run.Status.CANCELLED)
+    return enqueue(user, task=task, **fields, **(carried_on(last, task) if last and broke_off else {}))
 
 
 def start_flow(user: User, flow: SavedFlow, arguments: dict[str, Json], **options: Any) -> Run:
@@ -78,23 +78,6 @@ def start_repair(flow: SavedFlow, conversation: Conversation | None = None) -> R
         raise Conflict(f"The flow {flow.name} needs no repair.")
     admit_run(flow.owner)
     return enqueue_save(flow.owner, f"Repair {flow.name}", {"repair": flow.pk}, conversation=conversation)
-
-
-def reject_replay(run: Run) -> Run:
-    """Take "That was not what I meant": the match is stopped, and the task goes to the agent."""
-    if run.route != Run.Route.REPLAY or "use" in run.request or not (uses := uses_of(run)):
-        raise Conflict("Only a replay that was recognised from a task can be rejected.")
-    admit_run(run.owner)
-    if run.status not in Run.ENDED:
-        cancel_run(run)
-    with transaction.atomic():
-        still_there(Run.objects.select_for_update().filter(pk=run.pk).values("pk"))  # a second click must not redo it
-        if run.sequels.exclude(route=Run.Route.SAVE).exists():
-            raise Conflict("This task has already gone to the agent.")
-        for use in uses:
-            decline(run.owner, use)
-        same = {"task": run.task, "conversation_id": run.conversation_id, "dry": run.dry}
-        return enqueue(run.owner, source=run, request={"agent": True}, **same)
 
 
 def checked_examples(examples: list[str]) -> list[str]:

@@ -5,6 +5,13 @@ from typing import Any
 from drf_spectacular import openapi
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 
+IDEMPOTENCY_KEY, LONGEST_KEY = "Idempotency-Key", 255
+KEY_PARAMETER = {
+    "in": "header",
+    "name": IDEMPOTENCY_KEY,
+    "schema": {"type": "string", "minLength": 1, "maxLength": LONGEST_KEY},
+    "description": "For 24 hours, the same request with this key does nothing, and gets the outcome of the first.",
+}
 ERROR = {
     "type": "object",
     "required": ["detail"],
@@ -15,7 +22,7 @@ ERROR = {
 }
 ERRORS = {
     400: "The request is wrong.",
-    401: "The token is missing, unknown or revoked.",
+    401: "The token is missing, unknown, expired or revoked.",
     403: "You may not do this.",
     404: "There is no such thing, or it is someone else's.",
     429: "You are over a limit on requests or open runs.",
@@ -48,6 +55,8 @@ def with_errors(result: dict[str, Any], **_: Any) -> dict[str, Any]:
     content = {"application/json": {"schema": {"$ref": "#/components/schemas/Error"}}}
     for operations in result["paths"].values():
         for method, operation in operations.items():
+            if method != "get":
+                operation.setdefault("parameters", []).append(KEY_PARAMETER)
             for status, meaning in (ERRORS if method == "get" else ERRORS | ERRORS_OF_CHANGES).items():
                 operation["responses"].setdefault(str(status), {"description": meaning, "content": content})
     return result

@@ -14,8 +14,8 @@ from cuga_site.server.rest import status_of
 View = Callable[..., HttpResponse]
 
 
-def posted(view: Callable[..., str | None]) -> View:
-    """For a form with `data-post`. The view may return an address to go to; a refusal is shown inside the form."""
+def posted(view: Callable[..., str | dict[str, Any] | None]) -> View:
+    """For a form with `data-post`. The view may return an address to go to. A refusal is shown inside the form."""
 
     @require_POST
     @wraps(view)
@@ -24,7 +24,8 @@ def posted(view: Callable[..., str | None]) -> View:
             return JsonResponse({"detail": "You are signed out. Reload the page to sign in again."}, status=401)
         try:
             admit_request(request.user)
-            return JsonResponse({"go": view(request, **captured)})
+            reply = view(request, **captured)
+            return JsonResponse(reply if isinstance(reply, dict) else {"go": reply})
         except Refused as refusal:
             return JsonResponse({"detail": str(refusal)}, status=status_of(refusal))
 

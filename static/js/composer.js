@@ -85,15 +85,16 @@ async function stopAll() {
 
 async function attach(file) {
   const chip = attached.appendChild(element("li", { className: "badge" }, `Uploading ${file.name}…`));
+  let name;
   try {
-    await upload(file);
+    name = await upload(file);
   } catch (error) {
     chip.remove();
     return showProblem(form, error.message);
   }
-  Object.assign(chip, { className: "badge good", textContent: `${file.name} is in your files` });
+  Object.assign(chip, { className: "badge good", textContent: `${name} is in your files` });
   announce(chip.textContent);
-  if (!field.value.includes(file.name)) fill(`${field.value.trimEnd()} ${file.name} `.trimStart(), slots);
+  if (!field.value.includes(name)) fill(`${field.value.trimEnd()} ${name} `.trimStart(), slots);
 }
 
 if (form) {

@@ -1,6 +1,6 @@
 // A form with `data-post` is sent in the background. A refusal appears inside it, and what was typed stays.
 import { forget } from "./kept.js";
-import { byId, element } from "./page.js";
+import { byId, element, toast } from "./page.js";
 
 const FAILURES = {
   400: "The server refused this as malformed or too large.",
@@ -9,14 +9,33 @@ const FAILURES = {
   413: "This is too large for the server.",
 };
 
+/** An action keeps its id until the server has answered, so that it happens once however often it is sent. */
 export async function post(address, body) {
-  const headers = { "X-CSRFToken": document.querySelector("meta[name=csrf-token]").content };
+  const action = `action ${address} ${JSON.stringify([...(body ?? [])], described)}`;
+  const headers = {
+    "X-CSRFToken": document.querySelector("meta[name=csrf-token]").content,
+    "Idempotency-Key": idOf(action),
+  };
   const response = await fetch(address, { method: "POST", headers, body }).catch(() => {
     throw new Error("The server cannot be reached. What you typed is kept; try again in a moment.");
   });
+  if (![502, 504].includes(response.status)) sessionStorage.removeItem(action); // those are a proxy's
+  if (response.headers.has("Idempotent-Replayed")) toast("This had already arrived, so it was not done again.");
   const reply = await response.json().catch(() => ({}));
   if (response.ok) return reply;
   throw new Error(reply.detail ?? FAILURES[response.status] ?? "The server failed. Its log names the cause.");
+}
+
+const described = (_, value) => (value instanceof File ? [value.name, value.size, value.lastModified] : value);
+
+function idOf(action) {
+  const id = sessionStorage.getItem(action) ?? crypto.getRandomValues(new Uint32Array(4)).join("-");
+  try {
+    sessionStorage.setItem(action, id);
+  } catch {
+    // Storage is full. The id still covers the browser's own repeats.
+  }
+  return id;
 }
 
 export function showProblem(place, text) {
@@ -42,10 +61,11 @@ export async function submit(form, button) {
   form.ariaBusy = null;
 }
 
-function confirmed(question, verb) {
+export function confirmed(question, verb, otherwise = "Cancel") {
   const dialog = byId("confirmation");
   byId("confirmation-text").textContent = question;
   dialog.querySelector("[value=yes]").textContent = verb;
+  dialog.querySelector("[value='']").textContent = otherwise;
   dialog.returnValue = "";
   dialog.showModal();
   return new Promise((resolve) => {

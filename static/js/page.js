@@ -23,3 +23,10 @@ export function announce(text) {
 export const hasKeyboard = () => !matchMedia("(pointer: coarse)").matches;
 
 export const isPlainEnter = (event) => event.key === "Enter" && !event.shiftKey && !event.isComposing && hasKeyboard();
+
+export const TOAST_MS = 8000;
+
+export function toast(text) {
+  const shown = document.querySelector("main").appendChild(element("p", { className: "toast", role: "status" }, text));
+  setTimeout(() => shown.remove(), TOAST_MS);
+}

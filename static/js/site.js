@@ -1,9 +1,8 @@
 // What works on every page.
 import { submit } from "./forms.js";
 import { keep, restore } from "./kept.js";
-import { announce, element, isPlainEnter, on } from "./page.js";
+import { TOAST_MS, announce, element, isPlainEnter, on } from "./page.js";
 
-const TOAST_MS = 8000;
 const COPIED_MS = 1500;
 
 on("submit", "form[data-post]", (form, event) => {

@@ -1,5 +1,5 @@
 // Files reach the workspace through the Upload button, or by being dropped or pasted.
-import { post } from "./forms.js";
+import { confirmed, post } from "./forms.js";
 import { byId } from "./page.js";
 
 export function takeFiles(zone, handle) {
@@ -30,6 +30,9 @@ export function takeFiles(zone, handle) {
   });
 }
 
+let asking = Promise.resolve(); // about one file at a time
+
+/** Gives the name that the file got. */
 export async function upload(file) {
   const { upload: address, megabytes } = byId("chosen").dataset;
   if (file.size > megabytes * 2 ** 20) {
@@ -37,5 +40,9 @@ export async function upload(file) {
   }
   const body = new FormData();
   body.append("file", file);
-  await post(address, body);
+  const { name } = await post(address, body);
+  if (name) return name;
+  asking = asking.then(() => confirmed(`You already have a file ${file.name}, with other contents.`, "Replace it", "Keep both"));
+  body.append("replace", (await asking) ? "yes" : "no");
+  return (await post(address, body)).name;
 }

@@ -17,6 +17,7 @@ from agent.tools.builtin import workspace
 from agent.tools.tool import CallContext, Parameter, Schema, Tool, ToolError
 from agent.values import Json
 
+WRITE_FILE = "workspace_write_file"
 TEXT = {"type": "string"}
 NAMES, ROWS = {"type": "array", "items": TEXT}, {"type": "array", "items": {"type": "object"}}
 PATH = Parameter("path", TEXT, required=True, identifies=True)
@@ -66,6 +67,11 @@ def _small_enough(user: User, name: str) -> Path:
 
 
 def _write(user: User, path: str, content: Json) -> str:
+    return workspace.store_file(user, path, [file_contents(path, content)], if_taken="number old").name
+
+
+def file_contents(path: str, content: Json) -> bytes:
+    """What a call with these arguments writes."""
     suffix = Path(workspace.checked_name(path)).suffix.lower()
     if suffix in (".xlsx", ".xls", ".pdf", ".docx"):
         raise Refused(f"Only text can be written, not {suffix}. Use .csv, .json or .txt.")
@@ -77,7 +83,7 @@ def _write(user: User, path: str, content: Json) -> str:
         text = "".join(f"{line}\n" for line in content)
     else:
         text = json.dumps(content, ensure_ascii=False, indent=2)
-    return workspace.store_file(user, path, [text.encode()]).name
+    return text.encode()
 
 
 def _as_csv(rows: list[Json]) -> str:

@@ -1,21 +1,30 @@
 """A user's files: the shared ones in cuga_workspace/, which nobody changes from here, under their own private ones."""
 
+import filecmp
 import os
 import tempfile
 import unicodedata
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Literal
 
 from django.conf import settings
 from django.contrib.auth.models import User
 
 from agent.config import config
-from agent.errors import Refused
+from agent.errors import Conflict, Refused
 
 FOLDER, SAVED_FLOWS = "cuga_workspace", "saved_flows"
 MAX_LISTED = 10_000
+# What happens where a name is taken by other contents: which of the two files gets a number, if either does.
+IfTaken = Literal["refuse", "replace", "number new", "number old"]
+
+
+class NameTaken(Conflict):
+    pass
 
 
 class NoSuchFile(Refused):
@@ -46,8 +55,8 @@ def find_file(user: User, name: str) -> Path:
     raise NoSuchFile(f"There is no file {relative!r}. " + (f"There are: {names}" if names else "Upload it first."))
 
 
-def store_file(user: User, name: str, chunks: Iterable[bytes]) -> File:
-    """Add or replace one of the user's own files, whole or not at all."""
+def store_file(user: User, name: str, chunks: Iterable[bytes], if_taken: IfTaken = "refuse") -> File:
+    """Add one of the user's own files, whole or not at all."""
     relative, root, limit = checked_name(name), _private(user), config().limits.upload_mb
     path = root / relative
     try:
@@ -62,7 +71,7 @@ def store_file(user: User, name: str, chunks: Iterable[bytes]) -> File:
                     file.write(chunk)
                 file.flush()
                 os.fsync(file.fileno())
-            draft.replace(path)
+            path = _put(draft, path, if_taken)
         return _described(root, path)
     except OSError as error:
         raise Refused(f"{relative} cannot be written ({error.strerror}).") from None
@@ -91,6 +100,34 @@ def checked_name(name: object) -> str:
     if len(parts) > 20 or any(len(part.encode()) > 255 for part in parts):
         raise Refused("That name is too long. Each part may have 255 bytes, and a path 20 parts.")
     return "/".join(parts)
+
+
+def _put(draft: Path, path: Path, if_taken: IfTaken) -> Path:
+    """A link is made only where no file is, so of two that arrive together neither is lost."""
+    try:
+        path.hardlink_to(draft)
+        return path
+    except FileExistsError:
+        if filecmp.cmp(draft, path, shallow=False):
+            return path
+    if if_taken == "refuse":
+        raise NameTaken(
+            f"You already have a file {path.name}, with other contents. Replace it, or choose another name."
+        )
+    if if_taken == "number new":
+        return _numbered(draft, path)
+    if if_taken == "number old":
+        _numbered(path, path)
+    return draft.replace(path)
+
+
+def _numbered(contents: Path, path: Path) -> Path:
+    number = 2
+    while True:
+        with suppress(FileExistsError):
+            (free := path.with_stem(f"{path.stem}-{number}")).hardlink_to(contents)
+            return free
+        number += 1
 
 
 def _shared() -> Path:

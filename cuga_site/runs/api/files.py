@@ -26,6 +26,7 @@ class FileSerializer(serializers.Serializer):
 class UploadSerializer(serializers.Serializer):
     file = serializers.FileField(allow_empty_file=True)
     name = serializers.CharField(required=False, allow_blank=True, help_text="The upload's own name if left out.")
+    replace = serializers.ChoiceField(["true", "false"], required=False, help_text="Replace a file of that name.")
 
 
 class FileViewSet(viewsets.GenericViewSet):
@@ -44,9 +45,12 @@ class FileViewSet(viewsets.GenericViewSet):
 
     @extend_schema(request=UploadSerializer, responses={201: FileSerializer})
     def create(self, request: Request) -> Response:
-        """Add or replace a file of your own."""
+        """Add a file of your own. A name that is taken by other contents is a conflict, unless `replace` is true."""
         body = validated(UploadSerializer, request)
-        stored = workspace.store_file(signed_in(request), body.get("name") or body["file"].name, body["file"].chunks())
+        name, chunks = body.get("name") or body["file"].name, body["file"].chunks()
+        stored = workspace.store_file(
+            signed_in(request), name, chunks, "replace" if body.get("replace") == "true" else "refuse"
+        )
         return Response(FileSerializer(stored).data, 201)
 
     @extend_schema(parameters=[NAME], responses={(200, "application/octet-stream"): OpenApiTypes.BINARY})

@@ -24,6 +24,7 @@ from cuga_site.runs.api.files import FileViewSet
 from cuga_site.runs.api.history import ConversationViewSet, WriteViewSet
 from cuga_site.runs.api.serializers import (
     AnswerSerializer,
+    RejectSerializer,
     RunFilters,
     RunFlowSerializer,
     RunSerializer,
@@ -33,8 +34,9 @@ from cuga_site.runs.api.serializers import (
     WaitSerializer,
 )
 from cuga_site.runs.cancel import cancel_run
-from cuga_site.runs.idempotency import HEADER, KEY, once
-from cuga_site.runs.start import add_examples, reject_replay, start_flow, start_repair, start_save, start_task
+from cuga_site.runs.idempotency import HEADER, calls_once, once
+from cuga_site.runs.retry import reject_replay, retry_run
+from cuga_site.runs.start import add_examples, start_flow, start_repair, start_save, start_task
 from cuga_site.runs.waiting import when_settled
 from cuga_site.server.handler import HeldResponse
 from flows.api.access import FlowRoutes, own_flow, visible_flow
@@ -43,7 +45,7 @@ _serializer = RunSerializer()  # building its fields anew would take a tenth of 
 
 
 def starts_a_run(body: type[serializers.Serializer]) -> Any:
-    return extend_schema(request=body, parameters=[KEY], responses={201: RunSerializer})
+    return lambda action: extend_schema(request=body, responses={201: RunSerializer})(calls_once(action))
 
 
 def run_response(run_id: UUID, wait: float, status: int = 200) -> HttpResponse:
@@ -53,12 +55,12 @@ def run_response(run_id: UUID, wait: float, status: int = 200) -> HttpResponse:
     return HttpResponse(_rendered(still_there(Run.objects.filter(pk=run_id))), **options)
 
 
-def _started(request: Request, body: dict[str, Json], start: Callable[[], Run]) -> HttpResponse:
+def _started(request: Request, body: dict[str, Json], start: Callable[[], Run], status: int = 201) -> HttpResponse:
     asked = {name: str(value) if isinstance(value, UUID) else value for name, value in body.items() if name != "wait"}
     run_id = once(request, asked, lambda: start().pk)
     if HEADER in request.headers:  # an operator may have deleted the first request's run
         get_object_or_404(Run.objects.only("pk"), pk=run_id)
-    return run_response(run_id, body["wait"], 201)
+    return run_response(run_id, body["wait"], status)
 
 
 def _rendered(run: Run) -> bytes:
@@ -90,13 +92,18 @@ class RunViewSet(viewsets.ReadOnlyModelViewSet):
         start = partial(start_task, user, body["task"], conversation, body["approve_writes"], body["dry"])
         return _started(request, body, start)
 
+    @calls_once
     @extend_schema(request=AnswerSerializer)
     @action(["post"], detail=True)
     def answer(self, request: Request, pk: str) -> HttpResponse:
         """Answer the question that the run waits on."""
         run, body = self.get_object(), validated(AnswerSerializer, request)
-        answer_question(run, body, body.get("question"))
-        return run_response(run.pk, body["wait"])
+
+        def answered() -> Run:
+            answer_question(run, body, body.get("question"))
+            return run
+
+        return _started(request, body, answered, 200)
 
     @starts_a_run(SaveSerializer)
     @action(["post"], detail=True)
@@ -107,10 +114,17 @@ class RunViewSet(viewsets.ReadOnlyModelViewSet):
 
     @starts_a_run(WaitSerializer)
     @action(["post"], detail=True)
+    def retry(self, request: Request, pk: str) -> HttpResponse:
+        """Try a failed or stopped run again, in a new run. Writes that it has made are not repeated."""
+        run, body = self.get_object(), validated(WaitSerializer, request)
+        return _started(request, body, lambda: retry_run(run))
+
+    @starts_a_run(RejectSerializer)
+    @action(["post"], detail=True)
     def reject(self, request: Request, pk: str) -> HttpResponse:
         """Say that a replay was not what you meant. The task goes to the agent, in a new run."""
-        run, body = self.get_object(), validated(WaitSerializer, request)
-        return _started(request, body, lambda: reject_replay(run))
+        run, body = self.get_object(), validated(RejectSerializer, request)
+        return _started(request, body, lambda: reject_replay(run, body.get("text", "")))
 
     @extend_schema(request=None)
     @action(["post"], detail=True)

@@ -85,6 +85,10 @@ class SaveSerializer(WaitSerializer):
     )
 
 
+class RejectSerializer(WaitSerializer):
+    text = serializers.CharField(required=False, allow_blank=True, help_text="What you meant.")
+
+
 class RunFlowSerializer(WritingSerializer):
     arguments = serializers.DictField(default=dict)
 

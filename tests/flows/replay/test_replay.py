@@ -2,7 +2,8 @@ import pytest
 
 from agent.errors import Conflict, Refused
 from agent.tools.builtin.workspace import store_file
-from cuga_site.runs.start import reject_replay, start_flow
+from cuga_site.runs.retry import reject_replay
+from cuga_site.runs.start import start_flow
 from flows.models import Allowance
 from flows.saving.versions import activate, delete_flow
 from tests.support.loopback import Response

@@ -1,0 +1,67 @@
+"""Do a task again after a run that did not end well, without repeating the writes that it made."""
+
+from dataclasses import asdict
+
+from django.db import transaction
+
+from agent.errors import Conflict
+from agent.models import Run, Write
+from agent.models.deletion import still_there
+from agent.runs import ledger
+from agent.runs.assignment import checked_task
+from agent.values import Json
+from cuga_site.runs.cancel import cancel_run
+from cuga_site.runs.worker import enqueue
+from cuga_site.server.rate_limits import admit_run
+from flows.recognition.choose import uses_of
+from flows.recognition.wordings import decline
+
+
+def retry_run(run: Run) -> Run:
+    """Up to its last write, the new run sees the time and the replies that this one saw."""
+    if run.status not in (Run.Status.FAILED, Run.Status.CANCELLED) or run.route == Run.Route.SAVE:
+        raise Conflict("Only a task or a flow that failed or was stopped can be tried again.")
+    if "batch" in run.request:
+        raise Conflict("This run is a row of a batch. Try it again on the batch's page.")
+    admit_run(run.owner)
+    with transaction.atomic():
+        _require_no_sequel(run, "This task has already been tried again.")
+        fields = {"task": run.task, "conversation_id": run.conversation_id, "dry": run.dry, **carried_on(run, run.task)}
+        kept = {name: run.request[name] for name in ("use", "agent") if name in run.request}
+        fields["request"] = kept | fields.get("request", {})
+        return enqueue(run.owner, source=run, approve_writes=run.approve_writes, **fields)
+
+
+def reject_replay(run: Run, meant: str = "") -> Run:
+    """Take "That was not what I meant": the match is stopped, and the task goes to the agent."""
+    if run.route != Run.Route.REPLAY or "use" in run.request or not (uses := uses_of(run)):
+        raise Conflict("Only a replay that was recognised from a task can be rejected.")
+    task = checked_task(f"{run.task}\nWhat I meant: {meant}") if meant.strip() else run.task
+    admit_run(run.owner)
+    if run.status not in Run.ENDED:
+        cancel_run(run)
+    with transaction.atomic():
+        _require_no_sequel(run, "This task has already gone to the agent.")
+        for use in uses:
+            decline(run.owner, use)
+        request = {"agent": True} | carried_on(run).get("request", {})
+        return enqueue(
+            run.owner, source=run, request=request, task=task, conversation_id=run.conversation_id, dry=run.dry
+        )
+
+
+def carried_on(run: Run, task: str = "") -> dict[str, Json]:
+    """The fields of a run that goes on from this one's writes. For the same task it also goes on from its reads."""
+    scope = ledger.scope_of(run)
+    if not Write.objects.filter(owner=run.owner_id, scope=scope).exclude(state=Write.State.FAILED).exists():
+        return {}
+    if task != run.task or run.request.get(ledger.FRESH_READS):
+        return {"request": {"scope": scope, ledger.FRESH_READS: True}}
+    ledger.keep_reads(run)
+    return {"request": {"scope": scope}, **asdict(run.moment)}
+
+
+def _require_no_sequel(run: Run, otherwise: str) -> None:
+    still_there(Run.objects.select_for_update().filter(pk=run.pk).values("pk"))  # a second click must not redo it
+    if run.sequels.exclude(route=Run.Route.SAVE).exists():
+        raise Conflict(otherwise)
