@@ -37,9 +37,9 @@ class Ledger:
         """What other attempts wrote, with the reads that led there, and what this run wrote before a step."""
         calls = []
         for write in self._writes:
+            calls += [Call(**read) for read in write.reads if not self.run.request.get(FRESH_READS)]
             if write.state in Write.MADE and (write.run_id != self.run.pk or write.step < before_step):
                 assumed = write.state == Write.State.ASSUMED
-                calls += [Call(**read) for read in write.reads if not self.run.request.get(FRESH_READS)]
                 calls.append(Call(write.tool, write.arguments, write.reply, writes=True, stand_in=assumed))
         return calls
 
@@ -94,7 +94,8 @@ def settle_by_person(write: Write, took_effect: bool) -> None:
 
 def keep_reads(run: Run) -> None:
     """For a further attempt. A fresh read would show what a write has changed, and lead to another write."""
-    if last := run.writes.filter(state__in=Write.MADE).order_by("step").last():
+    last = run.writes.exclude(state=Write.State.FAILED).order_by("step").last()
+    if last and not last.reads:
         steps = run.steps.filter(kind=Step.Kind.CALL, writes=False, number__lt=last.step)
         last.reads = [vars(call_of(step)) for step in steps.exclude(state=Step.State.REPEATED)]
         last.save(update_fields=["reads"])

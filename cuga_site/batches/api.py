@@ -22,6 +22,7 @@ from cuga_site.batches.models import Batch, Row
 from cuga_site.batches.pages import results_response
 from cuga_site.batches.upload import batch_from_upload
 from cuga_site.runs.idempotency import calls_once, once
+from cuga_site.server.rest import BoundedJson
 from flows.api.access import visible_flow
 
 
@@ -61,6 +62,15 @@ class RowFilters(serializers.Serializer):
     state = serializers.ChoiceField(Row.State.choices, required=False)
 
 
+class VersionSerializer(serializers.Serializer):
+    version = serializers.IntegerField(required=False, help_text="Approves this version of a teammate's changed flow.")
+
+
+class SettleSerializer(VersionSerializer):
+    line = serializers.IntegerField(min_value=1, max_value=2**31 - 1)
+    took_effect = serializers.BooleanField()
+
+
 @extend_schema_view(list=extend_schema(parameters=[BatchFilters]))
 class BatchViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet):
     """Your batches, each of which runs a flow over the rows of a table."""
@@ -88,7 +98,7 @@ class BatchViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet):
         control.delete(instance)
 
     @calls_once
-    @extend_schema(request=None)
+    @extend_schema(request=None, parameters=[VersionSerializer])
     @action(["post"], detail=True)
     def start(self, request: Request, pk: str) -> Response:
         """Approve the batch with all its writes, or go on after a stop."""
@@ -101,11 +111,18 @@ class BatchViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet):
         return self.retrieve(request)
 
     @calls_once
-    @extend_schema(request=None)
+    @extend_schema(request=None, parameters=[VersionSerializer])
     @action(["post"], detail=True)
     def retry(self, request: Request, pk: str) -> Response:
         """Run the failed rows again. Writes that they had made are not repeated."""
         return self._set_going(control.retry_failed)
+
+    @extend_schema(request=SettleSerializer)
+    @action(["post"], detail=True, parser_classes=[BoundedJson])
+    def settle(self, request: Request, pk: str) -> Response:
+        """Say whether the write of a row that is `unknown` took effect. The row then goes on."""
+        control.settle(self.get_object(), **validated(SettleSerializer, request))
+        return self.retrieve(request)
 
     @extend_schema(parameters=[RowFilters], responses=RowSerializer(many=True))
     @action(["get"], detail=True)
@@ -119,11 +136,11 @@ class BatchViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet):
         """The table with each row's outcome, as CSV."""
         return results_response(self.get_object())
 
-    def _set_going(self, how: Callable[[Batch], None]) -> Response:
-        batch = self.get_object()
+    def _set_going(self, how: Callable[[Batch, int | None], None]) -> Response:
+        batch, version = self.get_object(), queried(VersionSerializer, self.request).get("version")
 
         def start() -> UUID:
-            how(batch)
+            how(batch, version)
             return batch.pk
 
         once(self.request, None, start)

@@ -10,6 +10,8 @@ from agent.models import Run
 from agent.models.fields import ExactJSONField
 from flows.models import FlowVersion
 
+RESULT_COLUMNS = ("batch_line", "batch_status", "batch_result", "batch_error", "batch_row")
+
 
 class Batch(models.Model):
     class Status(models.TextChoices):
@@ -65,7 +67,9 @@ class Row(models.Model):
         SUCCEEDED = "succeeded"
         FAILED = "failed"
         INVALID = "invalid"  # its cells are no arguments of the flow
-        UNKNOWN = "unknown"  # a write may have taken effect, so it is never retried
+        UNKNOWN = "unknown"  # a write may have taken effect, so a person has to say before it goes on
+
+    TROUBLED = (State.FAILED, State.INVALID, State.UNKNOWN)
 
     batch = models.ForeignKey(Batch, models.CASCADE, related_name="rows", db_index=False)
     line = models.PositiveIntegerField()
@@ -75,6 +79,7 @@ class Row(models.Model):
     run = models.ForeignKey(Run, models.SET_NULL, null=True, blank=True, related_name="+")
     result = ExactJSONField(null=True, blank=True)
     error = models.TextField(blank=True)
+    inherited_scope = models.CharField(max_length=80, blank=True, help_text="Of the row whose results were uploaded.")
 
     class Meta:
         ordering = ["line"]
@@ -87,4 +92,4 @@ class Row(models.Model):
     @property
     def scope(self) -> str:
         """In the ledger, which keeps what an attempt wrote for the next one."""
-        return f"{self.batch.scope}{self.line}"
+        return self.inherited_scope or f"{self.batch.scope}{self.line}"

@@ -1,28 +1,36 @@
+from collections import defaultdict
+from contextlib import suppress
 from uuid import UUID
 
 from django.contrib.auth.decorators import login_required
 from django.core.paginator import Paginator
+from django.db.models import Exists, OuterRef
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.urls import path, reverse
 from django.utils.http import content_disposition_header
 
-from agent.errors import Refused
+from agent.errors import Conflict, Refused
+from agent.models import Write
 from agent.rest import signed_in
-from agent.values import preview
+from agent.values import Json, preview
 from cuga_site.batches import control
 from cuga_site.batches.models import Batch, Row
 from cuga_site.batches.upload import batch_from_upload
+from cuga_site.batches.worker import current_version
 from cuga_site.server.form_posts import posted
 from flows.api.access import visible_flow
+from flows.models import FlowVersion
 
-ACTIONS = {"start": control.start, "retry": control.retry_failed, "stop": control.stop, "delete": control.delete}
 ROWS_A_PAGE = 50
 
 
 @login_required
 def listing(request: HttpRequest) -> HttpResponse:
-    page = Paginator(control.batches_of(signed_in(request)), 30).get_page(request.GET.get("page"))
+    troubled = Exists(Row.objects.filter(batch=OuterRef("pk"), state__in=Row.TROUBLED))
+    page = Paginator(control.batches_of(signed_in(request)).annotate(troubled=troubled), 30).get_page(
+        request.GET.get("page")
+    )
     return render(request, "batches/list.html", {"page": page})
 
 
@@ -37,12 +45,14 @@ def detail(request: HttpRequest, id: UUID) -> HttpResponse:
         "batch": batch,
         "active": batch.status in Batch.ACTIVE,
         "counts": counts,
+        "troubled": sum(counts[state] for state in Row.TROUBLED),
         "runnable": runnable,
         "done": runnable - counts[Row.State.PENDING] - counts[Row.State.STARTED],
         "unused": [column for column in batch.columns if column not in batch.parameters.values()],
         "state": state if state in counts else "",
         "page": page,
-        "rows": [(row, preview(row.result) if row.state == Row.State.SUCCEEDED else row.error) for row in page],
+        "rows": _shown(batch, list(page)),
+        "changed": _changed_version(batch),
     }
     return render(request, "batches/batch.html", context)
 
@@ -67,10 +77,47 @@ def upload(request: HttpRequest, name: str) -> str:
 
 @posted
 def act(request: HttpRequest, id: UUID, action: str) -> str:
-    if action not in ACTIONS:
+    batch, line, version = _batch(request, id), _number(request, "line"), _number(request, "version")
+    actions = {
+        "start": lambda: control.start(batch, version),
+        "retry": lambda: control.retry_failed(batch, version),
+        "settle": lambda: control.settle(batch, line or 0, request.POST.get("took_effect") == "yes", version),
+        "stop": lambda: control.stop(batch),
+        "delete": lambda: control.delete(batch),
+    }
+    if action not in actions:
         raise Http404
-    ACTIONS[action](_batch(request, id))
+    actions[action]()
     return reverse("batches") if action == "delete" else reverse("batch", args=[id])
+
+
+def _number(request: HttpRequest, name: str) -> int | None:
+    text = request.POST.get(name, "")
+    return int(text) if text.isdecimal() and len(text) < 10 else None
+
+
+def _shown(batch: Batch, rows: list[Row]) -> list[dict[str, Json]]:
+    """A row that has not succeeded shows what it has written so far."""
+    writes, unfinished = defaultdict(list), [row.scope for row in rows if row.state != Row.State.SUCCEEDED]
+    sent = Write.objects.filter(owner=batch.owner_id, scope__in=unfinished).exclude(state=Write.State.FAILED)
+    for write in sent.defer("reply", "reads").order_by("pk"):
+        writes[write.scope].append(write)
+    return [
+        {
+            "row": row,
+            "outcome": preview(row.result) if row.state == Row.State.SUCCEEDED else row.error,
+            "writes": writes[row.scope],
+            "can_settle": row.state == Row.State.UNKNOWN and bool(control.unknown_writes(row)),
+        }
+        for row in rows
+    ]
+
+
+def _changed_version(batch: Batch) -> FlowVersion | None:
+    with suppress(Conflict):
+        version = current_version(batch)
+        return version if batch.version and not version.has_code_of(batch.version) else None
+    return None
 
 
 def _batch(request: HttpRequest, id: UUID) -> Batch:

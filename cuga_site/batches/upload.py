@@ -16,7 +16,7 @@ from agent.tables import reading
 from agent.tables.numbers import NumberColumn
 from agent.tools.registry import toolbox_for
 from agent.values import Json, preview, shorten, storable, to_json
-from cuga_site.batches.models import Batch, Row
+from cuga_site.batches.models import RESULT_COLUMNS, Batch, Row
 from cuga_site.runs.start import check_runnable
 from flows.language.parameters import Parameter
 from flows.models import FlowVersion, SavedFlow
@@ -47,7 +47,7 @@ def batch_from_file(user: User, flow: SavedFlow, path: Path) -> Batch:
         flow=flow.name,
         version=version,
         file_name=storable(path.name),
-        columns=columns,
+        columns=[name for name in columns if name not in RESULT_COLUMNS],
         parameters=parameters,
     )
     try:
@@ -107,6 +107,10 @@ def _rows(batch: Batch, version: FlowVersion, path: Path, numbers: dict[str, Num
     for read in reading.read_rows(path):
         values = to_json(read.values)
         row = Row(batch=batch, line=read.line, cells=[values.get(name) for name in batch.columns])
+        if earlier := re.fullmatch(
+            rf"(batch:[\da-f-]{{36}}:\d{{1,10}})/{version.flow_id}", str(values.get("batch_row"))
+        ):
+            row.inherited_scope = earlier[1]
         cells = {name: values.get(column) for name, column in batch.parameters.items() if column}
         given = {
             name: numbers[column].read(cell) if (column := batch.parameters[name]) in numbers else cell

@@ -4,13 +4,14 @@ import time
 import uuid
 from dataclasses import asdict
 from datetime import timedelta
+from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Exists, QuerySet
 from django.utils import timezone
 
 from agent.background import Queue, chore, job, served_until, submit
-from agent.errors import Refused
+from agent.errors import Conflict
 from agent.models import Run, Step, Write
 from agent.runs import ledger
 from agent.runs.lifecycle import lease_end
@@ -19,7 +20,7 @@ from agent.runs.trace import Call
 from cuga_site.batches.models import Batch, Row
 from cuga_site.runs import worker
 from cuga_site.runs.start import check_runnable, replay_fields
-from flows.models import SavedFlow
+from flows.models import FlowVersion, SavedFlow
 
 TURN_SECONDS = 3  # after which other batches get the worker
 MAX_FAILURES_IN_A_ROW, MAX_PAUSES_IN_A_ROW = 10, 10
@@ -32,17 +33,28 @@ def dispatch(batch_id: uuid.UUID, lease: uuid.UUID) -> None:
     submit(Queue.BATCH, work, str(batch_id), str(lease))
 
 
-def obstacle(batch: Batch) -> str:
-    """Why no further row may start. The approval was for one version."""
-    flow = SavedFlow.objects.visible_to(batch.owner).filter(current=batch.version_id).first() if batch.version else None
+def current_version(batch: Batch) -> FlowVersion:
+    """The version that the batch's flow now has. Raises Conflict if no further row may start."""
+    flow = batch.version and SavedFlow.objects.visible_to(batch.owner).filter(pk=batch.version.flow_id).first()
     if not batch.owner.is_active:
-        return "Its owner was deactivated."
-    if flow is None:
-        return f"{batch.flow} has been changed, deleted or unshared since the preview. Upload the rows that are left."
+        raise Conflict("Its owner was deactivated.")
+    if not flow:
+        raise Conflict(f"{batch.flow} has been deleted or unshared.")
+    check_runnable(flow)
+    return flow.version
+
+
+def _obstacle(batch: Batch) -> str:
+    """The approval was for one program. A version that only has another name or wording is taken up."""
     try:
-        check_runnable(flow)
-    except Refused as refusal:
-        return str(refusal)
+        current = current_version(batch)
+    except Conflict as conflict:
+        return str(conflict)
+    if batch.version and current != batch.version:
+        if not current.has_code_of(batch.version):
+            return f"The code of {current.flow.name} has been changed. Going on allows the changes of {current}."
+        batch.version, batch.flow = current, current.flow.name
+        batch.save(update_fields=["version", "flow"])
     return ""
 
 
@@ -51,12 +63,13 @@ def work(batch_id: str, lease: str) -> None:
     held, turn_ends = Batch.objects.filter(pk=batch_id, lease=lease), time.monotonic() + TURN_SECONDS
     if (batch := held.select_related("owner", "version__flow").first()) is None:
         return None
-    if reason := obstacle(batch):
+    if reason := _obstacle(batch):
         return _leave(held, Batch.Status.STOPPED, reason)
     while True:
         row = _start_next_row(batch, held)
         if row is None:
-            return _leave(held, Batch.Status.FINISHED) if not _settle_started(batch) else _look_again(held)
+            done = held.exclude(Exists(batch.rows.filter(state=Row.State.PENDING)))  # a retry may come just now
+            return _look_again(held) if _settle_started(batch) else _leave(done, Batch.Status.FINISHED)
         worker.work(str(row.run_id), Queue.BATCH)
         if not _go_on(batch, held, row, _settle(row)):
             return None
@@ -101,16 +114,27 @@ def _start_next_row(batch: Batch, held: QuerySet[Batch]) -> Row | None:
             return None
         fields = replay_fields(batch.version, row.arguments)
         fields["request"] |= {"batch": str(batch.pk), "scope": row.scope}
-        if (
-            row.run and Write.objects.filter(scope=row.scope, state__in=Write.MADE).exists()
-        ):  # so that the code comes to the same writes again, and skips them
-            fields |= asdict(row.run.moment)
+        _carry_on(row, batch.version, fields)
         run = Run.objects.create(
             owner=batch.owner, queue=Queue.BATCH, approve_writes=True, due_at=lease_end(), **fields
         )
         row.state, row.run = Row.State.STARTED, run
         row.save(update_fields=["state", "run"])
     return row
+
+
+def _carry_on(row: Row, version: FlowVersion, fields: dict[str, Any]) -> None:
+    """The same code sees the time and the reads of its last attempt, so it comes to the same writes, and skips them."""
+    if (
+        not (row.run_id or row.inherited_scope)
+        or not Write.objects.filter(scope=row.scope).exclude(state=Write.State.FAILED).exists()
+    ):
+        return
+    tried = row.run and FlowVersion.objects.filter(pk=row.run.request["use"]["version_id"]).first()
+    if row.run and tried and version.has_code_of(tried) and not row.run.request.get(ledger.FRESH_READS):
+        fields |= asdict(row.run.moment)
+    else:
+        fields["request"][ledger.FRESH_READS] = True
 
 
 def _settle(row: Row) -> Call | None:
@@ -154,7 +178,7 @@ def _go_on(batch: Batch, held: QuerySet[Batch], row: Row, throttled: Call | None
         return False
     batch.failures_in_a_row = 0 if row.state == Row.State.SUCCEEDED else batch.failures_in_a_row + 1
     if throttled or batch.failures_in_a_row >= MAX_FAILURES_IN_A_ROW:
-        cause = row.error or "It is unknown whether its write took effect."
+        cause = row.error or "It waits for your answer."
         _leave(held, Batch.Status.STOPPED, f"{MAX_FAILURES_IN_A_ROW} attempts in a row failed. The last: {cause}")
         return False
     return True

@@ -36,8 +36,10 @@ def batch(
     if batch_id:
         if not (work := control.batches_of(user).filter(pk=batch_id).first()):
             raise click.ClickException(f"{username} has no batch {batch_id}.")
-        if work.status not in Batch.ACTIVE:
-            control.retry_failed(work) if work.counts[Row.State.FAILED] else control.start(work)
+        if work.counts[Row.State.FAILED]:
+            control.retry_failed(work)
+        elif work.status not in Batch.ACTIVE:
+            control.start(work)
     elif flow_name and table:
         if not (flow := SavedFlow.objects.named(user, flow_name)):
             raise click.ClickException(f"{username} has no flow {flow_name!r}. See `cuga flows list`, and --user.")

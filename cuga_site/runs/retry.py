@@ -55,7 +55,7 @@ def carried_on(run: Run, task: str = "") -> dict[str, Json]:
     scope = ledger.scope_of(run)
     if not Write.objects.filter(owner=run.owner_id, scope=scope).exclude(state=Write.State.FAILED).exists():
         return {}
-    if task != run.task or run.request.get(ledger.FRESH_READS):
+    if task != run.task or run.request.get(ledger.FRESH_READS) or run.details.get("steps_expired"):
         return {"request": {"scope": scope, ledger.FRESH_READS: True}}
     ledger.keep_reads(run)
     return {"request": {"scope": scope}, **asdict(run.moment)}

@@ -19,12 +19,12 @@ from django.db.models import Q
 from agent.errors import Refused
 from agent.models import Run
 from agent.runs import lifecycle
+from cuga_site.batches.control import OVERTAKEN
 from cuga_site.batches.models import Batch, Row
 from cuga_site.upkeep.database_dump import Layout, Table, check_unused, lines_of, loading, snapshot, tables_of
 
 LAYOUT, HOME, SECRET_KEY = "layout.json", "home/", ".cuga/secret-key"
 KEPT = ("settings.toml", "mcp_servers.yaml", "cuga_workspace", SECRET_KEY, ".cuga/files", ".cuga/oauth-*")
-OVERTAKEN = "It was under way when the backup was made, and may have made more writes since. Look in the service first."
 
 
 def write_backup(path: Path) -> None:

@@ -42,7 +42,11 @@ def expire() -> None:
 
 def _forget_writes_of_deleted_batches() -> None:
     """A row's writes outlive their runs for as long as the row may be tried again."""
-    left, kept = Write.objects.filter(run=None), {batch.scope for batch in Batch.objects.only("pk")}
+    inherited = Row.objects.exclude(inherited_scope="").values("inherited_scope")
+    left, kept = (
+        Write.objects.filter(run=None).exclude(scope__in=inherited),
+        {batch.scope for batch in Batch.objects.only("pk")},
+    )
     for scope in {scope.rstrip(string.digits) for scope in left.values_list("scope", flat=True)} - kept:
         _delete(left.filter(scope__startswith=scope))
 

@@ -99,6 +99,11 @@ class FlowVersion(models.Model):
     def __str__(self) -> str:
         return f"version {self.number}"
 
+    def has_code_of(self, other: "FlowVersion") -> bool:
+        """Whether the two differ only in what they are called and asked for by, so that an approval holds for both."""
+        own, its = ([each.fingerprint, each.library, each.parameters] for each in (self, other))
+        return own == its
+
     @property
     def signature(self) -> list[Parameter]:
         return [Parameter.load(stored) for stored in self.parameters]

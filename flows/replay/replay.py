@@ -26,7 +26,7 @@ from flows.replay.dry_run import try_live
 
 log = logging.getLogger(__name__)
 
-OUTAGE, DRIFT, ARGUMENTS = "outage", "drift", "arguments"
+OUTAGE, DRIFT, ARGUMENTS, LOST_REPLY = "outage", "drift", "arguments", "lost reply"
 TRIED_EXAMPLES = 3
 PLAINLY = {"StopIteration": "No record fits", "IndexError: list index out of range": "No record fits"}
 
@@ -148,6 +148,9 @@ def _watch(execution: Execution, version: FlowVersion, call: Call) -> str:
 def _diagnose(execution: Execution, version: FlowVersion, block: Block) -> dict[str, str]:
     if block.calls and block.calls[-1].outage:
         return {"trouble": OUTAGE, "reason": f"{block.calls[-1].tool} failed: {block.calls[-1].error}"}
+    if assumed := [call for call in block.calls if call.stand_in and not execution.run.dry]:
+        lost = f"{assumed[-1].tool} took effect, but its reply was lost, and the rest cannot be done without it"
+        return {"trouble": LOST_REPLY, "reason": f"{lost} ({block.error}). Finish this one in the service."}
     changed = _watch(execution, version, block.calls[-1]) if block.calls else ""
     for server in {relied["server"] for relied in version.tools.values()} - {""}:
         registry.refresh(server)
@@ -186,6 +189,8 @@ def _trouble(execution: Execution, version: FlowVersion, calls: list[Call], trou
     execution.calls.after_failure = True
     reason = reason.rstrip(".") + "."
     made = f" It had made {len(done)} of its writes by then." if done else ""
+    if trouble == LOST_REPLY:
+        return RunError(f"The flow {flow.name} stopped. {reason}{made}")
     if trouble == OUTAGE:
         return RunError(
             f"The flow {flow.name} could not run, and is kept. {reason}{made} Try again once that is mended."

@@ -12,6 +12,7 @@ from django.db import transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver
 
+from agent.models import Write
 from agent.tools.builtin import workspace
 from cuga_site.accounts.tokens import issue_token
 from cuga_site.batches.upload import batch_from_upload
@@ -24,7 +25,7 @@ from tests.cuga_site.browsing import chat, look_up_flow, visit
 from tests.support.permissions import grant
 
 OPEN = {"healthz", "sign-in/", "sign-in/*/", "sign-out/", "admin/login/", "api/v1/schema/", "api/v1/docs/"}
-NAMED_IN_QUERY = {"files/download/"}  # see test_pages_access.py
+NAMED_IN_QUERY = {"files/download/"}  # see chat/test_access.py
 FOR_STAFF = re.compile(r"admin/|metrics$|api/v1/dashboard/")
 SHARED = re.compile(  # what those may do with whom a flow is shared
     r"GET (api/v1/)?flows/\*/((export|graph|record)/)?$|POST (api/v1/)?flows/\*/((run|duplicate|revoke|batch)/)?$"
@@ -73,6 +74,8 @@ def things(owner, team, model, helpdesk):
     namespace = Namespace.objects.create(owner=owner, name=SECRET)
     allowance = Allowance.objects.create(user=owner, version=flow.version)
     issue_token(owner, SECRET)
+    written = {"tool": "workspace_write_file", "arguments": {"path": "a.txt", "content": SECRET}, "state": "done"}
+    Write.objects.create(owner=owner, run=run, step=0, scope=f"run:{run.pk}", **written)
     return {
         **dict.fromkeys(("chat", "conversations"), run.conversation_id),
         **dict.fromkeys(("allowed", "allowances"), allowance.pk),

@@ -25,7 +25,7 @@ def service(tmp_path_factory):
     model = ScriptedModel()
     with own_database() as database:
         product = Product(tmp_path_factory.mktemp("service"), database | model.environment)
-        product.token = product.command("token", check=True).stdout.strip()
+        product.token = product.command("token", "--memory-only", check=True).stdout.strip()
         yield product.start("memory", "--sample-memory-data")
         product.stop()
     model.close()
@@ -41,6 +41,8 @@ def test_it_serves_only_memory_and_only_for_a_token(service):
     statuses = {"/sse": 401, "/mcp?token=no": 401, "/memory/mcp": 401, "/api/v1/guidelines/": 401}
     statuses |= {"/api/v1/runs/": 404, "/healthz": 200, "/": 302}
     assert {path: httpx2.get(service.url + path).status_code for path in statuses} == statuses
+    in_address = httpx2.post(f"{service.url}/mcp?token={service.command('token').stdout.strip()}")
+    assert in_address.status_code == 403 and "--memory-only" in in_address.text
     with MemoryClient(service.url, "no") as stranger, pytest.raises(MemoryClientError, match="cuga token"):
         stranger.search(TASK)
 

@@ -41,7 +41,7 @@ asyncio.run(main(*sys.argv[1:]))
 )
 def test_cugas_calls_recall_and_teach(product, profile, path):
     fastmcp = program("fastmcp")
-    token = product.start(profile).command("token").stdout.strip()
+    token = product.start(profile).command("token", "--memory-only").stdout.strip()
     with MemoryClient(product.url, token) as memory:
         memory.create_namespace("tenant-1")
         given = str(memory.add_guideline(ADVICE, trigger=TRIGGER, namespace="tenant-1")["id"])

@@ -1,9 +1,11 @@
 import re
+from datetime import timedelta
 
+from django.db.models import F
 from django.test import Client
 
 from cuga_site.accounts.sign_in import issue_link
-from cuga_site.accounts.tokens import user_of_token
+from cuga_site.accounts.tokens import issue_token, valid_token
 from flows.models import Allowance
 from tests.cuga_site.browsing import look_up_flow, post, visit
 
@@ -46,13 +48,13 @@ def test_signing_in_names_a_wrong_password_and_leads_only_to_this_site(owner):
 
 def test_a_token_is_shown_once_and_works_until_it_is_revoked(owner):
     client = visit(owner)
-    made = client.post("/account/tokens/", {"name": "<i>reports"})
+    made = client.post("/account/tokens/", {"name": "<i>reports", "reach": "all", "days": 7})
     secret = re.search(r"cuga_[\w-]{40,}", made.text)[0]
-    assert user_of_token(secret) == owner and "no-store" in made["Cache-Control"]
+    assert valid_token(secret).user == owner and "no-store" in made["Cache-Control"]
     page = client.get("/account/tokens/").text
     assert secret not in page and "&lt;i&gt;reports" in page and "<i>" not in page
     post(client, f"/account/tokens/{owner.api_tokens.get().pk}/revoke/")
-    assert user_of_token(secret) is None
+    assert valid_token(secret) is None
 
 
 def test_revoking_on_a_flows_page_leaves_the_allowances_of_others(owner, teammate, helpdesk):
@@ -63,3 +65,20 @@ def test_revoking_on_a_flows_page_leaves_the_allowances_of_others(owner, teammat
     assert "look_up, version 1" in client.get("/account/allowed/").text
     post(client, "/flows/look_up/revoke/")
     assert [allowance.user for allowance in Allowance.objects.all()] == [teammate]
+
+
+def test_a_token_notes_its_use_and_expires(client, owner):
+    def status():
+        return client.get("/api/v1/runs/", headers={"Authorization": f"Bearer {secret}"}).status_code
+
+    secret = issue_token(owner, "reports", days=7)
+    assert "no use noted" in visit(owner).get("/account/tokens/").text
+    assert status() == 200 and "last used" in visit(owner).get("/account/tokens/").text
+    owner.api_tokens.update(expires_at=F("expires_at") - timedelta(days=7))
+    assert status() == 401 and "Expired" in visit(owner).get("/account/tokens/").text
+
+
+def test_a_token_for_memory_reaches_nothing_else(client, owner):
+    headers = {"Authorization": f"Bearer {issue_token(owner, 'evolve', 'memory')}"}
+    statuses = {"guidelines": 200, "trajectories": 200, "runs": 403, "flows": 403, "files": 403}
+    assert {path: client.get(f"/api/v1/{path}/", headers=headers).status_code for path in statuses} == statuses

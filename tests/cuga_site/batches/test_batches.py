@@ -16,6 +16,7 @@ from cuga_site.batches.upload import batch_from_upload
 from flows.language.parameters import Example
 from flows.saving.curation import Edit, share, store_edit, verify_edit
 from flows.saving.versions import define_flow
+from tests.cuga_site.browsing import visit
 from tests.support.loopback import HANG_UP, Response
 
 CODE = """def book(ticket_id: int, hours: float, note: str = "booked"):
@@ -173,7 +174,7 @@ def test_it_stops_after_repeated_failures_and_can_go_on(upload, finish, helpdesk
     assert states(finish(batch))[-2:] == ["failed", "succeeded"]
 
 
-def test_an_unknown_outcome_is_put_to_a_person_and_never_retried(upload, finish, reply, helpdesk):
+def test_an_unknown_outcome_is_put_to_a_person_and_can_be_settled_later(upload, finish, reply, helpdesk):
     helpdesk.after = lambda request: request.path == "/tickets/1001" and HANG_UP
     batch = finish(upload(THREE))
     assert (batch.status, states(batch)) == ("running", ["started", "succeeded", "succeeded"])
@@ -181,7 +182,48 @@ def test_an_unknown_outcome_is_put_to_a_person_and_never_retried(upload, finish,
     assert (finish(batch, sweep_later).status, states(batch)[0]) == ("finished", "unknown")
     with pytest.raises(Conflict, match="No row has failed"):
         control.retry_failed(batch)
-    assert len(helpdesk.writes) == 6
+    page = visit(batch.owner).get(f"/batches/{batch.pk}/").text
+    assert "Ended with problems" in page and "helpdesk_add_comment(ticket_id=1001" in page and len(helpdesk.writes) == 6
+    helpdesk.after = lambda request: None
+    finish(batch, lambda batch: control.settle(batch, 2, took_effect=False))
+    assert (states(batch), helpdesk.writes[6:]) == (["succeeded"] * 3, [("/tickets/1001", {"hours": 1})])
+
+
+def test_a_row_that_waits_blocks_no_retry_and_says_why_it_cannot_go_on(upload, finish, reply, helpdesk):
+    helpdesk.after = lambda request: request.path == "/tickets/1001" and HANG_UP
+    helpdesk.before = lambda request: request.path == "/tickets/1002" and Response({}, 400)
+    batch = finish(upload(THREE))
+    helpdesk.before = lambda request: None
+    control.retry_failed(batch)
+    assert states(finish(batch, sweep_later)) == ["started", "succeeded", "succeeded"]
+    assert "its reply was lost" in reply(batch.rows.first().run, text="done").error
+
+
+@pytest.mark.parametrize("way", ["an edit", "another pattern", "the results file"])
+def test_what_a_row_has_written_stays_written(upload, finish, flow, helpdesk, way):
+    helpdesk.before = lambda request: request.path == "/tickets/1002" and Response({}, 400)
+    batch = finish(upload(THREE))
+    helpdesk.before = lambda request: None
+    if way == "the results file":
+        batch = finish(upload(b"".join(control.results_csv(batch))))
+        assert batch.columns == ["ticket_id", "hours"]
+    else:
+        patterns = [*flow.version.patterns, "put {hours} on {ticket_id}"]
+        edit = Edit(CODE.replace('"title"', '"id"')) if way == "an edit" else Edit(CODE, patterns=patterns)
+        store_edit(flow, verify_edit(flow, edit))
+        finish(batch, control.retry_failed)
+    assert (states(batch), len(helpdesk.writes)) == (["succeeded"] * 3, 6)
+
+
+def test_a_teammate_goes_on_with_changed_code_only_by_naming_its_version(finish, flow, team, teammate, helpdesk):
+    share(flow, [team])
+    helpdesk.before = lambda request: request.path == "/tickets/1002" and Response({}, 400)
+    batch = finish(batch_from_upload(teammate, flow, "rows.csv", [THREE.encode()]))
+    store_edit(flow, verify_edit(flow, Edit(CODE.replace('"title"', '"id"'))))
+    with pytest.raises(Conflict, match="version=2"):
+        control.retry_failed(batch)
+    assert states(batch)[1] == "failed"
+    assert finish(batch, lambda batch: control.retry_failed(batch, 2)).version.number == 2
 
 
 def test_a_stop_ends_it_after_the_row_under_way(upload, finish, helpdesk):
@@ -208,7 +250,7 @@ def test_over_rest_it_is_private_and_its_results_hold_no_formula(api, flow, owne
     assert settled(Batch.objects.get()).status == "finished"
     assert api(teammate).get(f"{address}rows/?state=invalid").json()["results"][0]["line"] == 3
     text = b"".join(api(teammate).get(f"{address}results/").streaming_content).decode("utf-8-sig")
-    assert list(csv.reader(io.StringIO(text)))[1] == ["1001", "1", "'=1+1", "2", "succeeded", "Ticket 1", ""]
+    assert list(csv.reader(io.StringIO(text)))[1][:-1] == ["1001", "1", "'=1+1", "2", "succeeded", "Ticket 1", ""]
 
 
 def test_its_pages_are_its_owners(client, upload, outsider):

@@ -36,7 +36,7 @@ def nudge(owner, helpdesk):
 
 
 def over_http(user, use, **headers):
-    headers |= {"Authorization": f"Bearer {issue_token(user, 'agent', mcp_only=True)}"} if user else {}
+    headers |= {"Authorization": f"Bearer {issue_token(user, 'agent', 'mcp')}"} if user else {}
 
     async def connected():
         transport = httpx2.ASGITransport(application)
@@ -91,7 +91,7 @@ def test_a_write_waits_for_its_owner_unless_they_always_allow_it(owner, nudge, h
 
 def test_an_agents_token_cannot_approve_over_rest_either(owner, nudge, client, helpdesk):
     run = call(owner, "nudge", ticket_id=1003)["run"]
-    page = visit(owner).post("/account/tokens/", {"name": "agent", "mcp_only": "mcp"}).text
+    page = visit(owner).post("/account/tokens/", {"name": "agent", "reach": "mcp", "days": 0}).text
     token = re.search(r"Bearer cuga_[\w-]+", page)[0]
     sent = {"content_type": "application/json", "HTTP_AUTHORIZATION": token}
     assert client.post(f"/api/v1/runs/{run}/answer/", {"approve": True}, **sent).status_code == 403

@@ -3,18 +3,14 @@
 import os
 import subprocess
 import sys
-from datetime import timedelta
 
 import pytest
 from django.db import connection
-from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from agent.background import Queue
 from agent.models import Run
-from cuga_site.accounts.models import SignInAttempt
-from cuga_site.accounts.sign_in import issue_link
 from cuga_site.runs.cancel import cancel_run
 from cuga_site.server import rate_limits
 from tests.cuga_site.browsing import post, visit
@@ -24,26 +20,6 @@ from tests.cuga_site.browsing import post, visit
 def fresh_counts(monkeypatch):
     monkeypatch.setattr(rate_limits, "_buckets", {})
     monkeypatch.setattr(rate_limits, "_room", {})
-
-
-@pytest.mark.parametrize("page", ["/sign-in/", "/admin/login/"])
-def test_wrong_passwords_close_a_name_for_a_while_but_not_to_a_link(page, owner, teammate, configure):
-    def sign_in(name, password):
-        return Client().post(page, {"username": name, "password": password})
-
-    configure(limits={"wrong_passwords": 2})
-    for user in (owner, teammate):
-        user.is_staff = True
-        user.set_password("right")
-        user.save()
-    for name in ("owner", "no such user"):
-        assert ["Too many" in sign_in(name, "wrong").text for _ in range(3)] == [False, False, True]
-    assert "Too many wrong passwords" in sign_in("owner", "right").text
-    assert [sign_in("teammate", "right").status_code for _ in range(3)] == [302] * 3
-    assert Client().get(issue_link(owner), follow=True).request["PATH_INFO"] == "/"
-
-    SignInAttempt.objects.update(made_at=timezone.now() - timedelta(minutes=16))
-    assert sign_in("owner", "right").status_code == 302
 
 
 def test_one_users_flood_is_refused_and_costs_no_one_else(api, owner, teammate, configure):

@@ -178,7 +178,7 @@ def test_a_teammates_file_does_not_set_a_shared_flow_aside(teach, owner, teammat
     flow.groups.add(team)
     assert "no longer gives amount" in settled(start_flow(teammate, flow, {})).error
     assert settled(flow).status == "in use"
-    store_file(owner, "sales.csv", [b"total,who\n3,c\n"])
+    store_file(owner, "sales.csv", [b"total,who\n3,c\n"], "replace")
     settled(start_flow(owner, flow, {}))
     assert settled(flow).status == "set aside"
 
