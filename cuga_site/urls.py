@@ -5,6 +5,7 @@ from django.http import HttpRequest, JsonResponse
 from django.urls import include, path
 
 from cuga_site.accounts.sign_in import sign_in_with_link
+from cuga_site.server.outages import server_error
 from cuga_site.upkeep.metrics import MetricsView
 
 
@@ -16,6 +17,8 @@ def health(request: HttpRequest) -> JsonResponse:
         return JsonResponse({"status": "the database is unreachable"}, status=503)
     return JsonResponse({"status": "ok"})
 
+
+handler500 = server_error
 
 urlpatterns = [
     path("api/v1/", include("cuga_site.runs.api.runs")),

@@ -1,7 +1,7 @@
 """Who allowed a write. People approve calls with their real arguments, and exactly those go through."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 from itertools import takewhile
@@ -13,9 +13,12 @@ from agent.models import Run, Step
 from agent.runs.interruptions import Declined
 from agent.runs.journal import Journal
 from agent.runs.trace import Call
+from agent.runs.write_meanings import Preview, meanings, optional_writes
+from agent.values import Json
 
 QUESTION = "approval"
 IN_ADVANCE, ALWAYS, ASKED = "in advance", "always allowed", "when asked"
+LEFT_OUT = "left_out"  # also where a run's details list such writes, and the request of a run that tries again
 
 
 @dataclass
@@ -27,14 +30,19 @@ class Approvals:
     outdated: bool = False  # whether the run has read other data than the preview behind the last question did
     _approved: Counter[tuple[str, str]] = field(default_factory=Counter)
 
-    def obtain(
-        self, write: Call, ahead: Callable[[], list[Call]], alike: Sequence[Call], failed: Sequence[Call]
-    ) -> str:
-        """Return on what basis the write may be made, or stop the run to ask.
+    _left_out: dict[tuple[str, str], Call] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._leave_out(self.journal.run.request.get(LEFT_OUT, ()))
+
+    def obtain(self, write: Call, ahead: Callable[[], Preview], alike: Sequence[Call], failed: Sequence[Call]) -> str:
+        """Return on what basis the write may be made, or LEFT_OUT, or stop the run to ask.
 
         `ahead` gives the writes that would follow, and `failed` are those that failed code has made. If the write is
         `alike` some of those, only a person decides.
         """
+        if write.key in self._left_out:
+            return LEFT_OUT
         if not self._approved[write.key] and not alike:
             if self.journal.run.approve_writes:
                 return IN_ADVANCE
@@ -42,12 +50,15 @@ class Approvals:
                 self.allowance -= 1
                 return ALWAYS
         while not self._approved[write.key]:
-            answered = self.journal.ask(QUESTION, lambda: self._question([write, *ahead()], alike, failed))
+            answered = self.journal.ask(QUESTION, lambda: self._question(write, ahead(), alike, failed))
             self._take(answered, write, ahead)
+            if write.key in self._left_out:
+                return LEFT_OUT
         self._approved[write.key] -= 1
         return ASKED
 
-    def _question(self, writes: list[Call], alike: Sequence[Call], failed: Sequence[Call]) -> dict[str, object]:
+    def _question(self, first: Call, ahead: Preview, alike: Sequence[Call], failed: Sequence[Call]) -> dict[str, Json]:
+        writes = self._pending(first, ahead)
         later = {write.tool for write in writes[1:]}
         text = "Allow this change?" if len(writes) == 1 else f"Allow these {len(writes):,} changes?"
         return {
@@ -55,15 +66,27 @@ class Approvals:
             "calls": [write.shown for write in writes],
             "already_made": [write.shown for write in failed if write in alike or write.tool in later],
             "may_remember": self.may_remember,
+            "meanings": meanings([*failed, *writes], ahead),
+            "optional": optional_writes(writes, ahead),
         }
 
-    def _take(self, answered: Step, write: Call, ahead: Callable[[], list[Call]]) -> None:
+    def _pending(self, first: Call, ahead: Preview) -> list[Call]:
+        return [write for write in [first, *ahead.writes] if write.key not in self._left_out]
+
+    def _leave_out(self, shown: Iterable[Json]) -> None:
+        """For the rest of the run, whatever code asks for them again. No step records that, since the answer does."""
+        self._left_out |= {Call(**call).key: Call(**call) for call in shown}
+        if self._left_out:
+            self.journal.run.details[LEFT_OUT] = [call.shown for call in self._left_out.values()]
+
+    def _take(self, answered: Step, write: Call, ahead: Callable[[], Preview]) -> None:
         if not answered.output["approve"]:
             raise Declined(f"You declined {write.tool}, so it was not called and the run stopped there.")
         self._approved, self.outdated = Counter(Call(**call).key for call in answered.input["calls"]), False
+        self._leave_out(answered.input["calls"][index] for index in answered.output.get("leave_out", ()))
 
         def still_the_same() -> bool:
-            return Counter(call.key for call in [write, *ahead()]) <= self._approved
+            return Counter(call.key for call in self._pending(write, ahead())) <= self._approved
 
         changed = answered.output.get("read_again") and not self.journal.decide("same writes", still_the_same)
         if changed or not self._approved[write.key]:

@@ -15,8 +15,10 @@ from agent.models import Run, Step
 from agent.runs import wakeups
 from agent.runs.interruptions import Declined
 from agent.runs.journal import Diverged, Journal
+from agent.runs.stored_calls import blocks_of
 from agent.runs.tool_calls import ToolCalls
-from agent.runs.trace import AGENT, Block, Call, is_marked
+from agent.runs.trace import AGENT, FLOW, Block, Call, is_marked
+from agent.runs.write_meanings import Preview
 from agent.sandbox import interpreter
 from agent.sandbox.cpython_shims import eager_write
 from agent.sandbox.interpreter import Outcome, Program, Raise, Request
@@ -138,7 +140,7 @@ class Execution:
             raise Declined("You did not answer the question, so the run stopped there.")
         return replace(tool, perform=lambda *_: answer["text"])
 
-    def _preview(self, program: Program, made: list[Call]) -> list[Call]:
+    def _preview(self, program: Program, made: list[Call]) -> Preview:
         """The writes that a dry run finds after the pending one, as far as their arguments are real.
 
         What it reads on the way is journaled. The run has to read that again, since its writes will have come between.
@@ -150,10 +152,12 @@ class Execution:
         for read in reads.values():
             seen = {"output": digest(read.reply), "preview": preview(read.reply), "error": read.error}
             self.journal.add(Step.Kind.PREVIEW, read.tool, input=read.arguments, abridged=True, **seen)
-        if trial.over_limit:  # such as a loop that waits for a write to show
-            return []
-        later = (call for call in trial.calls[len(made) + 1 :] if call.writes and not call.repeated)
-        return [call for call in later if not is_marked(call.arguments)]
+        later = [] if trial.over_limit else trial.calls[len(made) + 1 :]  # as when a loop waits for a write to show
+        writes = [call for call in later if call.writes and not call.repeated and not is_marked(call.arguments)]
+        blocks = [*blocks_of(self.journal.steps, AGENT), *blocks_of(self.journal.steps, FLOW)]
+        read_so_far = [call for block in blocks for call in block.calls if not call.writes]
+        code = [program.library, program.code, *(block.code for block in blocks if program.state)]
+        return Preview(writes, [*read_so_far, *reads.values()], self.toolbox.tools, code)
 
     def _refuse_if_too_long(self, program: Program, made: list[Call]) -> None:
         """Before the first write of any code, as far as can be seen without a further read."""

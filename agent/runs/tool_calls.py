@@ -7,13 +7,14 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from agent.models import Step, Write
-from agent.runs.approval import ASKED, Approvals
+from agent.runs.approval import ASKED, LEFT_OUT, Approvals
 from agent.runs.dry_run_replies import StandIns
 from agent.runs.interruptions import Declined
 from agent.runs.journal import Journal
 from agent.runs.ledger import FRESH_READS, NO_EFFECT, Ledger, settle_by_person
 from agent.runs.stored_calls import call_of
 from agent.runs.trace import Call, is_marked
+from agent.runs.write_meanings import Preview
 from agent.tools.tool import CallContext, OutcomeUnknown, Tool, ToolError, ToolUnavailable
 from agent.values import Json, preview, storable, to_json
 
@@ -55,7 +56,7 @@ class ToolCalls:
     def unrepeated(self) -> list[Call]:
         return [call for equal in self._earlier.values() for call in equal]
 
-    def call(self, tool: Tool, arguments: dict[str, Json], line: int | None, ahead: Callable[[], list[Call]]) -> Call:
+    def call(self, tool: Tool, arguments: dict[str, Json], line: int | None, ahead: Callable[[], Preview]) -> Call:
         """`ahead` gives the writes that would follow this call."""
         wanted = Call(tool.name, arguments, writes=tool.writes)
         if self._earlier and (equal := self._earlier.get(wanted.key)):
@@ -72,7 +73,9 @@ class ToolCalls:
         alike = [call for call in failed if call.tool == tool.name]
         if not self.journal.run.request.get(FRESH_READS):  # which show what was written, and may lead to other records
             alike = [call for call in alike if tool.record_of(call.arguments) == record]
-        return self._write(tool, wanted, line, self.approvals.obtain(wanted, ahead, alike, failed))
+        if (approval := self.approvals.obtain(wanted, ahead, alike, failed)) == LEFT_OUT:
+            return replace(wanted, repeated=True)  # like a repeat, it counts as no write made
+        return self._write(tool, wanted, line, approval)
 
     def _made_by_failed_code(self) -> list[Call]:
         """Nothing where the next write is recorded as made unasked, since a resume has to take the same way."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from agent.clock import Moment
 from agent.values import Json, canonical, shorten
 
-MARK = re.compile(r"dry-run-\d|(?<!\d)77000\d{5}(?!\d)")  # what a dry run puts for the ids that a write would give
+MARK = re.compile(r"dry-run-\d|(?<!\d)77000\d{5}(?!\d)", re.IGNORECASE)  # a dry run's ids, for those of a write
 LISTED_CALLS = 20
 AGENT, FLOW = "agent", "flow"  # whose a block of code is
 

@@ -2,6 +2,7 @@
 
 from uuid import UUID
 
+from django.db import transaction
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
@@ -10,6 +11,7 @@ from agent.errors import Conflict, Refused
 from agent.models import Conversation, Run
 from agent.rest import signed_in
 from agent.runs import wakeups
+from agent.runs.assignment import checked_task
 from agent.values import Json
 from cuga_site.chat.argument_forms import changed_arguments
 from cuga_site.chat.cards import offered_fields
@@ -26,6 +28,7 @@ REPLIES: dict[str, dict[str, Json]] = {
     "always": {"approve": True, "always": True},
     "decline": {"approve": False},
 }
+WITHDRAWN_BY_A_MESSAGE = ("approval", "confirm")
 
 
 @posted
@@ -35,7 +38,13 @@ def begin(request: HttpRequest) -> str:
 
 @posted
 def send(request: HttpRequest, id: UUID) -> None:
-    start_task(signed_in(request), _text(request, "task"), _conversation(request, id))
+    """A message withdraws the approval or the offer above it, so that neither can be taken later by mistake."""
+    conversation, task = _conversation(request, id), checked_task(_text(request, "task"))
+    with transaction.atomic():
+        for run in conversation.runs.select_for_update().filter(status=Run.Status.WAITING):
+            if run.question["kind"] in WITHDRAWN_BY_A_MESSAGE:
+                cancel_run(run, "You sent another message instead of answering, so the run stopped there.")
+        start_task(signed_in(request), task, conversation)
 
 
 @posted
@@ -59,7 +68,9 @@ def answer(request: HttpRequest, id: UUID) -> None:
     if reply == {"text": ""}:
         raise Refused("Write something first, or choose one of the other buttons.")
     edits = changed_arguments(offered_fields(run.question), request.POST)
-    answer_question(run, reply | {"arguments": edits}, run.question["number"])
+    ticked = set(request.POST.getlist("leave_out"))
+    left_out = [index for index in range(len(run.question.get("calls", ()))) if str(index) in ticked]
+    answer_question(run, reply | {"arguments": edits, "leave_out": left_out}, run.question["number"])
 
 
 @posted

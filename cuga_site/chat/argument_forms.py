@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from agent.values import Json
-from cuga_site.chat.result_tables import as_text
+from cuga_site.chat.results.readable import as_text
 from flows.language.parameters import Parameter
 
 PREFIX = "argument."

@@ -14,10 +14,13 @@ from django.template.loader import render_to_string
 from agent.config import config
 from agent.models import Run, Step
 from agent.runs.answers import answer_from
+from agent.runs.approval import QUESTION as APPROVAL
 from agent.tools.builtin.files import WRITE_FILE
 from agent.values import Json, digest, duration, storable
 from cuga_site.chat.argument_forms import Field, fields_of
-from cuga_site.chat.result_tables import Table, as_text, parts_of, table_of
+from cuga_site.chat.call_tables import merged_meanings
+from cuga_site.chat.results.parts import Part, result_parts
+from cuga_site.chat.results.readable import as_text, without_stand_ins
 from cuga_site.chat.write_lists import WriteList, write_lists
 from flows.saving.examples import why_not_savable
 from memory.feedback import rating_of
@@ -33,14 +36,6 @@ class Rendered:
     stamp: str  # changes when the HTML does
     created: float
     html: str
-
-
-@dataclass(frozen=True)
-class Part:
-    title: str
-    table: Table | None
-    text: str
-    is_record: bool
 
 
 @dataclass(frozen=True)
@@ -95,15 +90,20 @@ class Card:
 
     @property
     def history(self) -> list[Step]:
-        """Progress notes and answered questions, in their order."""
+        """Progress notes, answered questions, and an approval that was never answered, in their order."""
         kinds = (Step.Kind.NOTE, Step.Kind.QUESTION)
-        past = (step for step in self.steps if step.kind in kinds and step.state == Step.State.DONE)
-        return [step for step in past if vars(step)["said"] != self.run.answer]
+        past = (step for step in self.steps if step.kind in kinds and vars(step)["said"] != self.run.answer)
+        return [step for step in past if step.state == Step.State.DONE or (self.ended and step.name == APPROVAL)]
+
+    @cached_property
+    def meanings(self) -> dict[str, Json]:
+        """What the run's approvals have said of its writes."""
+        return merged_meanings(step.input for step in self.steps if step.kind == Step.Kind.QUESTION)
 
     @property
     def dry_writes(self) -> list[Json]:
         writes = (step for step in self.calls if step.writes and step.state == Step.State.DRY)
-        return [{"tool": step.name, "arguments": step.input} for step in writes]
+        return [{"tool": step.name, "arguments": without_stand_ins(step.input)} for step in writes]
 
     @property
     def files(self) -> list[tuple[str, int]]:
@@ -132,10 +132,7 @@ class Card:
 
     @cached_property
     def parts(self) -> list[Part]:
-        parts = [
-            Part(title, table_of(value), answer_from(value), isinstance(value, dict))
-            for title, value in result_parts(self.run)
-        ]
+        parts = result_parts(self.run)
         return [] if self.prose and not any(part.table for part in parts) else parts
 
     @property
@@ -191,10 +188,6 @@ class Card:
 
 def anchor_of(run_id: object) -> str:
     return f"run-{run_id}"
-
-
-def result_parts(run: Run) -> list[tuple[str, Json]]:
-    return parts_of(run.result, chained=run.route == Run.Route.REPLAY and len(run.details.get("flows", [])) > 1)
 
 
 def offered_fields(question: Json) -> list[Field]:

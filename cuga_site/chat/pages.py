@@ -5,8 +5,7 @@ from uuid import UUID
 from django.conf import settings
 from django.contrib.auth.decorators import login_required
 from django.core.paginator import Paginator
-from django.db.models import Exists, OuterRef, Q
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, JsonResponse, StreamingHttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.cache import never_cache
@@ -18,9 +17,9 @@ from agent.models import Conversation, Run
 from agent.rest import signed_in
 from agent.tables.csv_export import csv_chunks
 from agent.values import storable
-from cuga_site.chat.cards import TURNS, anchor_of, rendered_cards, result_parts
+from cuga_site.chat.cards import TURNS, anchor_of, rendered_cards
 from cuga_site.chat.live_updates import Subject
-from cuga_site.chat.result_tables import table_of
+from cuga_site.chat.search import hits_in, mentioning
 from cuga_site.chat.write_lists import write_rows
 from cuga_site.demo.samples import suggested_tasks
 from cuga_site.runs.conversations import conversations_of
@@ -59,20 +58,9 @@ def run(request: HttpRequest, id: UUID) -> HttpResponse:
 @login_required
 def history(request: HttpRequest) -> HttpResponse:
     found, words = conversations_of(signed_in(request)), storable(request.GET.get("q", "")).strip()[:LONGEST_TYPED]
-    if words:
-        mentioned = Run.objects.filter(conversation=OuterRef("pk"), task__icontains=words)
-        found = found.filter(Q(title__icontains=words) | Exists(mentioned))
-    page = Paginator(found, 50).get_page(request.GET.get("page"))
-    return render(request, "chat/history.html", {"page": page, "words": words})
-
-
-@login_required
-def result_csv(request: HttpRequest, id: UUID, part: int) -> HttpResponseBase:
-    parts = result_parts(get_object_or_404(Run, pk=id, owner=request.user))
-    if part >= len(parts) or not (table := table_of(parts[part][1])):
-        raise Http404
-    headers = {"Content-Disposition": f'attachment; filename="result-{id.hex[:8]}.csv"'}
-    return StreamingHttpResponse(csv_chunks(table.whole()), content_type="text/csv; charset=utf-8", headers=headers)
+    page = Paginator(mentioning(found, words) if words else found, 50).get_page(request.GET.get("page"))
+    hits = hits_in(page, words) if words else [(each, None) for each in page]
+    return render(request, "chat/history.html", {"page": page, "hits": hits, "words": words})
 
 
 @login_required

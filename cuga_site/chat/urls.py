@@ -1,6 +1,7 @@
 from django.urls import path
 
 from cuga_site.chat import actions, files, pages
+from cuga_site.chat.results import pages as results
 
 urlpatterns = [
     path("", pages.new_chat, name="chat"),
@@ -13,7 +14,10 @@ urlpatterns = [
     path("chat/<uuid:id>/rename/", actions.rename, name="rename_conversation"),
     path("chat/<uuid:id>/delete/", actions.delete, name="delete_conversation"),
     path("runs/<uuid:id>/", pages.run, name="run"),
-    path("runs/<uuid:id>/result-<int:part>.csv", pages.result_csv, name="result_csv"),
+    path("runs/<uuid:id>/result-<int:part>.csv", results.csv, name="result_csv"),
+    path("runs/<uuid:id>/result-<int:part>.xlsx", results.xlsx, name="result_xlsx"),
+    path("runs/<uuid:id>/result-<int:part>/", results.rows, name="result_rows"),
+    path("runs/<uuid:id>/result-<int:part>/chart/", results.chart, name="result_chart"),
     path("runs/<uuid:id>/answer/", actions.answer, name="answer"),
     path("runs/<uuid:id>/stop/", actions.stop, name="stop"),
     path("runs/<uuid:id>/save/", actions.save, name="save"),

@@ -8,6 +8,7 @@ from django.urls import reverse
 
 from agent.errors import Refused
 from agent.models import Run
+from agent.runs.approval import LEFT_OUT
 from agent.values import Json, storable
 from cuga_site.mcp.endpoints import StreamableHttp
 from cuga_site.mcp.tools import Caller, ServedTool
@@ -21,6 +22,7 @@ WAIT_SECONDS = 45  # clients commonly give up after 60
 TYPES = {"str": "string", "int": "integer", "float": "number", "bool": "boolean"}
 OUTCOME_ABOUT = "Fetch the outcome of a flow that was still running, or was waiting for its user's approval."
 OUTCOME_SCHEMA = {"type": "object", "properties": {"run": {"type": "string", "format": "uuid"}}, "required": ["run"]}
+PARTIAL = "The user left out these changes, which were not made, though the result may count them."
 LATER = f"Do not call the flow again: call {OUTCOME} with this run's id."
 
 
@@ -75,7 +77,8 @@ def _presented(site: str, run: Run) -> dict[str, Json]:
     page = site + reverse("run", args=[run.pk])
     common = {"status": run.status, "run": str(run.pk), "page": page}
     if run.status == Run.Status.SUCCEEDED:
-        return {"result": run.result, **common}
+        partly = {"message": PARTIAL, LEFT_OUT: run.details[LEFT_OUT]} if LEFT_OUT in run.details else {}
+        return {"result": run.result, **common, **partly}
     if run.status == Run.Status.WAITING:
         message = f"Only the user can answer this question. Ask them to open {page}. {LATER}"
         return {**common, "question": run.question["text"], "calls": run.question.get("calls", []), "message": message}

@@ -38,9 +38,21 @@ def _checked_answer(run: Run, reply: dict[str, Json]) -> dict[str, Json]:
         text = checked_task(text)
     checked = {"approve": True, "text": text, "always": bool(reply.get("always"))}
     if question["kind"] == approval.QUESTION:
+        checked["leave_out"] = _left_out(question, reply)
         checked["read_again"] = approval.forget_old_reads(run)
     if question["kind"] == "examples":
         checked["examples"] = checked_examples([line for line in text.splitlines() if line.strip()])
     if question["kind"] == "confirm" and reply.get("arguments"):
         checked["arguments"] = edited_arguments(question, reply["arguments"], run.moment.today)
     return checked
+
+
+def _left_out(question: dict[str, Json], reply: dict[str, Json]) -> list[int]:
+    places = sorted(set(reply.get("leave_out") or ()))
+    if fixed := set(places) - set(question.get("optional", ())):
+        raise Refused(f"The call at {min(fixed)} cannot be left out. Only those that `optional` lists can.")
+    if places and len(places) == len(question["calls"]):
+        raise Refused("That leaves out every change. Decline instead.")
+    if places and reply.get("always"):
+        raise Refused("“Always allow” would let the next run make the changes that you leave out. Choose “Allow”.")
+    return places

@@ -5,9 +5,10 @@ from collections import defaultdict
 from django.db.models import Q
 
 from agent.models import Run, Step
+from agent.runs.approval import LEFT_OUT
 from agent.runs.assignment import Turn
 from agent.runs.execution import Execution
-from agent.runs.trace import AGENT
+from agent.runs.trace import AGENT, Call, listed
 from agent.solver.tool_shortlist import FIND_TOOLS
 from agent.values import Json
 
@@ -27,11 +28,17 @@ def history_of(execution: Execution) -> tuple[list[Turn], Json]:
     for run_id, code in blocks.values_list("run", "input"):
         programs[run_id].append(str(code))
     history = [
-        Turn(task, f"The task was not done. {error}" if error else answer, "\n".join(programs[run_id]))
-        for run_id, task, answer, error in turns.reverse().values_list("pk", "task", "answer", "error")
+        Turn(turn.task, _outcome(turn), "\n".join(programs[turn.pk]))
+        for turn in turns.reverse().only("task", "answer", "error", "details")
     ]
     results = turns.filter(status=Run.Status.SUCCEEDED).values_list("result", flat=True).iterator(1)
     return history, next((result for result in results if result is not None), None)
+
+
+def _outcome(run: Run) -> str:
+    said = f"The task was not done. {run.error}" if run.error else run.answer
+    left_out = listed([Call(**call) for call in run.details.get(LEFT_OUT, ())])
+    return "\n".join([said, "The user left these out, so they were not made:", *left_out]) if left_out else said
 
 
 def rests_on_data(run: Run) -> bool:

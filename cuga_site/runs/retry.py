@@ -8,6 +8,7 @@ from agent.errors import Conflict
 from agent.models import Run, Write
 from agent.models.deletion import still_there
 from agent.runs import ledger
+from agent.runs.approval import LEFT_OUT
 from agent.runs.assignment import checked_task
 from agent.values import Json
 from cuga_site.runs.cancel import cancel_run
@@ -28,6 +29,7 @@ def retry_run(run: Run) -> Run:
         _require_no_sequel(run, "This task has already been tried again.")
         fields = {"task": run.task, "conversation_id": run.conversation_id, "dry": run.dry, **carried_on(run, run.task)}
         kept = {name: run.request[name] for name in ("use", "agent") if name in run.request}
+        kept |= {LEFT_OUT: run.details[LEFT_OUT]} if LEFT_OUT in run.details else {}
         fields["request"] = kept | fields.get("request", {})
         return enqueue(run.owner, source=run, approve_writes=run.approve_writes, **fields)
 

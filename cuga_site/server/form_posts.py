@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
+from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.http import require_POST
 
@@ -28,5 +29,7 @@ def posted(view: Callable[..., str | dict[str, Any] | None]) -> View:
             return JsonResponse(reply if isinstance(reply, dict) else {"go": reply})
         except Refused as refusal:
             return JsonResponse({"detail": str(refusal)}, status=status_of(refusal))
+        except PermissionDenied as denial:
+            return JsonResponse({"detail": str(denial) or "Ask an admin for the permission."}, status=403)
 
     return respond

@@ -2,11 +2,14 @@
 
 import errno
 import logging
+import sys
 from collections.abc import Callable
 from typing import Any
 
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.template.loader import render_to_string
+from django.views import defaults
 
 from agent.models.database_errors import DEADLOCK, NO_SPACE, WRITE_FAILED, has_code
 from agent.models.deletion import DELETED_MEANWHILE, lost_to_deletion
@@ -18,6 +21,8 @@ DISK_FULL = "The server's disk is full, so nothing more can be stored. Free some
 DISK_FAILED = "The database cannot write to its disk, which may be full. Free some space; what was stored is safe."
 AWAY = "The database is unavailable. Try again shortly, after checking whether this request took effect."
 COLLIDED = "The request collided with another. Try again shortly, after checking whether this one took effect."
+HEADINGS = {409: "This was deleted meanwhile", 503: "The server cannot work just now"}
+KINDS = ["text/html", "application/json"]
 
 
 def cause_of(error: BaseException) -> str | None:
@@ -41,9 +46,17 @@ def outage_response(request: HttpRequest, error: BaseException) -> HttpResponse 
 
 
 def _told(request: HttpRequest, cause: str, **options: Any) -> HttpResponse:
-    if request.path.startswith("/api/"):
+    if request.path.startswith("/api/") or request.get_preferred_type(KINDS) == "application/json":
         return JsonResponse({"detail": cause}, **options)
-    return HttpResponse(cause, "text/plain; charset=utf-8", **options)
+    # Rendered without the request, since asking who is signed in would need the database.
+    context = {"heading": HEADINGS[options["status"]], "cause": cause, "again": request.method == "GET"}
+    return HttpResponse(render_to_string("notice.html", context), **options)
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    """For an error that no view raised, as when a middleware finds the database away."""
+    error = sys.exception()
+    return (error and outage_response(request, error)) or defaults.server_error(request)
 
 
 class ExplainOutages:

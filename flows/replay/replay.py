@@ -22,11 +22,20 @@ from flows.models import Allowance, FlowVersion, SavedFlow
 from flows.programs.function import call_of
 from flows.replay import drift
 from flows.replay.arguments import checked_arguments
+from flows.replay.charts import remembered_charts
 from flows.replay.dry_run import try_live
 
 log = logging.getLogger(__name__)
 
 OUTAGE, DRIFT, ARGUMENTS, LOST_REPLY = "outage", "drift", "arguments", "lost reply"
+REFUSED, NOTHING, FAILED = "refused", "nothing", "failed"
+VERDICTS = {  # what became of the flow, and what to do where no agent takes over
+    DRIFT: ("no longer fits its tools and is set aside", "Its owner can repair it on its page."),
+    ARGUMENTS: ("cannot take these arguments", "Correct them, and run it again."),
+    REFUSED: ("was refused", "Mend what the reply names, or change the arguments, and then try again."),
+    NOTHING: ("found nothing for these arguments", "Check how they are written."),
+    FAILED: ("failed on this data", "Give the task to the agent in the chat, or have its owner edit the flow."),
+}
 TRIED_EXAMPLES = 3
 PLAINLY = {"StopIteration": "No record fits", "IndexError: list index out of range": "No record fits"}
 
@@ -100,6 +109,8 @@ def _replay_one(execution: Execution, use: Use, calls: list[Call]) -> Json:
         SavedFlow.objects.filter(pk=version.flow_id).update(**counters)
     shown = {"flow": use.flow, "version": version.number, "arguments": ready["arguments"]}
     run.details["flows"].append(shown | {"first_seconds": version.flow.first_seconds})
+    if isinstance(outcome.result, list | dict) and (charts := remembered_charts(run.owner_id, version.flow)):
+        run.details["charts"] = charts
     return outcome.result
 
 
@@ -160,7 +171,11 @@ def _diagnose(execution: Execution, version: FlowVersion, block: Block) -> dict[
     changed = changed or drift.changed_replies(version.tools, execution.toolbox, block.calls, block.error)
     if changed and _shows_on_examples(version, block.calls[-1].tool):
         return {"trouble": DRIFT, "reason": changed}
-    return {"trouble": ARGUMENTS, "reason": changed or PLAINLY.get(block.error, block.error)}
+    if block.calls and (last := block.calls[-1]).error and last.error in block.error:
+        return {"trouble": NOTHING if last.status == 404 else REFUSED, "reason": f"{last.tool} failed: {last.error}"}
+    if block.error in PLAINLY and not changed:
+        return {"trouble": NOTHING, "reason": PLAINLY[block.error]}
+    return {"trouble": FAILED, "reason": changed or block.error}
 
 
 def _shows_on_examples(version: FlowVersion, tool: str) -> bool:
@@ -195,8 +210,10 @@ def _trouble(execution: Execution, version: FlowVersion, calls: list[Call], trou
         return RunError(
             f"The flow {flow.name} could not run, and is kept. {reason}{made} Try again once that is mended."
         )
+    if trouble == DRIFT:
+        run.details["set_aside"] = flow.name
     if trouble == DRIFT and flow.owner_id == run.owner_id and "use" not in run.request:
         run.details["drifted"] = {"id": flow.pk, "name": flow.name}
-    verdict = "no longer fits its tools and is set aside" if trouble == DRIFT else "found nothing for these arguments"
+    verdict, advice = VERDICTS[trouble]
     run.details["derailed"] = f"The flow {flow.name} {verdict}. {reason}{made}"
-    return Derailed(run.details["derailed"], done)
+    return Derailed(f"{run.details['derailed']} {advice}", done)

@@ -9,6 +9,7 @@ from agent.clock import Moment
 from agent.config import config
 from agent.errors import RunError
 from agent.models import Run, Step
+from agent.runs.approval import LEFT_OUT
 from agent.runs.assignment import PREVIOUS
 from agent.runs.stored_calls import blocks_of
 from agent.runs.trace import Block, Call, Trace, writes_made
@@ -78,6 +79,8 @@ def why_not_savable(run: Run) -> str:
         return "Only a run that the agent finished successfully can be saved."
     if run.details.get("in_words"):
         return "The agent answered in its own words, which no flow could repeat. Ask for the result itself."
+    if LEFT_OUT in run.details:
+        return "Changes were left out of this run, which a flow would make. Save a run that made all of its changes."
     if run.details.get("steps_expired"):
         return "This run's steps have expired (retention.steps_days). Send the task again, and save that run."
     return "" if run.details.get("used_tools") else "This run used no tool, so there is nothing to replay."

@@ -18,6 +18,7 @@ from flows.programs.function import Draft, renamed
 from flows.programs.naming import flow_name
 from flows.programs.syntax import free_names
 from flows.recognition.recognise import recognise
+from flows.replay.charts import hand_on_charts
 from flows.saving.as_functions import as_function, library_for, writers
 from flows.saving.examples import Evidence, refuse_follow_up, trace_of
 from flows.saving.generalize import attempt, draft_flow
@@ -181,4 +182,6 @@ def _create(execution: Execution, source: Run, verified: Verified, origin: str, 
         first_execution_seconds=executing,
         first_tokens=source.tokens,
     )
-    return create_flow(flow, replace(verified, fields={**verified.fields, "code": code}), origin, evidence).version.pk
+    create_flow(flow, replace(verified, fields={**verified.fields, "code": code}), origin, evidence)
+    hand_on_charts(source, flow)
+    return flow.version.pk

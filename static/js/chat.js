@@ -1,6 +1,7 @@
 // The chat page: its cards, its composer and the local model's state.
 import { refreshComposer } from "./composer.js";
 import { byId, on } from "./page.js";
+import { showResults } from "./results.js";
 import { listen } from "./socket.js";
 import { busyTurns, showCard, showDraft } from "./thread.js";
 
@@ -11,6 +12,7 @@ function receive({ cards, draft }) {
   if (draft) return showDraft(draft);
   const wasBusy = busyTurns().length > 0;
   cards.forEach(showCard);
+  showResults();
   if (document.hidden && wasBusy && !busyTurns().length) document.title = `● ${title}`;
   refreshComposer();
   const dot = document.querySelector(".recent [aria-current] .dot");
@@ -28,4 +30,5 @@ async function followModel(place) {
 
 if (byId("thread")) on("posted", "form", listen(receive));
 document.addEventListener("visibilitychange", () => (document.title = title));
+showResults();
 followModel(byId("model"));

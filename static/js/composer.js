@@ -3,10 +3,11 @@ import { post, showProblem } from "./forms.js";
 import { keep, restore } from "./kept.js";
 import { announce, byId, element, hasKeyboard, isPlainEnter, on } from "./page.js";
 import { suggestWhileTyping } from "./suggestions.js";
-import { awaitedField, busyTurns } from "./thread.js";
+import { awaitedField, busyTurns, typedButtons } from "./thread.js";
 import { takeFiles, upload } from "./uploads.js";
 
 const STILL_BUSY = "The last task is still running. Wait for it, stop it, or start a new chat.";
+const YES_OR_NO = "Yes, no, or another task";
 const [form, field, send, stop, attached] = ["composer", "task", "send", "stop", "attached"].map(byId);
 const invitation = field?.placeholder;
 let slots = []; // of the pattern that was put into the field
@@ -19,7 +20,7 @@ export function refreshComposer() {
   send.hidden = busy;
   stop.hidden = !busy;
   send.disabled = !field.value.trim();
-  field.placeholder = awaitedField()?.dataset.awaited ?? invitation;
+  field.placeholder = awaitedField()?.dataset.awaited ?? (typedButtons().length ? YES_OR_NO : invitation);
   if (!busy && form.querySelector(".problem")?.textContent === STILL_BUSY) showProblem(form, "");
 }
 
@@ -56,11 +57,15 @@ function onKey(event) {
 }
 
 function onSubmit(event) {
-  const awaited = awaitedField();
+  const [awaited, word] = [awaitedField(), field.value.trim().toLowerCase().replace(/[.!]$/, "")];
+  const named = typedButtons().find((button) => button.dataset.typed.split(" ").includes(word));
   if (!field.value.trim() || selectSlot()) {
     field.focus();
   } else if (busyTurns().length) {
     showProblem(form, STILL_BUSY);
+  } else if (named) {
+    write("");
+    named.click();
   } else if (awaited) {
     awaited.value = [awaited.value.trim(), field.value].filter(Boolean).join("\n");
     keep(awaited);

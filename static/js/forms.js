@@ -13,6 +13,7 @@ const FAILURES = {
 export async function post(address, body) {
   const action = `action ${address} ${JSON.stringify([...(body ?? [])], described)}`;
   const headers = {
+    Accept: "application/json",
     "X-CSRFToken": document.querySelector("meta[name=csrf-token]").content,
     "Idempotency-Key": idOf(action),
   };

@@ -2,6 +2,7 @@
 import { submit } from "./forms.js";
 import { keep, restore } from "./kept.js";
 import { TOAST_MS, announce, element, isPlainEnter, on } from "./page.js";
+import "./review.js";
 
 const COPIED_MS = 1500;
 

@@ -16,6 +16,9 @@ export const busyTurns = () => [...document.querySelectorAll(".turn:is([data-sta
 /** The field of the latest card's question, if that asks for words. */
 export const awaitedField = () => document.querySelector("article:last-child [data-awaited]");
 
+/** The buttons of the latest card's question, if a typed "yes" or "no" presses them. */
+export const typedButtons = () => [...document.querySelectorAll("article:last-child [data-typed]")];
+
 function follow() {
   following = true;
   scroller.scrollTop = scroller.scrollHeight;
@@ -28,7 +31,9 @@ export function showCard({ anchor, stamp, created, html }) {
   const before = { draft: card.querySelector(".draft"), said: card.querySelector(".turn")?.dataset.announce };
   const steps = card.querySelectorAll(".steps > ol > li").length;
   card.dataset.stamp = stamp;
+  const results = [...card.querySelectorAll(".result")];
   card.innerHTML = html;
+  for (const result of results) card.querySelector(`[data-rows="${result.dataset.rows}"]`)?.replaceWith(result);
 
   for (const details of card.querySelectorAll("details[data-key]")) {
     details.open = unfolded.get(keyOf(details)) ?? details.open;
@@ -60,6 +65,7 @@ function insert(id, created) {
 }
 
 function refocus(card, former) {
+  if (former.isConnected) return former.focus({ preventScroll: true });
   const key = former.closest("[data-key]")?.dataset.key;
   const keyed = key && card.querySelector(`[data-key="${key}"]`);
   const field = former.matches("[data-keep]") && card.querySelector(`[name="${former.name}"]`);
@@ -88,6 +94,7 @@ if (thread) {
     unfolded.set(keyOf(details), !details.open);
     following &&= busyTurns().length > 0;
   });
+  on("focusin", ".result, .calls", () => (following = false));
   scroller.addEventListener("scroll", () => {
     if (scroller.scrollTop === top) return;
     following = isAtTheEnd() || (following && scroller.scrollTop > top);
@@ -101,7 +108,7 @@ if (thread) {
   resized.observe(thread);
   resized.observe(scroller);
   toLatest.addEventListener("click", follow);
-  on("submit", "#composer, article form", (form) => form.querySelector("[name=rating]") || follow());
+  on("submit", "#composer, article form", (form) => form.matches(".result *, :has([name=rating])") || follow());
   // The next question may appear under the pointer between the two halves of a double click.
   on("click", ".question button", (button, event) => event.detail > 1 && event.preventDefault());
 }

@@ -10,7 +10,8 @@ from django.utils.safestring import SafeString
 
 from agent.models import Run, Step
 from agent.values import Json, duration, shorten
-from cuga_site.chat import markup, result_tables
+from cuga_site.chat import call_tables, markup
+from cuga_site.chat.results import readable, tables
 from cuga_site.runs.conversations import conversations_of
 
 register = template.Library()
@@ -27,9 +28,11 @@ OUTCOMES: dict[str, str] = {
 register.filter("markdown", markup.markdown)
 register.filter("code", markup.code_block)
 register.filter("duration", duration)
-register.filter("previewed_table", result_tables.previewed_table)
-register.filter("as_text", result_tables.as_text)
-register.inclusion_tag("parts/calls.html", name="calls_table")(result_tables.calls_table)
+register.filter("previewed_table", tables.previewed_table)
+register.filter("as_text", readable.as_text)
+register.filter("without_stand_ins", readable.without_stand_ins)
+register.filter("plain_error", readable.plain_error)
+register.inclusion_tag("parts/calls.html", name="calls_table")(call_tables.calls_table)
 register.simple_tag(markup.icon)
 
 
@@ -51,6 +54,10 @@ def outcome(call: Step) -> str:
 @register.filter
 def answer_given(question: Step) -> str:
     said = vars(question)["said"]
+    if not said:
+        return "Not answered"
+    if said.get("leave_out"):
+        return f"Yes, with {len(said['leave_out']):,} left out"
     if said["text"]:
         return question.input.get("choices", {}).get(said["text"], said["text"])
     if said["approve"] and question.name == "examples":

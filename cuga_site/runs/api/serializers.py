@@ -3,6 +3,7 @@ from rest_framework import serializers
 
 from agent.models import Run, Step
 from agent.rest import DatedFilters
+from agent.runs.approval import LEFT_OUT
 from agent.values import Json
 
 MAX_WAIT = 300
@@ -45,13 +46,17 @@ class RunSerializer(RunSummarySerializer):
     own_words = serializers.SerializerMethodField(
         help_text="No tool was called for the answer, so it rests on no data."
     )
+    is_partial = serializers.SerializerMethodField(help_text="Writes were left out, which `details.left_out` lists.")
 
     class Meta(RunSummarySerializer.Meta):
-        fields = [*RunSummarySerializer.Meta.fields, "result", "own_words", "details", "steps"]
+        fields = [*RunSummarySerializer.Meta.fields, "result", "own_words", "is_partial", "details", "steps"]
         read_only_fields = fields
 
     def get_own_words(self, run: Run) -> bool:
         return bool(run.details.get("own_words"))
+
+    def get_is_partial(self, run: Run) -> bool:
+        return LEFT_OUT in run.details
 
 
 class RunFilters(DatedFilters):
@@ -97,5 +102,8 @@ class AnswerSerializer(WaitSerializer):
     approve = serializers.BooleanField(required=False)
     text = serializers.CharField(required=False, allow_blank=True)
     always = serializers.BooleanField(default=False, help_text="Allow this flow version's writes from now on.")
+    leave_out = serializers.ListField(
+        child=serializers.IntegerField(), required=False, help_text="Places in an approval's `calls`, from `optional`."
+    )
     arguments = serializers.DictField(required=False, help_text="Corrections to an offered flow's arguments.")
     question = serializers.IntegerField(required=False, help_text="The question's number, to answer no other.")

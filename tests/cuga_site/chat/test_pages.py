@@ -1,6 +1,5 @@
 """What the pages show, and how they take bad input."""
 
-import csv
 import html
 import json
 
@@ -18,7 +17,6 @@ from agent.tables.csv_export import safe_cell
 from agent.tools.builtin import workspace
 from cuga_site.chat import cards
 from cuga_site.chat.markup import markdown
-from cuga_site.chat.result_tables import table_of
 from cuga_site.runs.start import start_flow
 from flows.models import SavedFlow
 from tests.cuga_site.browsing import chat, look_up_flow, post, visit
@@ -88,35 +86,11 @@ def test_data_is_never_read_as_markdown(client, model, helpdesk):
     assert '<p class="exact value">2*3*4 __init__</p>' in client.get(chat(client, "title of ticket 1001")[0]).text
 
 
-@pytest.mark.parametrize(
-    ("result", "rows"),
-    [
-        ([{"a": 1}, {"b": None, "items": [1]}], [["1", "", ""], ["", "", "[1]"]]),
-        ([{"id": 123456, "revenue": 123456}], [["123456", "123,456"]]),
-        ([[1, 2], [3]], [["1", "2"], ["3", ""]]),
-        ([0, False, {}], [["0"], ["false"], ["{}"]]),
-        ([[], []], [["{}"], ["{}"]]),
-    ],
-)
-def test_any_list_becomes_a_table(result, rows):
-    assert [[cell.text for cell in row] for row in table_of(result).rows] == rows
-
-
 @given(JSON)
 def test_any_result_is_shown(result):
     run = Run(status="succeeded", result=result, answer=answer_from(result))
-    page = render_to_string("chat/card.html", {"card": cards.Card(run, [], 1, []), "run": run})
-    assert "<x-mark" not in page and ('class="sheet"' in page or 'class="exact value"' in page)
-
-
-def test_a_long_result_is_abridged_on_the_page_and_whole_in_its_download(client, model, helpdesk):
-    helpdesk.tickets[-1]["title"] = "=1+1"
-    model.codes("list the tickets", "result = helpdesk_list_tickets()")
-    address, run = chat(client, "list the tickets")
-    assert "120 rows. Not all is shown here" in client.get(address).text
-    rows = list(csv.DictReader(download(client, f"/runs/{run.pk}/result-0.csv").decode("utf-8-sig").splitlines()))
-    assert (len(rows), rows[-1]["title"]) == (120, "'=1+1")
-    assert client.get(f"/runs/{run.pk}/result-1.csv").status_code == 404
+    page = render_to_string("chat/card.html", {"card": cards.Card(run, [], 1, [], None), "run": run})
+    assert "<x-mark" not in page and ('class="result sheet"' in page or 'class="exact value"' in page)
 
 
 @pytest.mark.parametrize(

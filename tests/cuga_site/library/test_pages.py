@@ -26,7 +26,7 @@ def test_a_form_has_a_field_for_each_parameter_and_a_dry_run_writes_nothing(owne
 
     given = {"argument.ids": "1007, 1008", "argument.priority": "urgent", "dry": "1"}
     page = client.get(post(client, "/flows/set_priority/run/", **given).json()["go"]).text
-    assert "would make these changes" in page and "<td>1008</td><td>urgent</td>" in page
+    assert "would make these changes" in page and "<td>1008</td>" in page and "<dd>urgent</dd>" in page
     assert helpdesk.writes == []
 
 
