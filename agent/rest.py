@@ -38,7 +38,8 @@ def validated(serializer_class: type[serializers.Serializer], request: Request) 
 
 
 def queried(serializer_class: type[serializers.Serializer], request: Request) -> dict[str, Any]:
-    serializer = serializer_class(data=request.query_params.dict())  # in a form, a missing flag would read as false
+    given = request.query_params.dict()  # in a form, a missing flag would read as false
+    serializer = serializer_class(data=given, context={"request": request})
     serializer.is_valid(raise_exception=True)
     return dict(serializer.validated_data)
 

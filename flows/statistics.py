@@ -17,6 +17,7 @@ DAYS = 30
 SHOWN = 10
 RECENT_RUNS, RECENT_FILES = 2000, 500
 VALUES = re.compile(r"\"[^\"]*\"|“[^”]*”|\S*[\d@]\S*|(?<=\w )[A-Z]\w+(?: [A-Z]\w+)*")
+NEEDS_ATTENTION = Q(enabled=True) & (~Q(drift="") | Q(failures__gte=3, failures__gt=F("replays") / 5))
 
 
 @dataclass
@@ -50,17 +51,21 @@ def recent_days() -> list[Day]:
 
 def flows_needing_attention() -> list[tuple[SavedFlow, str]]:
     flows = SavedFlow.objects.select_related("file", "owner").order_by("-updated_at")
-    failing = Q(failures__gte=3, failures__gt=F("replays") / 5)
-    found = {
-        flow: f"Set aside: {flow.drift}"
-        if flow.drift
-        else f"Failed {flow.failures} of {flow.failures + flow.replays} runs"
-        for flow in flows.filter(~Q(drift="") | failing, enabled=True)[:SHOWN]
-    }
+    found = {flow: why_attention(flow) for flow in flows.filter(NEEDS_ATTENTION)[:SHOWN]}
     for flow in flows[:RECENT_FILES]:
         if (state := mirror.state_of(mirror.file_of(flow))) in (mirror.State.EDITED, mirror.State.DELETED):
             found.setdefault(flow, f"Its file was {state}")
     return list(found.items())[:SHOWN]
+
+
+def why_attention(flow: SavedFlow) -> str:
+    """Empty unless NEEDS_ATTENTION holds."""
+    failing = flow.failures >= 3 and flow.failures > flow.replays // 5
+    if not flow.enabled or not (flow.drift or failing):
+        return ""
+    return (
+        f"Set aside: {flow.drift}" if flow.drift else f"Failed {flow.failures} of {flow.failures + flow.replays} runs"
+    )
 
 
 def repeated_tasks() -> list[tuple[Run, int]]:

@@ -21,6 +21,8 @@ from cuga_site.runs.cancel import cancel_run
 from cuga_site.runs.retry import reject_replay, retry_run
 from cuga_site.runs.start import start_save, start_task
 from cuga_site.server.form_posts import posted
+from flows.models import FlowVersion
+from flows.replay.typed_values import read_form
 from memory import feedback
 
 REPLIES: dict[str, dict[str, Json]] = {
@@ -68,6 +70,8 @@ def answer(request: HttpRequest, id: UUID) -> None:
     if reply == {"text": ""}:
         raise Refused("Write something first, or choose one of the other buttons.")
     edits = changed_arguments(offered_fields(run.question), request.POST)
+    if edits and (version := FlowVersion.objects.filter(pk=run.question["uses"][0]["version_id"]).first()):
+        edits = read_form(version, edits)
     ticked = set(request.POST.getlist("leave_out"))
     left_out = [index for index in range(len(run.question.get("calls", ()))) if str(index) in ticked]
     answer_question(run, reply | {"arguments": edits, "leave_out": left_out}, run.question["number"])

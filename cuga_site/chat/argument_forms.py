@@ -1,4 +1,4 @@
-"""A form made from a flow's parameters. `flows.arguments` checks what comes back."""
+"""A form made from a flow's parameters. `flows.replay.typed_values` reads what comes back."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from agent.values import Json
 from cuga_site.chat.results.readable import as_text
 from flows.language.parameters import Parameter
+from flows.replay.arguments import ISO_DATE
 
 PREFIX = "argument."
 HINTS = {"int": "a whole number", "float": "a number", "str": "text", "bool": "true or false"}
@@ -15,6 +16,7 @@ HINTS = {"int": "a whole number", "float": "a number", "str": "text", "bool": "t
 class Field:
     parameter: Parameter
     text: str
+    is_date: bool = False
 
     @property
     def name(self) -> str:
@@ -26,16 +28,22 @@ class Field:
 
     @property
     def hint(self) -> str:
-        return HINTS.get(self.parameter.type, "a list, with commas between its items")
+        return "a date" if self.is_date else HINTS.get(self.parameter.type, "a list, with commas between its items")
 
     @property
     def multiline(self) -> bool:
         return "\n" in self.text
 
 
-def fields_of(parameters: Sequence[Json], values: Mapping[str, Json]) -> list[Field]:
-    loaded = map(Parameter.load, parameters)
-    return [Field(parameter, _text(values.get(parameter.name, parameter.default))) for parameter in loaded]
+def fields_of(parameters: Sequence[Json], values: Mapping[str, Json], taught: Sequence[Json] = ()) -> list[Field]:
+    """A field is for a date if all values that it has or was taught are dates."""
+    fields = []
+    for parameter in map(Parameter.load, parameters):
+        text = _text(values.get(parameter.name, parameter.default))
+        seen = [*(_text(example["arguments"].get(parameter.name)) for example in taught), *filter(None, [text])]
+        is_date = parameter.type == "str" and bool(seen) and all(map(ISO_DATE.fullmatch, seen))
+        fields.append(Field(parameter, text, is_date))
+    return fields
 
 
 def changed_arguments(fields: Sequence[Field], posted: Mapping[str, Json]) -> dict[str, Json]:

@@ -7,6 +7,7 @@ from django.contrib.auth.models import User
 from agent.errors import Refused
 from cuga_site.cli.preparation import migrate
 from cuga_site.cli.terminal import echo
+from flows.compatibility.dependents import who_is_affected
 from flows.files import changes, mirror
 from flows.files.format import as_text, document_of
 from flows.models import SavedFlow
@@ -111,7 +112,8 @@ def delete(name: str, username: str | None, yes: bool) -> None:
     flow = _flow(name, username)
     if not yes:
         click.confirm(f"Delete {flow.name} of {flow.owner}, with its versions and examples?", abort=True)
-    delete_flow(flow)
+    if affected := who_is_affected(delete_flow(flow), flow.owner_id):
+        click.echo(affected)
     echo(f"Deleted {name}.")
 
 

@@ -1,11 +1,8 @@
-"""The flow library: the flows that a user may run, and a page for each."""
+"""A flow's page, and what anyone who may use the flow does there."""
 
-from django.contrib import admin, messages
+from django.contrib import messages
 from django.contrib.auth.decorators import login_required
-from django.core.exceptions import PermissionDenied, ValidationError
-from django.core.paginator import Paginator
-from django.db.models import Q, TextField
-from django.db.models.functions import Cast
+from django.core.exceptions import ValidationError
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -13,29 +10,19 @@ from django.urls import reverse
 from agent.config import config
 from agent.models import Run
 from agent.rest import signed_in
-from agent.values import storable
 from cuga_site.chat.argument_forms import changed_arguments, fields_of
+from cuga_site.library.access import owned_flow
 from cuga_site.runs import conversations
 from cuga_site.runs.start import add_examples, start_flow, start_repair
 from cuga_site.server.form_posts import posted
 from flows.api.access import visible_flow
-from flows.models import Allowance, FlowVersion, SavedFlow
+from flows.files.format import as_text, document_of
+from flows.graph.page import standalone_page
+from flows.models import Allowance, FlowVersion, SavedFlow, allowance_for
+from flows.replay.typed_values import read_form
 from flows.statistics import record_of
 
 RECENT_RUNS = 8
-SEARCHED_WORDS = 10
-
-
-@login_required
-def listing(request: HttpRequest) -> HttpResponse:
-    words = storable(request.GET.get("q", "")).strip()
-    flows = SavedFlow.objects.visible_to(signed_in(request)).alias(wording=Cast("current__patterns", TextField()))
-    for word in words.split()[:SEARCHED_WORDS]:
-        flows = flows.filter(Q(name__icontains=word) | Q(description__icontains=word) | Q(wording__icontains=word))
-    page = Paginator(flows.select_related("current", "owner").order_by("name", "pk"), 30)
-    shown = page.get_page(request.GET.get("page"))
-    flows_shown = [(flow, record_of(flow)) for flow in shown]
-    return render(request, "library/list.html", {"page": shown, "flows": flows_shown, "words": words})
 
 
 @login_required
@@ -47,14 +34,14 @@ def detail(request: HttpRequest, name: str) -> HttpResponse:
         "flow": flow,
         "version": flow.version,
         "is_owner": flow.owner_id == user.pk,
-        "fields": fields_of(flow.version.parameters, {}),
+        "fields": fields_of(flow.version.parameters, {}, flow.version.taught),
         "record": record_of(flow),
         "run": run,
         "drawn": drawn,
         "replays": replays.only("task", "status", "seconds", "created_at", "dry")[:RECENT_RUNS],
-        "allowed": Allowance.objects.filter(user=user, version=flow.version).exists(),
+        "allowed": allowance_for(user, flow.version),
         "limits": config().limits,
-        "admin_address": _admin_address(request, flow),
+        "repairing": _open_repair(flow) if flow.drift and flow.owner_id == user.pk else None,
     }
     return render(request, "library/flow.html", context)
 
@@ -62,18 +49,25 @@ def detail(request: HttpRequest, name: str) -> HttpResponse:
 @posted
 def run(request: HttpRequest, name: str) -> str:
     user, flow, dry = signed_in(request), visible_flow(request, name), "dry" in request.POST
-    arguments = changed_arguments(fields_of(flow.version.parameters, {}), request.POST)
-    begun = conversations.begin(
-        user,
-        flow.name,
-        lambda conversation: start_flow(user, flow, arguments, conversation=conversation, dry=dry),
-    )
-    return reverse("conversation", args=[begun.pk])
+    arguments = read_form(flow.version, changed_arguments(fields_of(flow.version.parameters, {}), request.POST))
+    return reverse("run", args=[start_flow(user, flow, arguments, dry=dry).pk])
+
+
+@login_required
+def export(request: HttpRequest, name: str) -> HttpResponse:
+    flow = visible_flow(request, name)
+    return _download(as_text(document_of(flow)), f"{flow.name}.json", "application/json")
+
+
+@login_required
+def standalone(request: HttpRequest, name: str) -> HttpResponse:
+    flow = visible_flow(request, name)
+    return _download(standalone_page(flow.version), f"{flow.name}.html", "application/octet-stream")
 
 
 @posted
 def teach(request: HttpRequest, name: str) -> str:
-    flow = _own_flow(request, name)
+    flow = owned_flow(request, name)
     tasks = [line for line in request.POST.get("examples", "").splitlines() if line.strip()]
     begun = conversations.begin(
         flow.owner, f"Add examples to {name}", lambda conversation: add_examples(flow, tasks, conversation)
@@ -83,7 +77,7 @@ def teach(request: HttpRequest, name: str) -> str:
 
 @posted
 def repair(request: HttpRequest, name: str) -> str:
-    flow = _own_flow(request, name)
+    flow = owned_flow(request, name)
     begun = conversations.begin(flow.owner, f"Repair {name}", lambda conversation: start_repair(flow, conversation))
     return reverse("conversation", args=[begun.pk])
 
@@ -95,21 +89,13 @@ def revoke(request: HttpRequest, name: str) -> str:
     return reverse("flow", args=[name])
 
 
-def _own_flow(request: HttpRequest, name: str) -> SavedFlow:
-    flow = visible_flow(request, name)
-    if flow.owner_id != request.user.pk:
-        raise PermissionDenied("Only its owner can change a flow.")
-    return flow
+def _download(text: str, name: str, kind: str) -> HttpResponse:
+    return HttpResponse(text, kind, headers={"Content-Disposition": f'attachment; filename="{name}"'})
 
 
-def _admin_address(request: HttpRequest, flow: SavedFlow) -> str:
-    user = signed_in(request)
-    may_edit = user.is_staff and user.has_perm("flows.change_savedflow")
-    return (
-        reverse("admin:flows_savedflow_change", args=[flow.pk])
-        if may_edit and admin.site.is_registered(SavedFlow)
-        else ""
-    )
+def _open_repair(flow: SavedFlow) -> Run | None:
+    saving = Run.objects.filter(owner=flow.owner_id, route=Run.Route.SAVE).exclude(status__in=Run.ENDED)
+    return next((run for run in saving.only("request") if run.request.get("repair") == flow.pk), None)
 
 
 def _run_to_draw(request: HttpRequest, flow: SavedFlow) -> tuple[Run | None, FlowVersion]:

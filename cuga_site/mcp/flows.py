@@ -29,14 +29,16 @@ LATER = f"Do not call the flow again: call {OUTCOME} with this run's id."
 def flow_tools(caller: Caller) -> list[ServedTool]:
     flows = SavedFlow.objects.visible_to(caller.user).select_related("current")
     if caller.wanted is not None:
-        flows = flows.filter(name=storable(caller.wanted))
-    by_name = {flow.name: flow for flow in sorted(flows, key=lambda flow: flow.owner_id == caller.user.pk)}
+        flows = flows.known_as([storable(caller.wanted)])
+    by_name = {
+        caller.wanted or flow.name: flow for flow in sorted(flows, key=lambda flow: flow.owner_id == caller.user.pk)
+    }
     # One that cannot run is not listed, but a call to it is told why.
-    tools = [_tool(caller, flow) for flow in by_name.values() if caller.wanted or (flow.enabled and not flow.drift)]
+    tools = [_tool(caller, *each) for each in by_name.items() if caller.wanted or each[1].status == "in use"]
     return [*tools, ServedTool(OUTCOME, OUTCOME_ABOUT, OUTCOME_SCHEMA, partial(_fetch, caller), read_only=True)]
 
 
-def _tool(caller: Caller, flow: SavedFlow) -> ServedTool:
+def _tool(caller: Caller, name: str, flow: SavedFlow) -> ServedTool:
     def call(arguments: dict[str, Json]) -> Awaitable[Json]:
         return _outcome(caller, start_flow(caller.user, flow, arguments).pk)
 
@@ -49,7 +51,7 @@ def _tool(caller: Caller, flow: SavedFlow) -> ServedTool:
         "required": [parameter.name for parameter in version.signature if parameter.required],
         "additionalProperties": False,
     }
-    return ServedTool(flow.name, "\n".join(filter(None, about)), schema, call, read_only=not version.writes)
+    return ServedTool(name, "\n".join(filter(None, about)), schema, call, read_only=not version.writes)
 
 
 def _schema_of(parameter: Parameter) -> dict[str, Json]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.contrib import admin, messages
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern
@@ -16,9 +16,12 @@ from agent.errors import Refused
 from agent.values import duration, preview, shorten
 from flows.admin import pages
 from flows.admin.forms import FlowForm
+from flows.compatibility.dependents import callers_of, who_is_affected
+from flows.compatibility.names import rename
 from flows.files import mirror
 from flows.models import FlowExample, SavedFlow
 from flows.saving import curation
+from flows.saving.versions import delete_flow
 from flows.statistics import record_of
 
 Flows = QuerySet[SavedFlow]
@@ -34,6 +37,9 @@ class ExampleInline(admin.TabularInline):
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[FlowExample]:
+        return super().get_queryset(request).filter(versions=F("flow__current"))
 
     @admin.display(description="The agent's code")
     def code(self, example: FlowExample) -> str:
@@ -67,7 +73,7 @@ class SavedFlowAdmin(BaseAdmin):
     list_display = ("flow", "owner", "state", "replays", "failures", "first_run", "reuse", "gain")
     list_filter = (StatusFilter, "current__writes", "groups", ("owner", admin.RelatedOnlyFieldListFilter))
     list_select_related = ("current", "owner", "file")
-    search_fields = ("name", "description", "owner__username", "current__code", "examples__task")
+    search_fields = ("name", "description", "owner__username", "current__code", "current__evidence__task")
     search_help_text = "Name, description, owner, code or example"
 
     def get_urls(self) -> list[URLPattern]:
@@ -75,8 +81,12 @@ class SavedFlowAdmin(BaseAdmin):
 
     def get_fieldsets(self, request: HttpRequest, obj: SavedFlow | None = None) -> Any:
         fieldsets = [(None, {"fields": ("description", "enabled", "groups")})]
-        edit = ("Edit, as a new verified version", {"fields": ("patterns", "code", "dropped", "new_results", "base")})
-        return [*fieldsets, edit] if self.has_change_permission(request, obj) else fieldsets
+        edit = (
+            "Edit, as a new verified version",
+            {"fields": ("patterns", "code", "dropped", "new_results", "base", "agreed")},
+        )
+        move = ("Rename, or hand over", {"fields": ("new_name", "new_owner")})
+        return [*fieldsets, edit, move] if self.has_change_permission(request, obj) else fieldsets
 
     def get_form(self, request: HttpRequest, obj: SavedFlow | None = None, change: bool = False, **kwargs: Any) -> Any:
         form = super().get_form(request, obj, change, **kwargs)
@@ -103,23 +113,43 @@ class SavedFlowAdmin(BaseAdmin):
 
     def save_model(self, request: HttpRequest, obj: SavedFlow, form: FlowForm, change: bool) -> None:
         with transaction.atomic():
-            curation.share(obj, form.cleaned_data["groups"])
-            obj.save(update_fields=["description", "enabled", "updated_at"])  # replays count on meanwhile
+            given, giver = form.cleaned_data, obj.owner_id
             if form.edit:
                 messages.success(request, f"Verified, and stored as {curation.store_edit(obj, form.edit)}.")
+            rename(obj, given["new_name"] or obj.name)
+            cut_off = curation.share(obj, given["groups"])
+            curation.describe(obj, given["description"])
+            curation.set_enabled(obj, given["enabled"])
+            cut_off += curation.hand_over(obj, given["new_owner"] or obj.owner)
+        if cut_off:
+            messages.warning(request, who_is_affected(cut_off, giver))
 
     def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
         """`save_model` has shared the flow, and the examples are read-only."""
 
     def construct_change_message(self, request: HttpRequest, form: Any, formsets: Any, add: bool = False) -> Any:
-        changed = [name for name in form.changed_data if form.edit or name in FlowForm.Meta.fields]
+        changed = [
+            name for name in form.changed_data if form.edit or name in (*FlowForm.Meta.fields, "new_name", "new_owner")
+        ]
         return [{"changed": {"fields": changed}}] if changed else []
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
-        users = SavedFlow.objects.filter(current__uses__in=objs).exclude(pk__in=[flow.pk for flow in objs]).distinct()
-        listed = [f"{flow.name} of {flow.owner}, with its versions, examples and file" for flow in objs]
-        blocking = [f"{flow.name} of {flow.owner}, which calls it" for flow in users.select_related("owner")]
+        listed, blocking = [], []
+        for flow in objs:
+            listed.append(f"{flow.name} of {flow.owner}, with its versions, examples and file")
+            for caller in callers_of(flow).exclude(pk__in=[each.pk for each in objs]):
+                if caller.owner_id == flow.owner_id:
+                    blocking.append(f"{caller.name} of {caller.owner}, which calls it")
+                else:
+                    listed[-1] += f". {caller.name} of {caller.owner} calls it, and will be set aside"
         return listed, {self.opts.verbose_name_plural: len(listed)}, set(), blocking
+
+    def delete_model(self, request: HttpRequest, obj: Any) -> None:
+        delete_flow(obj)
+
+    def delete_queryset(self, request: HttpRequest, queryset: Flows) -> None:
+        for flow in sorted(queryset, key=lambda flow: -flow.version.uses.count()):  # a caller before what it calls
+            delete_flow(flow)
 
     @admin.display(description="Flow", ordering="name")
     def flow(self, flow: SavedFlow) -> str:

@@ -6,11 +6,14 @@ from django.contrib.auth.models import User
 from django.core.files.uploadedfile import UploadedFile
 
 from agent.errors import Refused
+from agent.values import digest
+from flows.compatibility.names import check_shared_names
 from flows.files.format import MAX_BYTES, FileFlow, flow_in, parse_document
 from flows.models import SavedFlow
-from flows.saving.curation import Edit, VerifiedEdit, check_sharing, verify_edit
+from flows.saving.curation import Edit, VerifiedEdit, side_effects, verify_edit
 
 CHANGED_MEANWHILE = "The flow has had a new version since you opened this page. Save again to replace that with yours."
+DOES_LESS = "The flow would do less than it does now. Save again if that is meant."
 
 
 class FlowForm(forms.ModelForm):
@@ -29,6 +32,13 @@ class FlowForm(forms.ModelForm):
         help_text="Gives up the recordings, and checks the code in a dry run on live data instead.",
     )
     base = forms.IntegerField(widget=forms.HiddenInput)
+    agreed = forms.CharField(required=False, widget=forms.HiddenInput)
+    new_name = forms.CharField(required=False, max_length=80, help_text="Its former names keep leading to it.")
+    new_owner = forms.ModelChoiceField(
+        User.objects.filter(is_active=True).order_by("username"),
+        required=False,
+        help_text="This deletes the recordings, which are the present owner's data.",
+    )
 
     class Meta:
         model = SavedFlow
@@ -49,21 +59,27 @@ class FlowForm(forms.ModelForm):
     def clean(self) -> dict[str, Any]:
         given, flow = self.cleaned_data, self.instance
         try:
-            check_sharing(flow, given.get("groups", ()))
+            check_shared_names(flow, given.get("groups", ()), flow.names)
         except Refused as refusal:
             self.add_error("groups", str(refusal))
         if self.errors or not (edit := self._edit()):
             return given
         if given["base"] != flow.current_id:
-            shown: Any = copy(self.data)
-            shown["base"], self.data = flow.current_id, shown
-            raise forms.ValidationError(CHANGED_MEANWHILE)
+            raise self._asking("base", flow.current_id, [CHANGED_MEANWHILE])
         try:
             self.edit = verify_edit(flow, edit)
         except Refused as refusal:
             problems = getattr(refusal, "problems", [str(refusal)])
             raise forms.ValidationError(["The edit failed verification, so nothing was saved.", *problems]) from None
+        if (lost := side_effects(edit, self.edit)) and given["agreed"] != digest(lost):
+            raise self._asking("agreed", digest(lost), [DOES_LESS, *lost])
         return given
+
+    def _asking(self, field: str, value: object, why: list[str]) -> forms.ValidationError:
+        """Show the form again with a hidden value, so that saving once more agrees."""
+        shown: Any = copy(self.data)
+        shown[field], self.data = value, shown
+        return forms.ValidationError(why)
 
     def _edit(self) -> Edit | None:
         given, version = self.cleaned_data, self.instance.version

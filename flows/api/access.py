@@ -1,7 +1,9 @@
 """The flow that a request names, or the HTTP error that says why not."""
 
+from typing import Any
+
 from django.http import Http404, HttpRequest
-from rest_framework import viewsets
+from rest_framework import serializers, viewsets
 from rest_framework.exceptions import PermissionDenied
 from rest_framework.request import Request
 
@@ -12,6 +14,15 @@ from flows.models import SavedFlow
 class FlowRoutes(viewsets.GenericViewSet):
     queryset = SavedFlow.objects.none()
     lookup_field = "name"
+
+
+class FlowNames(serializers.CharField):
+    """A filter by a flow's name, as all the names that the flow has had."""
+
+    def run_validation(self, data: Any = serializers.empty) -> Any:
+        name = super().run_validation(data)
+        flow = SavedFlow.objects.named(signed_in(self.context["request"]), name)
+        return flow.names if flow else [name]
 
 
 def visible_flow(request: HttpRequest | Request, name: str) -> SavedFlow:

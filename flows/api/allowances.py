@@ -3,6 +3,7 @@ from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import mixins, serializers, viewsets
 
 from agent.rest import Filters, signed_in
+from flows.api.access import FlowNames
 from flows.models import Allowance
 
 
@@ -16,12 +17,12 @@ class AllowanceSerializer(serializers.Serializer):
 class AllowanceFilters(Filters):
     searched = ("version__flow__name",)
 
-    flow = serializers.CharField(required=False, source="version__flow__name")
+    flow = FlowNames(required=False, source="version__flow__name__in")
 
 
 @extend_schema_view(list=extend_schema(parameters=[AllowanceFilters]))
 class AllowanceViewSet(mixins.ListModelMixin, mixins.DestroyModelMixin, viewsets.GenericViewSet):
-    """The flow versions whose writes you always allow. Deleting one makes that flow ask again."""
+    """The flows whose writes you always allow, while they have the code of `version`. Deleting one revokes it."""
 
     queryset = Allowance.objects.none()
     serializer_class = AllowanceSerializer

@@ -1,4 +1,3 @@
-from django.contrib.auth.models import Group, User
 from django.db import transaction
 from django.db.models import Q, TextField
 from django.db.models.functions import Cast
@@ -8,13 +7,15 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from agent.config import config
-from agent.errors import Conflict, Refused
+from agent.errors import Conflict
 from agent.models.runs import current_day
 from agent.rest import signed_in, validated
 from agent.runs.assignment import checked_task
-from agent.values import Json, preview
+from agent.values import Json
 from flows.api.access import FlowRoutes, own_flow, visible_flow
 from flows.api.serializers import (
+    AffectedSerializer,
+    ChangedFlowSerializer,
     FlowChangeSerializer,
     FlowFilters,
     FlowSerializer,
@@ -22,10 +23,14 @@ from flows.api.serializers import (
     NewFlowSerializer,
     TaskSerializer,
 )
+from flows.compatibility.dependents import described
+from flows.compatibility.losses import losses
+from flows.compatibility.names import rename
 from flows.models import SavedFlow
 from flows.recognition.matches import Match
 from flows.recognition.recognise import recognise
-from flows.saving.curation import Edit, VerifiedEdit, share, store_edit, verify_edit
+from flows.saving import curation
+from flows.saving.curation import Edit, VerifiedEdit, verify_edit
 from flows.saving.versions import define_flow, delete_flow
 
 
@@ -52,29 +57,35 @@ class FlowViewSet(FlowRoutes):
         flow = define_flow(signed_in(request), **validated(NewFlowSerializer, request))
         return Response(FlowSerializer(flow).data, 201)
 
-    @extend_schema(request=FlowChangeSerializer)
+    @extend_schema(request=FlowChangeSerializer, responses=ChangedFlowSerializer)
     def partial_update(self, request: Request, name: str) -> Response:
         """Change all that is given, or nothing. New code, patterns or examples are verified, and make a version."""
         flow, body = own_flow(request, name), validated(FlowChangeSerializer, request)
         if body.get("version", flow.version.number) != flow.version.number:
             raise Conflict(f"{name} is at {flow.version}, so nothing was changed. Look at it, then edit it again.")
-        groups = _groups(flow, signed_in(request), set(body["groups"])) if "groups" in body else None
+        groups = curation.groups_named(flow, body["groups"]) if "groups" in body else None
+        giver, cut_off = flow.owner, list[SavedFlow]()
+        owner = giver if body.get("owner") in (None, giver.username) else curation.owner_named(flow, body["owner"])
         edit = _verified_edit(flow, body)
         with transaction.atomic():
-            if groups is not None:
-                share(flow, groups)
             if edit:
-                store_edit(flow, edit)
-            if plain := body.keys() & {"description", "enabled"}:
-                flow.description = body.get("description", flow.description)
-                flow.enabled = body.get("enabled", flow.enabled)
-                flow.save(update_fields=[*plain, "updated_at"])
-        return Response(FlowSerializer(flow).data)
+                curation.store_edit(flow, edit)
+            rename(flow, body.get("name", flow.name))
+            if groups is not None:
+                cut_off += curation.share(flow, groups)
+            if "description" in body:
+                curation.describe(flow, body["description"])
+            if "enabled" in body:
+                curation.set_enabled(flow, body["enabled"])
+            cut_off += curation.hand_over(flow, owner, body["with_recordings"])
+        lost = losses(edit.base, flow.version) if edit else []
+        return Response({**FlowSerializer(flow).data, "affected": described(cut_off, giver.pk), "losses": lost})
 
+    @extend_schema(responses={200: AffectedSerializer, 204: None})
     def destroy(self, request: Request, name: str) -> Response:
-        """Delete a flow of yours with all its versions. Its runs stay."""
-        delete_flow(own_flow(request, name))
-        return Response(status=204)
+        """Delete a flow of yours with all its versions. Its runs stay. Teammates' flows that call it are set aside."""
+        affected = described(delete_flow(flow := own_flow(request, name)), flow.owner_id)
+        return Response({"affected": affected}) if affected else Response(status=204)
 
     @extend_schema(request=TaskSerializer, responses=MatchSerializer)
     @action(["post"], detail=False)
@@ -88,16 +99,8 @@ class FlowViewSet(FlowRoutes):
         return Response({"decision": match.decision, **first, "reason": match.reason, "chain": chain})
 
 
-def _groups(flow: SavedFlow, user: User, names: set[str]) -> set[Group]:
-    """A group that an operator has shared the flow with may stay."""
-    allowed = {group.name: group for group in (*user.groups.all(), *flow.groups.all())}
-    if others := sorted(names - allowed.keys()):
-        raise Refused(f"You are not in a group {preview(others[0], 80)}. Yours are: {', '.join(allowed) or 'none'}.")
-    return {allowed[name] for name in names}
-
-
 def _verified_edit(flow: SavedFlow, body: dict[str, Json]) -> VerifiedEdit | None:
-    """None if nothing differs, since a new version would end each "Always allow" for no reason."""
+    """None if nothing differs."""
     version = flow.version
     stored = {"code": version.code.strip(), "patterns": version.patterns, "examples": version.examples}
     wanted = {part: body.get(part, stored[part]) for part in stored}

@@ -35,6 +35,17 @@ class FlowSerializer(serializers.ModelSerializer):
         return sorted(group.name for group in flow.groups.all())
 
 
+class AffectedSerializer(serializers.Serializer):
+    affected = serializers.ListField(child=serializers.CharField(), help_text="The callers that are now set aside.")
+
+
+class ChangedFlowSerializer(AffectedSerializer, FlowSerializer):
+    losses = serializers.ListField(child=serializers.CharField(), help_text="What it does less than before the edit.")
+
+    class Meta(FlowSerializer.Meta):
+        fields = [*FlowSerializer.Meta.fields, "affected", "losses"]
+
+
 class FlowFilters(Filters):
     searched = ("name", "description", "wording")
 
@@ -62,6 +73,9 @@ class NewFlowSerializer(serializers.Serializer):
 
 
 class FlowChangeSerializer(serializers.Serializer):
+    name = serializers.CharField(required=False, max_length=80, help_text="Its former names keep leading to it.")
+    owner = serializers.CharField(required=False, help_text="Hand it to someone with whom you are in a group.")
+    with_recordings = serializers.BooleanField(default=False, help_text="Or else handing it over deletes them.")
     description = serializers.CharField(required=False, allow_blank=True, max_length=2000)
     enabled = serializers.BooleanField(required=False)
     groups = serializers.ListField(child=serializers.CharField(), required=False, help_text="Groups that you are in.")

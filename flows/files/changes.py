@@ -81,7 +81,9 @@ def apply(change: Change, new_results: bool = False) -> None:
     if change.problem or change.owner is None:
         raise BadFile(change.problem)
     if wanted is None:
-        return delete_flow(flow) if flow else None
+        if flow:
+            delete_flow(flow)
+        return
     if flow is None:
         flow = define_flow(change.owner, wanted.name, wanted.code, wanted.examples, wanted.description, wanted.patterns)
     elif parts := change.differences.keys():
@@ -92,7 +94,6 @@ def apply(change: Change, new_results: bool = False) -> None:
     others = FlowFile.objects.filter(folded_name=change.path.name.casefold()).exclude(flow=flow)
     if change.path.parent == mirror.folder() and not others.exists():
         mirror.adopt(flow, change.path)
-    return None
 
 
 def _edit(file: FlowFile) -> Iterator[Change]:

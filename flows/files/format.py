@@ -15,6 +15,7 @@ from agent.text_files import decode_text
 from agent.values import Json, canonical, digest, to_json
 from flows.language.parameters import Example
 from flows.models import SavedFlow
+from flows.programs.function import calling
 
 FORMAT_VERSION = 1
 MAX_BYTES = 5 * 2**20
@@ -67,6 +68,8 @@ class FileFlow:
 
 def document_of(flow: SavedFlow) -> dict[str, Json]:
     version = flow.version
+    used = list(version.uses.all()) if version.library else []
+    code = calling(version.code, {name: each.name for each in used for name in each.names}) if used else version.code
     return {
         "format_version": FORMAT_VERSION,
         "name": flow.name,
@@ -76,10 +79,10 @@ def document_of(flow: SavedFlow) -> dict[str, Json]:
         "patterns": version.patterns,
         "parameters": version.parameters,
         "plan": version.plan,
-        "code": version.code.removesuffix("\n").split("\n"),
+        "code": code.removesuffix("\n").split("\n"),
         "examples": version.taught,
         "tools": sorted(version.tools),
-        "uses": sorted(version.uses.values_list("name", flat=True)) if version.library else [],
+        "uses": sorted(each.name for each in used),
     }
 
 

@@ -29,7 +29,7 @@ def picture_of(version: FlowVersion, run: Run | None = None, recorded_values: bo
     """Recorded values are the owner's data. The caller says whether the viewer may see them."""
     callees = {name: "write" if relied.get("writes") else "read" for name, relied in version.tools.items()}
     if version.library:
-        callees |= dict.fromkeys(version.uses.values_list("name", flat=True), "flow")
+        callees |= dict.fromkeys((name for used in version.uses.all() for name in used.names), "flow")
     graph, taught = graph_of(version.code, callees), version.taught[0]
     taken, failed = _path(graph, version, run)
     try:
@@ -59,7 +59,7 @@ def standalone_page(version: FlowVersion) -> str:
 
 def _values(version: FlowVersion) -> dict[int, str]:
     taught = version.taught[0]
-    example = version.flow.examples.filter(task=taught["task"]).first()
+    example = version.evidence.filter(task=taught["task"]).first()
     if example is None:
         return {}
     evidence = Evidence.of_example(example)

@@ -1,6 +1,6 @@
 from flows.models.charts import ChartChoice
 from flows.models.files import FlowFile
-from flows.models.flows import Allowance, FlowExample, FlowVersion, SavedFlow
+from flows.models.flows import Allowance, FlowExample, FlowVersion, FormerName, SavedFlow, allowance_for
 from flows.models.wordings import FlowChange, Revision, Wording
 
 __all__ = [
@@ -10,7 +10,9 @@ __all__ = [
     "FlowExample",
     "FlowFile",
     "FlowVersion",
+    "FormerName",
     "Revision",
     "SavedFlow",
     "Wording",
+    "allowance_for",
 ]

@@ -1,5 +1,7 @@
 """A saved flow, its unchanging versions, and the examples that they were verified on."""
 
+from collections.abc import Collection
+
 from django.conf import settings
 from django.contrib.auth.models import Group, User
 from django.db import models
@@ -16,9 +18,17 @@ class SavedFlowQuerySet(models.QuerySet["SavedFlow"]):
         shared = SavedFlow.groups.through.objects.filter(group__user=user).values("savedflow_id")
         return self.filter(models.Q(owner=user) | models.Q(pk__in=shared))
 
+    def known_as(self, names: Collection[str]) -> "SavedFlowQuerySet":
+        """Those that have one of the names, or had it before a rename."""
+        formerly = FormerName.objects.filter(name__in=names).values("flow")
+        return self.filter(models.Q(name__in=names) | models.Q(pk__in=formerly))
+
+    def all_names(self) -> set[str]:
+        return {name for both in self.values_list("name", "former_names__name") for name in both if name}
+
     def named(self, user: User, name: str) -> "SavedFlow | None":
         """The flow that a user means by a name: their own before a shared one."""
-        flows = self.visible_to(user).filter(name=name).select_related("current")
+        flows = self.visible_to(user).known_as([name]).select_related("current")
         return min(flows, key=lambda flow: flow.owner_id != user.pk, default=None)
 
 
@@ -57,6 +67,11 @@ class SavedFlow(models.Model):
         return self.current
 
     @property
+    def names(self) -> list[str]:
+        """Its name, and then its former ones."""
+        return [self.name, *self.former_names.values_list("name", flat=True)]
+
+    @property
     def status(self) -> str:
         return "disabled" if not self.enabled else "set aside" if self.drift else "in use"
 
@@ -65,6 +80,20 @@ class SavedFlow(models.Model):
         if self.first_planning_seconds is None or self.first_execution_seconds is None:
             return None
         return self.first_planning_seconds + self.first_execution_seconds
+
+
+class FormerName(models.Model):
+    """A name that a flow had before a rename, and that still leads to it."""
+
+    flow = models.ForeignKey(SavedFlow, models.CASCADE, related_name="former_names", db_index=False)
+    name = models.CharField(max_length=80, db_index=True)
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [models.UniqueConstraint(fields=["flow", "name"], name="each_former_name_once")]
+
+    def __str__(self) -> str:
+        return self.name
 
 
 class FlowVersion(models.Model):
@@ -101,7 +130,7 @@ class FlowVersion(models.Model):
 
     def has_code_of(self, other: "FlowVersion") -> bool:
         """Whether the two differ only in what they are called and asked for by, so that an approval holds for both."""
-        own, its = ([each.fingerprint, each.library, each.parameters] for each in (self, other))
+        own, its = ([each.fingerprint, each.library, each.signature] for each in (self, other))
         return own == its
 
     @property
@@ -117,6 +146,7 @@ class FlowExample(models.Model):
     """The evidence for a flow. It is its owner's data: neither sharing nor exporting includes the recording."""
 
     flow = models.ForeignKey(SavedFlow, models.CASCADE, related_name="examples")
+    versions = models.ManyToManyField(FlowVersion, related_name="evidence", help_text="Those verified on it.")
     task = models.TextField()
     program = models.TextField(blank=True, help_text="The agent's successful path; empty for a given example.")
     recording = ExactJSONField(null=True, blank=True, help_text="{calls, result}")
@@ -136,7 +166,7 @@ class FlowExample(models.Model):
 
 
 class Allowance(models.Model):
-    """A user's "Always allow" for the writes of one version."""
+    """A user's "Always allow" for the writes of a version, and of each other version that has its code."""
 
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="allowances")
     version = models.ForeignKey(FlowVersion, models.CASCADE, related_name="allowances")
@@ -147,3 +177,8 @@ class Allowance(models.Model):
 
     def __str__(self) -> str:
         return f"{self.user} allows {self.version.flow} {self.version}"
+
+
+def allowance_for(user: User, version: FlowVersion) -> Allowance | None:
+    alike = user.allowances.filter(version__flow=version.flow_id, version__fingerprint=version.fingerprint)
+    return next((each for each in alike.select_related("version") if each.version.has_code_of(version)), None)

@@ -1,6 +1,7 @@
 """A flow's code is one typed function. Build one, and read one."""
 
 import ast
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -80,6 +81,25 @@ def renamed(draft: Draft, name: str, parameters: Mapping[str, str] | None = None
     next(node for node in tree.body if isinstance(node, ast.FunctionDef)).name = name
     code = draft.code if function.name == name and not names else source_of(tree)
     return Draft(code, [{names.get(key, key): value for key, value in given.items()} for given in draft.arguments])
+
+
+def named_as(code: str, name: str) -> str:
+    """The code with another name for its function, and with its comments and lines as they are."""
+    function, lines = read_function(code), code.split("\n")
+    start = function.lineno - 1
+    rest = re.sub(rf"(?<=def)([\s\\]+){function.name}\b", rf"\g<1>{name}", "\n".join(lines[start:]), count=1)
+    return "\n".join([*lines[:start], rest])
+
+
+def calling(code: str, names: Mapping[str, str]) -> str:
+    """The same, with other names for the functions that it calls."""
+    tree, lines = ast.parse(code), [line.encode() for line in code.split("\n")]  # columns count bytes
+    called = free_names(tree) & names.keys()
+    found = [node for node in ast.walk(tree) if isinstance(node, ast.Name) and node.id in called]
+    for node in sorted(found, key=lambda node: -node.col_offset):
+        line = lines[node.lineno - 1]
+        lines[node.lineno - 1] = line[: node.col_offset] + names[node.id].encode() + line[node.end_col_offset :]
+    return b"\n".join(lines).decode()
 
 
 def source_of(tree: ast.AST) -> str:

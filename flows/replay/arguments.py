@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from datetime import date
 
 from agent.errors import Refused
-from agent.values import Json, preview, storable
+from agent.values import Json, leaves, preview, storable
 from flows.language.parameters import Parameter
 from flows.language.values.readings import readings
 from flows.models import FlowVersion
@@ -24,6 +24,9 @@ def checked_arguments(version: FlowVersion, given: Mapping[str, Json], today: da
         taught = [example["arguments"].get(name) for example in version.taught]
         if isinstance(value, str) and all(isinstance(each, str) and ISO_DATE.fullmatch(each) for each in taught):
             arguments[name] = _date(name, value, today)
+        elif isinstance(value, list):
+            listed, items = version.known_values.get(name, {}).get("values", []), [each for _, each in leaves(taught)]
+            arguments[name] = [_as_known(each, listed, items) if isinstance(each, str) else each for each in value]
         elif isinstance(value, str):
             arguments[name] = _as_known(value, version.known_values.get(name, {}).get("values", []), taught)
     return arguments

@@ -18,8 +18,8 @@ from agent.sandbox.coverage import noting_lines
 from agent.sandbox.interpreter import Program
 from agent.tools import registry
 from agent.values import Json
-from flows.models import Allowance, FlowVersion, SavedFlow
-from flows.programs.function import call_of
+from flows.models import Allowance, FlowVersion, SavedFlow, allowance_for
+from flows.programs.function import call_of, named_as
 from flows.replay import drift
 from flows.replay.arguments import checked_arguments
 from flows.replay.charts import remembered_charts
@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 OUTAGE, DRIFT, ARGUMENTS, LOST_REPLY = "outage", "drift", "arguments", "lost reply"
 REFUSED, NOTHING, FAILED = "refused", "nothing", "failed"
 VERDICTS = {  # what became of the flow, and what to do where no agent takes over
-    DRIFT: ("no longer fits its tools and is set aside", "Its owner can repair it on its page."),
+    DRIFT: ("no longer fits its tools and is set aside", "Its owner can repair it at /flows/{}/."),
     ARGUMENTS: ("cannot take these arguments", "Correct them, and run it again."),
     REFUSED: ("was refused", "Mend what the reply names, or change the arguments, and then try again."),
     NOTHING: ("found nothing for these arguments", "Check how they are written."),
@@ -94,7 +94,7 @@ def _replay_one(execution: Execution, use: Use, calls: list[Call]) -> Json:
     execution.calls.origin = ""
     paths = run.details.setdefault("paths", {})
     paths[str(version.pk)] = {"reached": list(outcome.reached), "failed_at": outcome.inner_line}
-    if approvals.remember:
+    if approvals.remember and not allowance_for(run.owner, version):
         Allowance.objects.get_or_create(user=run.owner, version=version)
     approvals.allowance, approvals.may_remember = 0, False
     calls += block.calls
@@ -120,6 +120,8 @@ def _still_usable(run: Run, use: Use) -> FlowVersion:
     if version is None or not version.flow.enabled:
         raise RunError(f"The flow {use.flow} has been {'disabled' if version else 'deleted'}. Send the task again.")
     flow = version.flow
+    if flow.name != use.flow:  # it was renamed meanwhile
+        version.code = named_as(version.code, use.flow)
     if flow.owner_id != run.owner_id and not SavedFlow.objects.visible_to(run.owner).filter(pk=flow.pk).exists():
         raise RunError(f"The flow {use.flow} has been unshared. Send the task again.")
     return version
@@ -140,7 +142,7 @@ def _preflight(execution: Execution, version: FlowVersion, use: Use) -> dict[str
         arguments = checked_arguments(version, use.arguments, run.moment.today)
     except Refused as error:
         return {"trouble": ARGUMENTS, "reason": str(error)}
-    allowed = version.writes and version.allowances.filter(user=run.owner).exists()
+    allowed = version.writes and allowance_for(run.owner, version)
     return {"arguments": arguments, "allowance": config().limits.always_allow_writes if allowed else 0}
 
 
@@ -216,4 +218,4 @@ def _trouble(execution: Execution, version: FlowVersion, calls: list[Call], trou
         run.details["drifted"] = {"id": flow.pk, "name": flow.name}
     verdict, advice = VERDICTS[trouble]
     run.details["derailed"] = f"The flow {flow.name} {verdict}. {reason}{made}"
-    return Derailed(f"{run.details['derailed']} {advice}", done)
+    return Derailed(f"{run.details['derailed']} {advice.format(flow.name)}", done)

@@ -10,8 +10,9 @@ from agent.config import config
 from agent.runs.assignment import Function
 from agent.runs.execution import Execution
 from agent.tools.tool import Toolbox
+from flows.compatibility.names import under_name
 from flows.models import FlowVersion, SavedFlow
-from flows.programs.function import read_function
+from flows.programs.function import named_as, read_function
 from flows.recognition.suggestions import fitting_flows
 
 
@@ -35,15 +36,17 @@ def definitions(version: FlowVersion) -> str:
 
 
 def library_for(user: User, names: Iterable[str]) -> Library:
-    flows = SavedFlow.objects.visible_to(user).filter(name__in=list(names)).select_related("current")
+    wanted = set(names)
+    flows = SavedFlow.objects.visible_to(user).known_as(wanted).select_related("current")
     own_last = sorted(flows, key=lambda flow: flow.owner_id == user.pk)
-    return Library(tuple({flow.name: flow for flow in own_last}.values()))
+    called = {name: under_name(flow, name) for flow in own_last for name in flow.names if name in wanted}
+    return Library(tuple(called.values()))
 
 
 def writers(user: User, toolbox: Toolbox) -> set[str]:
     """The names of the tools and flows that write."""
-    flows = SavedFlow.objects.visible_to(user).filter(current__writes=True).values_list("name", flat=True)
-    return {name for name, tool in toolbox.tools.items() if tool.writes} | set(flows)
+    flows = SavedFlow.objects.visible_to(user).filter(current__writes=True)
+    return {name for name, tool in toolbox.tools.items() if tool.writes} | flows.all_names()
 
 
 def functions_for(execution: Execution) -> list[Function]:
@@ -57,7 +60,16 @@ def functions_for(execution: Execution) -> list[Function]:
         return list(flows.values_list("current_id", flat=True))
 
     versions = FlowVersion.objects.filter(pk__in=execution.journal.decide("flows as functions", version_ids))
-    return [as_function(version) for version in versions.select_related("flow").order_by("pk")]
+    offered = list(versions.select_related("flow").order_by("pk"))
+    # The model's code calls them by the names that they had then.
+    names = (
+        execution.journal.decide("names of flows", lambda: {each.pk: each.flow.name for each in offered})
+        if offered
+        else {}
+    )
+    for version in offered:
+        version.code = named_as(version.code, names.get(str(version.pk), version.flow.name))
+    return list(map(as_function, offered))
 
 
 def as_function(version: FlowVersion) -> Function:

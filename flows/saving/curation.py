@@ -1,14 +1,19 @@
-"""What an owner or an operator does to a saved flow. The admin, REST and the command line all call these."""
+"""What an owner or an operator does to a saved flow. Its pages, the admin, REST and the command line all call these."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from django.contrib.auth.models import Group, User
 from django.db import transaction
+from django.db.models import QuerySet
 
-from agent.errors import Conflict
+from agent.errors import Conflict, Refused
+from agent.models.deletion import still_there
 from agent.tools import registry
-from agent.values import shorten
+from agent.values import preview, shorten
+from flows.compatibility.dependents import settle_callers
+from flows.compatibility.losses import example_lost, losses, pattern_lost
+from flows.compatibility.names import check_name, check_shared_names
 from flows.language.parameters import Example
 from flows.models import FlowVersion, SavedFlow
 from flows.programs.function import Draft, parameters_of, read_function, renamed
@@ -18,13 +23,14 @@ from flows.saving.examples import Evidence
 from flows.saving.verify import Unverified, Verified, verify
 from flows.saving.versions import (
     add_version,
-    check_name,
     create_flow,
     evidence_of,
     given_evidence,
     named_draft,
     within_limit,
 )
+
+LONGEST_DESCRIPTION = 2000
 
 
 @dataclass(frozen=True)
@@ -64,22 +70,77 @@ def store_edit(flow: SavedFlow, edit: VerifiedEdit) -> FlowVersion:
         return add_version(flow, edit.verified, FlowVersion.Origin.GIVEN, edit.evidence)
 
 
+def side_effects(edit: Edit, verified: VerifiedEdit) -> list[str]:
+    """What the new version does less, beyond the patterns and examples that the edit itself takes out."""
+    base = verified.base
+    meant = {pattern_lost(pattern) for pattern in base.patterns if edit.patterns and pattern not in edit.patterns}
+    meant |= {example_lost(example.task) for example in base.examples}
+    return [loss for loss in losses(base, FlowVersion(**verified.verified.fields)) if loss not in meant]
+
+
 def set_enabled(flow: SavedFlow, enabled: bool) -> None:
     flow.enabled = enabled
     flow.save(update_fields=["enabled", "updated_at"])
 
 
-def share(flow: SavedFlow, groups: Collection[Group]) -> None:
+def describe(flow: SavedFlow, description: str) -> None:
+    if len(description) > LONGEST_DESCRIPTION:
+        raise Refused(f"A description has at most {LONGEST_DESCRIPTION:,} characters.")
+    flow.description = description.strip()
+    flow.save(update_fields=["description", "updated_at"])
+
+
+def share(flow: SavedFlow, groups: Collection[Group]) -> list[SavedFlow]:
+    """Returns the flows that called it and whose owners have now lost it. They are set aside."""
     with transaction.atomic():
-        list(SavedFlow.objects.select_for_update().filter(name=flow.name).order_by("pk").values("pk"))
-        check_sharing(flow, groups)
+        list(SavedFlow.objects.select_for_update().known_as(flow.names).order_by("pk").values("pk"))
+        check_shared_names(flow, groups, flow.names)
         flow.groups.set(groups)
+        return settle_callers(flow)
 
 
-def check_sharing(flow: SavedFlow, groups: Collection[Group]) -> None:
-    """A shared name is unique whatever the groups, so that it stays so when people change groups."""
-    if groups and SavedFlow.objects.filter(name=flow.name, groups__isnull=False).exclude(pk=flow.pk).exists():
-        raise Conflict(f"Someone else shares a flow named {flow.name}. Duplicate this one under a new name, to share.")
+def groups_to_share_with(flow: SavedFlow) -> list[Group]:
+    """A group that an operator has shared the flow with may stay."""
+    return sorted({*flow.owner.groups.all(), *flow.groups.all()}, key=lambda group: group.name)
+
+
+def groups_named(flow: SavedFlow, names: Collection[str]) -> set[Group]:
+    allowed = {group.name: group for group in groups_to_share_with(flow)}
+    if others := sorted(set(names) - allowed.keys()):
+        raise Refused(f"You are not in a group {preview(others[0], 80)}. Yours are: {', '.join(allowed) or 'none'}.")
+    return {allowed[name] for name in names}
+
+
+def hand_over(flow: SavedFlow, owner: User, with_recordings: bool = False) -> list[SavedFlow]:
+    """The recordings are the old owner's data, and are deleted unless they are given too. Returns what `share` does."""
+    if owner.pk == flow.owner_id:
+        return []
+    with transaction.atomic():
+        still_there(User.objects.select_for_update().filter(pk=owner.pk))
+        still_there(SavedFlow.objects.select_for_update().filter(pk=flow.pk, owner=flow.owner_id))
+        if SavedFlow.objects.visible_to(owner).known_as(flow.names).exclude(pk=flow.pk).exists():
+            raise Conflict(f"{owner} has another flow by a name that this one has or had. Rename one of the two.")
+        if hidden := flow.version.uses.exclude(pk__in=SavedFlow.objects.visible_to(owner)).first():
+            raise Conflict(f"{flow.name} calls {hidden.name}, which {owner} cannot use. Share or hand that over first.")
+        if not with_recordings:
+            flow.examples.update(program="", recording=None)
+            for pk, known in flow.versions.values_list("pk", "known_values"):
+                described = {name: each for name, each in known.items() if each["closed"]}
+                flow.versions.filter(pk=pk).update(known_values=described)
+        flow.owner = owner
+        flow.save(update_fields=["owner", "updated_at"])
+        return settle_callers(flow)
+
+
+def possible_owners(flow: SavedFlow) -> QuerySet[User]:
+    teammates = User.objects.filter(groups__user=flow.owner_id, is_active=True).exclude(pk=flow.owner_id)
+    return teammates.distinct().order_by("username")
+
+
+def owner_named(flow: SavedFlow, username: str) -> User:
+    if not (owner := possible_owners(flow).filter(username=username).first()):
+        raise Refused("A flow can be handed to someone with whom you are in a group.")
+    return owner
 
 
 def duplicate(flow: SavedFlow, owner: User, name: str = "") -> SavedFlow:
@@ -117,7 +178,7 @@ def verify_again(flow: SavedFlow) -> None:
 
 
 def _free_name(name: str, owner: User) -> str:
-    taken, stem = set(owner.flows.values_list("name", flat=True)), f"{name[:68]}_copy"
+    taken, stem = owner.flows.all().all_names(), f"{name[:68]}_copy"
     return next(each for each in (stem, *(f"{stem}_{n}" for n in range(2, len(taken) + 3))) if each not in taken)
 
 

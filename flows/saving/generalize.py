@@ -5,6 +5,7 @@ import contextlib
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
+from functools import partial
 
 from agent.errors import RunError
 from agent.llm.client import Prompt, Reply
@@ -40,7 +41,7 @@ def draft_flow(
     outcome = attempt(execution, "comparison", lambda: _by_comparison(evidence, author_of(execution.toolbox), check))
     if isinstance(outcome, Verified):
         return outcome, FlowVersion.Origin.COMPARED
-    _refuse_different_tasks(execution, evidence, same_shape=outcome != [SHAPES_DIFFER])
+    _refuse_different_tasks(execution, evidence, flow, same_shape=outcome != [SHAPES_DIFFER])
     execution.journal.note(f"{outcome[0]} Asking the model to write the function")
     return _by_model(execution, evidence, flow, check, outcome[0]), FlowVersion.Origin.WRITTEN
 
@@ -83,7 +84,9 @@ def _transplants(examples: list[Solved], author: dict[str, str]) -> Iterator[Dra
             yield unwrapping_single(generalize(transplanted(model, examples), author), results)
 
 
-def _refuse_different_tasks(execution: Execution, evidence: Sequence[Evidence], same_shape: bool) -> None:
+def _refuse_different_tasks(
+    execution: Execution, evidence: Sequence[Evidence], flow: SavedFlow | None, same_shape: bool
+) -> None:
     tools = {name: tool for name, tool in execution.toolbox.tools.items() if name not in NOT_WORK}
 
     def used(given: Evidence) -> set[str]:
@@ -93,7 +96,7 @@ def _refuse_different_tasks(execution: Execution, evidence: Sequence[Evidence], 
         return {word.removesuffix("s") for word in re.findall(r"[a-z]{4,}", given.task.lower())}
 
     first, *others = [given for given in evidence if given.program] or [evidence[0]]
-    for other in others:
+    for other in _suspects(execution, evidence, flow, others):
         writes = [{name for name in used(given) if tools[name].writes} for given in (first, other)]
         other_writes = writes[0] != writes[1] and not CONDITION.search(first.task)
         other_words = len(words(first) & words(other)) * 3 <= min(len(words(first)), len(words(other)))
@@ -106,6 +109,27 @@ def _refuse_different_tasks(execution: Execution, evidence: Sequence[Evidence], 
                 f'"{shorten(first.task, 80)}" and "{shorten(other.task, 80)}" are different tasks, not variations of '
                 "one. Save them as separate flows, each with examples that change only its values."
             )
+
+
+def _suspects(
+    execution: Execution, evidence: Sequence[Evidence], flow: SavedFlow | None, among: Sequence[Evidence]
+) -> list[Evidence]:
+    """Those that may be to blame for a refusal: none that a flow already does, or that agree with each other."""
+    taught = {example["task"] for example in flow.version.taught} if flow and not flow.drift else set()
+    suspects = [given for given in among if given.task not in taught]
+
+    def agree(others: list[Evidence]) -> bool:
+        with contextlib.suppress(Unverified):
+            check = partial(verify, evidence=others, user=execution.run.owner, toolbox=execution.toolbox)
+            return bool(_by_comparison(others, author_of(execution.toolbox), check))
+        return False
+
+    def find() -> list[str]:
+        tried = suspects if len(suspects) > 1 and len(evidence) > 2 else []
+        return [odd.task for odd in tried if agree([given for given in evidence if given is not odd])]
+
+    odd = execution.journal.decide("odd examples", find)
+    return [given for given in suspects if given.task in odd] or suspects
 
 
 def _by_model(
@@ -128,6 +152,12 @@ def _by_model(
         execution.journal.note(f"The function failed verification. {problems[0]}")
         correction = render("flows.saving", "correct_function", problems=problems)
         messages = [*first, {"role": "assistant", "content": reply.text}, {"role": "user", "content": correction}]
+    if len(odd := _suspects(execution, evidence, flow, evidence)) < len(evidence):
+        named = ", ".join(f'"{shorten(given.task, 80)}"' for given in odd)
+        raise RunError(
+            f"The other examples agree, but no function was found that also does {named}, so nothing was saved. "
+            "Leave that out, word it like the others, or save it as a flow of its own."
+        )
     raise RunError(
         f"No function passed verification, so nothing was saved. {why} "
         f"The model's function failed too: {' '.join(problems[:2])} "

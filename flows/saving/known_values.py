@@ -16,15 +16,19 @@ def known_values(
     parameters: Sequence[Parameter], examples: Sequence[Example], calls: Sequence[Sequence[Call]], toolbox: Toolbox
 ) -> dict[str, Json]:
     """`calls` holds those of each example."""
-    texts = [parameter.name for parameter in parameters if parameter.type == "str" and not parameter.choices]
+    texts = [each.name for each in parameters if each.type in ("str", "list[str]") and not each.choices]
     columns = _columns([call for own in calls for call in own]) if texts else []
     known = {}
     for name in texts:
-        taught = [_folded(example.arguments[name]) for example in examples]
-        enums = [_enums_given(value, own, toolbox) for value, own in zip(taught, calls, strict=True)]
+        given = [
+            (value, own) for each, own in zip(examples, calls, strict=True) for _, value in leaves(each.arguments[name])
+        ]
+        if not (taught := [_folded(value) for value, _ in given]):
+            continue
+        enums = [_enums_given(_folded(value), own, toolbox) for value, own in given]
         if shared := [enum for enum in enums[0] if all(enum in others for others in enums)]:
             # Where the examples said "in review" for IN_REVIEW, so will the next task.
-            spaced = any(" " in str(example.arguments[name]) for example in examples)
+            spaced = any(" " in str(value) for value, _ in given)
             known[name] = {"values": [_spoken(value, spaced) for value in shared[0]], "closed": True}
         elif fitting := [values for values in columns if set(taught) <= set(map(_folded, values))]:
             narrowest = min(fitting, key=len)

@@ -1,6 +1,7 @@
 """Repair a flow whose tools have drifted: solve all its examples afresh, and offer the new version with its diff."""
 
 import ast
+from collections.abc import Sequence
 from dataclasses import replace
 
 from agent.errors import RunError
@@ -8,7 +9,8 @@ from agent.runs.execution import Execution, dry_run
 from agent.runs.interruptions import Declined
 from agent.runs.trace import writes_made
 from agent.sandbox.interpreter import Program
-from agent.values import Json, leaves
+from agent.values import Json, leaves, shorten
+from flows.compatibility.losses import losses
 from flows.models import FlowVersion, SavedFlow
 from flows.programs.compare import ShapesDiffer
 from flows.programs.generalize import Solved
@@ -17,38 +19,55 @@ from flows.programs.transplant import transplanted
 from flows.saving.as_functions import library_for, writers
 from flows.saving.examples import Evidence, trace_of
 from flows.saving.generalize import draft_flow
-from flows.saving.save import flow_as_it_was, report, solve_dry, store_version
+from flows.saving.save import as_successor, flow_as_it_was, report, solve_dry, store_version
 from flows.saving.verify import Verified
-from flows.saving.versions import code_diff, evidence_of
+from flows.saving.versions import code_diff, evidence_of, within_limit
 
 
 def repair(execution: Execution) -> None:
-    journal, flow = execution.journal, flow_as_it_was(execution, execution.run.request["repair"])
-    former = evidence_of(flow)
-    journal.note(f"Repairing {flow.name}: {flow.drift}")
-    model = _agents_solution(execution) or solve_dry(execution, former[0].task, None)
-    fresh = [_solved_like(execution, flow, model, given) for given in former]
-    evidence = fresh if any(given.task == model.task for given in former) else [*fresh, model]
-    verified, _ = draft_flow(execution, evidence, flow)
-    _require_whole(execution, flow, verified)
+    mend(execution, flow_as_it_was(execution, execution.run.request["repair"]))
 
-    unchanged = sum(
-        _values(old) == _values(new) for old, new in zip(former, fresh, strict=True) if old.calls is not None
-    )
-    check = f"Gives the same values as before the drift on {unchanged} of {len(former)} examples"
-    verified = replace(verified, fields={**verified.fields, "checks": [*verified.fields["checks"], check]})
+
+def mend(execution: Execution, flow: SavedFlow, added: Sequence[Evidence] = ()) -> None:
+    """Solve all examples again for today's tools. `added` are further ones, which have just been solved."""
+    journal, former = execution.journal, evidence_of(flow)
+    journal.note(f"Repairing {flow.name}: {flow.drift}")
+    solved = list(added) or [_agents_solution(execution) or solve_dry(execution, former[0].task, None)]
+    by_task = {given.task: given for given in solved}
+    fresh = [by_task.pop(given.task, None) or _solved_like(execution, flow, solved[0], given) for given in former]
+    evidence = within_limit([*fresh, *by_task.values()])
+    verified = as_successor(execution, flow, draft_flow(execution, evidence, flow)[0], evidence)
+    _require_whole(execution, flow, verified)
+    lost = losses(flow.version, FlowVersion(**verified.fields))
+    recorded = [(old, new) for old, new in zip(former, fresh, strict=True) if old.calls is not None]
+    if changed := [old.task for old, new in recorded if _values(old) != _values(new)]:
+        lost.append(
+            f"It gives other values than before on {len(changed)} of {len(recorded)} examples, such as "
+            f"“{shorten(changed[0], 80)}”. The data may have changed, or the repair may be wrong: look at the results."
+        )
+    elif recorded:
+        check = f"Gives the same values as before the drift on {len(recorded)} of {len(former)} examples"
+        verified = replace(verified, fields={**verified.fields, "checks": [*verified.fields["checks"], check]})
     question = {
-        "text": f"{flow.name} was set aside: {flow.drift} Use this repaired version?",
+        "text": f"{flow.name} no longer fits its tools: {flow.drift} Use this repaired version?",
         "flow": flow.name,
         "diff": code_diff(flow.version.code, verified.fields["code"]),
         "checks": verified.fields["checks"],
+        "losses": lost,
         "examples": verified.trials,
     }
-    if not journal.ask("repair", lambda: question).output["approve"]:
+    answered = journal.ask("repair", lambda: question)
+    while answered.output["approve"] and _gist(answered.input) != _gist(question):  # an upgrade came between
+        answered = journal.ask("repair", lambda: question)
+    if not answered.output["approve"]:
         raise Declined(f"{flow.name} stays set aside.")
     report(
         execution, store_version(execution, flow, verified, FlowVersion.Origin.REPAIRED, evidence), verified, "Repaired"
     )
+
+
+def _gist(question: dict[str, Json]) -> tuple[str, list[str]]:
+    return question["diff"], question.get("losses", [])
 
 
 def _agents_solution(execution: Execution) -> Evidence | None:
@@ -58,9 +77,6 @@ def _agents_solution(execution: Execution) -> Evidence | None:
 
 
 def _solved_like(execution: Execution, flow: SavedFlow, model: Evidence, former: Evidence) -> Evidence:
-    if former.task == model.task:
-        return model
-
     def rehearse() -> Json:
         solved = Solved(model.task, model.moment.today, model.program)
         try:

@@ -13,17 +13,19 @@ from agent.runs.execution import Execution
 from agent.runs.interruptions import Declined
 from agent.solver.solve import solve
 from agent.values import shorten
+from flows.compatibility.losses import losses, with_former_declarations, with_former_patterns
 from flows.models import FlowVersion, SavedFlow
 from flows.programs.function import Draft, renamed
 from flows.programs.naming import flow_name
 from flows.programs.syntax import free_names
 from flows.recognition.recognise import recognise
+from flows.replay import drift
 from flows.replay.charts import hand_on_charts
 from flows.saving.as_functions import as_function, library_for, writers
 from flows.saving.examples import Evidence, refuse_follow_up, trace_of
 from flows.saving.generalize import attempt, draft_flow
 from flows.saving.verify import Unverified, Verified, verify
-from flows.saving.versions import add_version, create_flow, evidence_of, within_limit
+from flows.saving.versions import add_version, code_diff, create_flow, draft_of, evidence_of, within_limit
 
 MAX_NEW_EXAMPLES = 10
 ASK_FOR_EXAMPLES = "Give another example of this kind of task, with other values, so that I can see what may change."
@@ -33,7 +35,8 @@ def save(execution: Execution) -> None:
     run, journal = execution.run, execution.journal
     if "extend" in run.request:
         flow = flow_as_it_was(execution, run.request["extend"])
-        return _extend(execution, flow, _solved(execution, run.request["examples"], evidence_of(flow)[0]))
+        precedent = None if _drift_of(execution, flow) else evidence_of(flow)[0]
+        return _extend(execution, flow, _solved(execution, run.request["examples"], precedent))
 
     source, first = _first_example(execution)
     tasks = _further_tasks(execution, first)
@@ -114,8 +117,11 @@ def _further_tasks(execution: Execution, first: Evidence) -> list[str]:
     return answer["examples"]
 
 
-def _solved(execution: Execution, tasks: list[str], precedent: Evidence) -> list[Evidence]:
-    return [solve_dry(execution, task, precedent) for task in dict.fromkeys(tasks)]
+def _solved(execution: Execution, tasks: list[str], precedent: Evidence | None) -> list[Evidence]:
+    solved: list[Evidence] = []
+    for task in dict.fromkeys(tasks):
+        solved.append(solve_dry(execution, task, precedent or next(iter(solved), None)))
+    return solved
 
 
 def _twin_to_extend(execution: Execution, verified: Verified) -> SavedFlow | None:
@@ -129,7 +135,11 @@ def _twin_to_extend(execution: Execution, verified: Verified) -> SavedFlow | Non
         matches = [recognise(user, task, execution.run.moment.today) for task in tasks]
         matching = [match.uses[0].flow_id for match in matches if match.decision == "replay" and len(match.uses) == 1]
         same_code = own.filter(current__fingerprint=verified.fields["fingerprint"])
-        twin = same_code.first() or own.filter(pk__in=matching).first() or own.filter(examples__task__in=tasks).first()
+        twin = (
+            same_code.first()
+            or own.filter(pk__in=matching).first()
+            or own.filter(current__evidence__task__in=tasks).first()
+        )
         return dict(twin) if twin else None
 
     if not (twin := journal.decide("duplicate", find)):
@@ -141,18 +151,47 @@ def _twin_to_extend(execution: Execution, verified: Verified) -> SavedFlow | Non
 
 
 def _extend(execution: Execution, flow: SavedFlow, added: list[Evidence], twin: Verified | None = None) -> None:
+    if drifted := _drift_of(execution, flow):
+        from flows.saving.repair import mend  # which builds on this module
+
+        flow.drift = drifted
+        return mend(execution, flow, added)
     tasks = {given.task for given in added}
-    # The recordings of a flow that has drifted show tools as they no longer are.
-    kept = [] if flow.drift else [given for given in evidence_of(flow) if given.task not in tasks]
-    evidence = within_limit([*kept, *added])
-    verified = attempt(execution, "same code", lambda: _with_same_code(execution, flow, evidence, twin))
+    evidence = within_limit([*(given for given in evidence_of(flow) if given.task not in tasks), *added])
+    verified = attempt(execution, "present code", lambda: _with_same_code(execution, flow, evidence, twin))
     origin = flow.version.origin
     if not isinstance(verified, Verified):
         verified, origin = draft_flow(execution, evidence, flow)
-    if verified.fields["parameters"] == flow.version.parameters:  # then patterns that an operator added still apply
-        patterns = list(dict.fromkeys([*flow.version.patterns, *verified.fields["patterns"]]))
-        verified = replace(verified, fields={**verified.fields, "patterns": patterns})
-    report(execution, store_version(execution, flow, verified, origin, evidence), verified, "Extended")
+    verified = as_successor(execution, flow, verified, evidence)
+    if lost := losses(flow.version, FlowVersion(**verified.fields)):
+        text = f"With these examples, {flow.name} would do less than it does now. Save it anyway?"
+        question = {"text": text, "losses": lost, "diff": code_diff(flow.version.code, verified.fields["code"])}
+        if not execution.journal.ask("losses", lambda: question).output["approve"]:
+            raise Declined(f"Nothing was saved, and {flow.name} stays as it is.")
+    return report(execution, store_version(execution, flow, verified, origin, evidence), verified, "Extended")
+
+
+def as_successor(execution: Execution, flow: SavedFlow, verified: Verified, evidence: Sequence[Evidence]) -> Verified:
+    """With the flow's former types, defaults and patterns, as far as they pass the checks."""
+    old, found = flow.version, FlowVersion(**verified.fields)
+    if (code := with_former_declarations(old, found.code)) != found.code:
+        draft = replace(draft_of(found), code=code)
+        declared = attempt(
+            execution, "former signature", lambda: verify(draft, evidence, flow.owner, execution.toolbox)
+        )
+        verified = declared if isinstance(declared, Verified) else verified
+    patterns = with_former_patterns(old, FlowVersion(**verified.fields))
+    return replace(verified, fields={**verified.fields, "patterns": patterns})
+
+
+def _drift_of(execution: Execution, flow: SavedFlow) -> str:
+    """Why the flow no longer fits its tools, also where no replay has met that yet."""
+    relied, toolbox = flow.version.tools, execution.toolbox
+
+    def look() -> str:
+        return flow.drift or ("" if drift.unavailable(relied, toolbox) else drift.changed_description(relied, toolbox))
+
+    return execution.journal.decide("set aside", look)
 
 
 def _with_same_code(execution: Execution, flow: SavedFlow, evidence: list[Evidence], twin: Verified | None) -> Verified:
@@ -171,7 +210,7 @@ def _with_same_code(execution: Execution, flow: SavedFlow, evidence: list[Eviden
 
 def _create(execution: Execution, source: Run, verified: Verified, origin: str, evidence: list[Evidence]) -> int:
     user = execution.run.owner
-    taken = {*SavedFlow.objects.visible_to(user).values_list("name", flat=True), *execution.toolbox.tools, "match"}
+    taken = {*SavedFlow.objects.visible_to(user).all_names(), *execution.toolbox.tools, "match"}
     name = flow_name(verified.fields["patterns"], taken | free_names(ast.parse(verified.fields["code"])))
     code = renamed(Draft(verified.fields["code"], []), name).code
     executing = sum(source.steps.filter(kind=Step.Kind.CODE).values_list("seconds", flat=True))

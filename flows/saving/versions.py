@@ -9,15 +9,15 @@ from django.db import transaction
 from django.db.models import Max
 
 from agent.errors import Conflict, Refused
-from agent.models.deletion import delete_row
+from agent.models.deletion import delete_row, still_there
 from agent.models.runs import current_moment
 from agent.tools.registry import toolbox_for
-from agent.tools.tool import Toolbox
 from agent.values import Json
+from flows.compatibility.dependents import callers_of, described, settle_callers
+from flows.compatibility.names import check_name, check_name_is_free
 from flows.language.parameters import Example
 from flows.models import FlowExample, FlowVersion, SavedFlow
-from flows.programs.function import Draft, InvalidFunction, parameters_of, read_function
-from flows.programs.naming import RESERVED
+from flows.programs.function import Draft, InvalidFunction, named_as, parameters_of, read_function
 from flows.saving.examples import Evidence
 from flows.saving.verify import Unverified, Verified, verify
 
@@ -40,8 +40,9 @@ def define_flow(
 
 def create_flow(flow: SavedFlow, verified: Verified, origin: str, evidence: Sequence[Evidence]) -> SavedFlow:
     with transaction.atomic():
-        User.objects.select_for_update().get(pk=flow.owner_id)  # one of two saves under one name has to lose
-        _check_name_is_free(flow.owner, flow.name)
+        # One of two saves under one name has to lose.
+        still_there(User.objects.select_for_update().filter(pk=flow.owner_id))
+        check_name_is_free(flow.owner, flow.name)
         flow.save()
         add_version(flow, verified, origin, evidence)
     return flow
@@ -49,17 +50,12 @@ def create_flow(flow: SavedFlow, verified: Verified, origin: str, evidence: Sequ
 
 def add_version(flow: SavedFlow, verified: Verified, origin: str, evidence: Sequence[Evidence]) -> FlowVersion:
     with transaction.atomic():
-        SavedFlow.objects.select_for_update().get(pk=flow.pk)
+        flow.name = still_there(SavedFlow.objects.select_for_update().filter(pk=flow.pk)).name
         number = (flow.versions.aggregate(last=Max("number"))["last"] or 0) + 1
-        version = FlowVersion.objects.create(flow=flow, number=number, origin=origin, **verified.fields)
-        version.uses.set(verified.uses)
-        flow.examples.filter(task__in=[given.task for given in evidence]).delete()
-        FlowExample.objects.bulk_create(
-            FlowExample(
-                flow=flow, task=given.task, program=given.program, recording=given.recording, **vars(given.moment)
-            )
-            for given in evidence
-        )
+        fields = verified.fields | {"code": named_as(verified.fields["code"], flow.name)}  # in case of a rename since
+        version = FlowVersion.objects.create(flow=flow, number=number, origin=origin, **fields)
+        version.uses.set(SavedFlow.objects.filter(pk__in=verified.uses))
+        version.evidence.set(_stored_examples(flow, evidence))
         activate(flow, version)
     return version
 
@@ -70,20 +66,39 @@ def activate(flow: SavedFlow, version: FlowVersion) -> None:
     flow.save(update_fields=["current", "drift", "updated_at"])
 
 
-def delete_flow(flow: SavedFlow) -> None:
-    callers = SavedFlow.objects.filter(current__uses=flow).select_related("owner")
-    # The name of another user's flow tells what they work on.
-    if users := {each.name if each.owner_id == flow.owner_id else f"a flow of {each.owner}" for each in callers}:
-        raise Conflict(f"{flow.name} is used by {', '.join(sorted(users))}. Those have to be deleted or edited first.")
-    delete_row(flow)
+def delete_flow(flow: SavedFlow) -> list[SavedFlow]:
+    """Returns the flows of other users that called it, which are now set aside."""
+    with transaction.atomic():
+        if own := described(callers_of(flow).filter(owner=flow.owner_id), flow.owner_id):
+            raise Conflict(f"{flow.name} is used by {', '.join(own)}. Those have to be deleted or edited first.")
+        cut_off = settle_callers(flow, deleted=True)
+        delete_row(flow)
+    return cut_off
+
+
+def _stored_examples(flow: SavedFlow, evidence: Sequence[Evidence]) -> list[FlowExample]:
+    """Versions share an example for as long as its recording is the same."""
+    present = {example.task: example for example in flow.version.evidence.all()} if flow.current_id else {}
+
+    def stored(given: Evidence) -> FlowExample:
+        if given.task in present and Evidence.of_example(present[given.task]) == given:
+            return present[given.task]
+        fields = {"task": given.task, "program": given.program, "recording": given.recording, **vars(given.moment)}
+        return FlowExample.objects.create(flow=flow, **fields)
+
+    return list(map(stored, evidence))
 
 
 def evidence_of(flow: SavedFlow) -> list[Evidence]:
     """The examples of the current version, in its order."""
-    by_task = {example.task: example for example in flow.examples.all()}
+    by_task = {example.task: example for example in flow.version.evidence.all()}
     if any(example["task"] not in by_task for example in flow.version.taught):
         raise Conflict(f"{flow.name} was deleted or changed meanwhile.")
     return [Evidence.of_example(by_task[example["task"]]) for example in flow.version.taught]
+
+
+def draft_of(version: FlowVersion) -> Draft:
+    return Draft(version.code, [example.arguments for example in version.examples])
 
 
 def within_limit(evidence: list[Evidence]) -> list[Evidence]:
@@ -110,17 +125,6 @@ def diffs(old: dict[str, str], new: dict[str, str]) -> dict[str, str]:
 
 def version_diffs(old: FlowVersion | None, new: FlowVersion) -> dict[str, str]:
     return diffs(*(texts_of(each.code, each.patterns, each.examples) for each in (old, new))) if old else {}
-
-
-def check_name(owner: User, name: str, toolbox: Toolbox) -> None:
-    if not (name.isascii() and name.isidentifier()) or len(name) > 80 or name in {*RESERVED, *toolbox.tools, "match"}:
-        raise Refused("A flow's name is a Python name of up to 80 characters, which no tool or built-in has already.")
-    _check_name_is_free(owner, name)
-
-
-def _check_name_is_free(owner: User, name: str) -> None:
-    if SavedFlow.objects.filter(owner=owner, name=name).exists():
-        raise Conflict(f"You already have a flow named {name}. Choose another name, or edit that flow.")
 
 
 def named_draft(name: str, code: str, arguments: list[dict[str, Json]]) -> Draft:

@@ -51,7 +51,15 @@ export async function submit(form, button) {
   showProblem(form, "");
   try {
     const [fields, holdsFiles] = [new FormData(form, button), form.enctype === "multipart/form-data"];
-    const { go } = await post(form.getAttribute("action"), holdsFiles ? fields : new URLSearchParams(fields));
+    const send = () => post(form.getAttribute("action"), holdsFiles ? fields : new URLSearchParams(fields));
+    let reply = await send();
+    while (reply.ask) {
+      // The server has done nothing yet, and wants a yes to what it found.
+      if (!(await confirmed(reply.ask, reply.verb))) return void (form.ariaBusy = null);
+      fields.set("agreed", reply.token);
+      reply = await send();
+    }
+    const { go } = reply;
     forget(form);
     if (go) return location.assign(go); // the form stays busy, so that it cannot be sent twice
     form.dispatchEvent(new Event("posted", { bubbles: true }));

@@ -28,7 +28,8 @@ OPEN = {"healthz", "sign-in/", "sign-in/*/", "sign-out/", "admin/login/", "api/v
 NAMED_IN_QUERY = {"files/download/"}  # see chat/test_access.py
 FOR_STAFF = re.compile(r"admin/|metrics$|api/v1/dashboard/")
 SHARED = re.compile(  # what those may do with whom a flow is shared
-    r"GET (api/v1/)?flows/\*/((export|graph|record)/)?$|POST (api/v1/)?flows/\*/((run|duplicate|revoke|batch)/)?$"
+    r"GET (api/v1/)?flows/\*/((export|graph|record|html)/)?$"
+    r"|POST (api/v1/)?flows/\*/((run|duplicate|revoke|batch|export|html)/)?$"
 )
 PARAMETER = re.compile(r"<(?:\w+:)?(\w+)>|\(\?P<(\w+)>[^)]*\)")
 SECRET = "zebra"

@@ -10,6 +10,7 @@ from rest_framework.response import Response
 from agent.models import Conversation, Write
 from agent.rest import DatedFilters, Filters, signed_in, validated
 from cuga_site.runs import conversations
+from flows.api.access import FlowNames
 
 
 class TitleSerializer(serializers.Serializer):
@@ -70,7 +71,7 @@ class WriteFilters(DatedFilters):
     searched = ("tool", "origin", "arguments_text", "run__task")
 
     tool = serializers.CharField(required=False)
-    flow = serializers.CharField(required=False, source="run__flow")
+    flow = FlowNames(required=False, source="run__flow__in")
     run = serializers.UUIDField(required=False)
     state = serializers.ChoiceField(Write.State.values, required=False)
 

@@ -5,6 +5,7 @@ from agent.models import Run, Step
 from agent.rest import DatedFilters
 from agent.runs.approval import LEFT_OUT
 from agent.values import Json
+from flows.api.access import FlowNames
 
 MAX_WAIT = 300
 
@@ -64,7 +65,7 @@ class RunFilters(DatedFilters):
 
     status = serializers.ChoiceField(Run.Status.choices, required=False)
     route = serializers.ChoiceField(Run.Route.choices, required=False)
-    flow = serializers.CharField(required=False)
+    flow = FlowNames(required=False, source="flow__in")
     conversation = serializers.UUIDField(required=False)
 
 
@@ -101,7 +102,7 @@ class RunFlowSerializer(WritingSerializer):
 class AnswerSerializer(WaitSerializer):
     approve = serializers.BooleanField(required=False)
     text = serializers.CharField(required=False, allow_blank=True)
-    always = serializers.BooleanField(default=False, help_text="Allow this flow version's writes from now on.")
+    always = serializers.BooleanField(default=False, help_text="Allow this flow's writes until its code changes.")
     leave_out = serializers.ListField(
         child=serializers.IntegerField(), required=False, help_text="Places in an approval's `calls`, from `optional`."
     )

@@ -185,3 +185,35 @@ def test_a_repair_is_offered_with_its_diff(page, longest, model, helpdesk, acces
     accessible()
     press(page, "Use the repair")
     expect(latest(page)).to_contain_text("Repaired and verified")
+
+
+def test_an_owner_renames_edits_rolls_back_and_deletes_a_flow_by_keyboard(page, longest, accessible):
+    def enter(role, name, place=page):
+        place.get_by_role(role, name=name, exact=True).press("Enter")
+
+    save(page, "get the longest 2 tickets")
+    enter("link", "get_longest_tickets")
+    enter("link", "Settings")
+    page.get_by_label("Name", exact=True).fill("most_hours")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", level=1)).to_have_text("most_hours")
+    accessible()
+
+    enter("link", "Edit")
+    code = page.get_by_label("one typed function")
+    code.fill(code.input_value().replace("n: int = 1", "count: int = 1").replace(":n]", ":count]"))
+    enter("button", "Verify and save")
+    expect(dialog := page.get_by_role("dialog")).to_contain_text("It no longer takes n.")
+    enter("button", "Save it anyway", dialog)
+    expect(page.get_by_role("status")).to_contain_text("saved as version 2")
+    enter("link", "Versions")
+    expect(page.locator(".gi").last).to_contain_text("count")
+    accessible()
+    enter("button", "Use version 1")
+    enter("button", "Use version 1", dialog)
+    expect(page.get_by_role("status")).to_contain_text("now runs version 1")
+
+    enter("link", "Settings")
+    enter("button", "Delete")
+    enter("button", "Delete", dialog)
+    expect(page.get_by_text("No flows yet")).to_be_visible()

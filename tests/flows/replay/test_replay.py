@@ -153,7 +153,7 @@ def test_a_field_that_the_description_does_not_require_drifts_if_it_is_renamed_o
 def test_a_search_that_finds_nothing_is_said_plainly(teach, helpdesk, owner, settled):
     program = "result = next(t['id'] for t in helpdesk_list_tickets() if t['hours'] == {})"
     flow = flow_of(teach({f"find the ticket of {hours} hours": program.format(hours) for hours in (37, 74)}))
-    assert settled(start_flow(owner, flow, {"hours": 999})).error.endswith("arguments. No record fits.")
+    assert "arguments. No record fits." in settled(start_flow(owner, flow, {"hours": 999})).error
 
 
 def test_one_odd_record_does_not_set_a_flow_aside(teach, helpdesk, owner, settled):
@@ -202,7 +202,7 @@ def test_on_drift_the_agent_finishes_and_a_repair_is_offered(longest, ask, reply
     assert "+    tickets = sorted(helpdesk_list_tickets(), key=lambda t: t['effort']" in offer.question["diff"]
     assert "Gives the same values as before the drift on 2 of 2 examples" in offer.question["checks"]
     repaired = flow_of(reply(offer, approve=True))
-    assert (repaired.version.number, repaired.drift, repaired.examples.count()) == (2, "", 3)
+    assert (repaired.version.number, repaired.drift, repaired.version.evidence.count()) == (2, "", 3)
     assert ask("get the longest 6 tickets").result == helpdesk.longest(6)
 
     helpdesk.renamed = {}

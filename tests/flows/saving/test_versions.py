@@ -15,18 +15,6 @@ def post_flow(api, owner, helpdesk):
     )
 
 
-def test_a_refusal_to_delete_does_not_name_another_users_flow(post_flow, api, owner, teammate, team):
-    post_flow()
-    SavedFlow.objects.get().groups.add(team)
-    code = "def blame_for(ticket_id: int):\n    return hours_of(ticket_id=ticket_id)"
-    assert (
-        api(teammate).post("/api/v1/flows/", {"name": "blame_for", "code": code, "examples": EXAMPLES}).status_code
-        == 201
-    )
-    refusal = api(owner).delete("/api/v1/flows/hours_of/")
-    assert refusal.status_code == 409 and "used by a flow of teammate." in refusal.text
-
-
 def test_given_code_is_verified_and_matchable_with_no_model(post_flow, api, owner, outsider):
     assert "Type-checks, and dry-runs cleanly on 2 examples" in post_flow().json()["checks"]
     match = api(owner).post("/api/v1/flows/match/", {"task": "hours of ticket 1077"}).json()
