@@ -79,7 +79,8 @@ class FlowViewSet(FlowRoutes):
                 curation.set_enabled(flow, body["enabled"])
             cut_off += curation.hand_over(flow, owner, body["with_recordings"])
         lost = losses(edit.base, flow.version) if edit else []
-        return Response({**FlowSerializer(flow).data, "affected": described(cut_off, giver.pk), "losses": lost})
+        told = {"affected": described(cut_off, giver.pk), "losses": lost}
+        return Response({**FlowSerializer(flow).data, **{name: each for name, each in told.items() if each}})
 
     @extend_schema(responses={200: AffectedSerializer, 204: None})
     def destroy(self, request: Request, name: str) -> Response:

@@ -36,11 +36,15 @@ class FlowSerializer(serializers.ModelSerializer):
 
 
 class AffectedSerializer(serializers.Serializer):
-    affected = serializers.ListField(child=serializers.CharField(), help_text="The callers that are now set aside.")
+    affected = serializers.ListField(
+        child=serializers.CharField(), required=False, help_text="The callers that are now set aside."
+    )
 
 
 class ChangedFlowSerializer(AffectedSerializer, FlowSerializer):
-    losses = serializers.ListField(child=serializers.CharField(), help_text="What it does less than before the edit.")
+    losses = serializers.ListField(
+        child=serializers.CharField(), required=False, help_text="What it does less than before the edit."
+    )
 
     class Meta(FlowSerializer.Meta):
         fields = [*FlowSerializer.Meta.fields, "affected", "losses"]

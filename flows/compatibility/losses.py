@@ -9,6 +9,7 @@ from flows.language.parameters import Parameter
 from flows.language.templates import PatternError, parse
 from flows.models import FlowVersion
 from flows.programs.function import read_function, source_of
+from flows.programs.syntax import expression
 
 
 def losses(old: FlowVersion, new: FlowVersion) -> list[str]:
@@ -33,8 +34,12 @@ def example_lost(task: str) -> str:
     return f"It is no longer checked on the example “{shorten(task, 120)}”."
 
 
-def with_former_declarations(old: FlowVersion, code: str) -> str:
-    """The code, with the types, the defaults and the order that its parameters had."""
+def with_former_declarations(old: FlowVersion, new: FlowVersion) -> str:
+    """The new code, with the types, the defaults and the order that its parameters had.
+
+    A value that was fixed and is now a parameter becomes that parameter's default.
+    """
+    code, tasks = new.code, {example["task"] for example in old.taught}
     tree, former = ast.parse(code), read_function(old.code).args
     function = next(node for node in tree.body if isinstance(node, ast.FunctionDef))
     declared, had = _declared(function.args), _declared(former)
@@ -43,6 +48,10 @@ def with_former_declarations(old: FlowVersion, code: str) -> str:
     for name in declared.keys() & had.keys():
         (parameter, default), (old_parameter, old_default) = declared[name], had[name]
         declared[name] = parameter if name in choices else old_parameter, old_default or default
+    for name in declared.keys() - had.keys():
+        values = {repr(example["arguments"][name]) for example in new.taught if example["task"] in tasks}
+        if len(values) == 1 and not declared[name][1]:
+            declared[name] = declared[name][0], expression(values.pop())
     pairs = sorted((declared[name] for name in order), key=lambda pair: pair[1] is not None)
     defaults = [default for _, default in pairs if default]
     function.args = ast.arguments([], [parameter for parameter, _ in pairs], None, [], [], None, defaults)

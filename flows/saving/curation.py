@@ -73,7 +73,7 @@ def store_edit(flow: SavedFlow, edit: VerifiedEdit) -> FlowVersion:
 def side_effects(edit: Edit, verified: VerifiedEdit) -> list[str]:
     """What the new version does less, beyond the patterns and examples that the edit itself takes out."""
     base = verified.base
-    meant = {pattern_lost(pattern) for pattern in base.patterns if edit.patterns and pattern not in edit.patterns}
+    meant = {pattern_lost(pattern) for pattern in base.patterns if pattern not in edit.patterns}
     meant |= {example_lost(example.task) for example in base.examples}
     return [loss for loss in losses(base, FlowVersion(**verified.verified.fields)) if loss not in meant]
 

@@ -174,7 +174,7 @@ def _extend(execution: Execution, flow: SavedFlow, added: list[Evidence], twin: 
 def as_successor(execution: Execution, flow: SavedFlow, verified: Verified, evidence: Sequence[Evidence]) -> Verified:
     """With the flow's former types, defaults and patterns, as far as they pass the checks."""
     old, found = flow.version, FlowVersion(**verified.fields)
-    if (code := with_former_declarations(old, found.code)) != found.code:
+    if (code := with_former_declarations(old, found)) != found.code:
         draft = replace(draft_of(found), code=code)
         declared = attempt(
             execution, "former signature", lambda: verify(draft, evidence, flow.owner, execution.toolbox)

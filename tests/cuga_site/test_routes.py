@@ -101,7 +101,7 @@ def replies(client, things, chosen=lambda route: True):
         for method in route.methods:
             with transaction.atomic():
                 reply = client.generic(method, route.address(things))
-                text = reply.getvalue().decode()
+                text = reply.getvalue().decode(errors="replace")
                 transaction.set_rollback(True)
             if reply.status_code != 405:
                 yield f"{method} {route.name}", reply, text

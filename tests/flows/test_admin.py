@@ -1,5 +1,6 @@
 import html
 import json
+import re
 
 import pytest
 from django.contrib.auth.models import User
@@ -74,6 +75,16 @@ def test_an_example_can_be_dropped_but_not_the_last(operator, longest):
     assert "at least one example" in edit(operator, longest, dropped=[0, 1])
     edit(operator, longest, dropped=[0], patterns="")
     assert [example.task for example in longest.version.examples] == ["get the longest 2 tickets"]
+
+
+def test_an_operator_is_asked_before_a_loss_and_renames_and_hands_over_in_place(operator, longest, teammate):
+    code = longest.version.code.replace("n: int = 1", "count: int = 1").replace(":n]", ":count]")
+    asked = edit(operator, longest, code=code)
+    assert "It no longer takes n." in asked and longest.version.number == 1
+    agreed = re.search(r'name="agreed" value="(\w+)"', asked)[1]
+    edit(operator, longest, code=code, agreed=agreed, new_name="most_hours", new_owner=teammate.pk)
+    assert (longest.names, longest.owner) == (["most_hours", "get_longest_tickets"], teammate)
+    assert "def most_hours(count" in longest.version.code and not longest.examples.exclude(program="").exists()
 
 
 def test_sharing_shares_the_flow_but_no_approval(operator, commenting, team, owner, teammate, ask):

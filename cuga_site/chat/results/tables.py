@@ -103,7 +103,7 @@ def table_of(result: Json) -> Table | None:
     items = result
     if all(isinstance(item, list) for item in items):
         items = [{f"column {number}": value for number, value in enumerate(item, 1)} for item in items]
-    if not all(isinstance(item, dict) for item in items) or not any(items):
+    if not all(isinstance(item, dict) for item in items) or not any(items) or _is_sparse(items):
         return Table(["value"], [[item] for item in result])
     paths = _paths(items, SHOWN_COLUMNS)
     return Table([".".join(path) for path in paths], [[_at(item, path) for path in paths] for item in items])
@@ -132,6 +132,12 @@ def parts_of(result: Json, chained: bool) -> list[tuple[str, Json]]:
 
 def _is_a_table_itself(value: Json) -> bool:
     return bool(value) and isinstance(value, list) and (isinstance(value[0], dict) or len(value) > PAGE_ROWS)
+
+
+def _is_sparse(records: list[dict[str, Json]]) -> bool:
+    """As where each has a key of its own, which would make a table of rows by rows."""
+    keys = len({key for record in records for key in record})
+    return keys > SHOWN_COLUMNS and keys * len(records) > 20 * sum(map(len, records))
 
 
 def _table_of_record(record: dict[str, Json]) -> Table:

@@ -46,6 +46,7 @@ def drawn(page):
         ([{"a.b": 1, "a": {"b": 2}}], "a.b a.b", [["1", "2"]]),
         ([{"to": {"name": "Bo"}}, {"to": "Al"}], "to", [["name: Bo"], ["Al"]]),
         ([{"lines": [{"n": 1, "of": ["a,b", "c"]}, {"n": 2}]}], "lines", [["n: 1, of: (“a,b”, c)\nn: 2"]]),
+        ([{f"k{n}": n} for n in range(99)], "value", [[f"k{n}: {n}"] for n in range(99)]),
         ({"ana": {"open": 1}, "bo": {"open": 2}}, "name open", [["ana", "1"], ["bo", "2"]]),
         ({"id": 7, "to": {"name": "Bo"}}, "name value", [["id", "7"], ["to.name", "Bo"]]),
     ],

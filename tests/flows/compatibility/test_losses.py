@@ -3,11 +3,15 @@
 import pytest
 
 from cuga_site.runs.start import add_examples, start_flow, start_repair
+from flows.language.parameters import Example
 from flows.saving.curation import Edit, store_edit, verify_again, verify_edit
-from flows.saving.versions import activate, evidence_of
+from flows.saving.versions import activate, define_flow, evidence_of
 from tests.support.teaching import LONGEST, flow_of
 
 PATTERN = "the {n} biggest jobs"
+HOURS_OF = """def hours_of(ticket_id: int, unit: str = "h"):
+    return f"{helpdesk_get_ticket(ticket_id)['hours']} {unit}"
+"""
 
 
 @pytest.fixture
@@ -51,12 +55,18 @@ def test_a_repair_keeps_a_default_and_gives_other_values_no_tick(teach, helpdesk
     assert len(question["losses"]) == 1 and "other values than before on 2 of 2 examples" in question["losses"][0]
 
 
-def test_an_example_that_would_break_callers_is_asked_about(teach, model, settled, reply):
+def test_an_example_keeps_callers_working_or_is_asked_about(teach, model, settled, reply, owner):
     code = "result = [t['id'] for t in helpdesk_list_tickets(priority={!r})[:{}]]"
     flow = flow_of(teach({f"first {n} urgent tickets": code.format("urgent", n) for n in (2, 3)}))
     model.codes("first 4 low tickets", code.format("low", 4))
-    asked = settled(add_examples(flow, ["first 4 low tickets"]))
-    assert "It needs a new argument, priority, which its callers do not give." in asked.question["losses"]
+    flow = flow_of(settled(add_examples(flow, ["first 4 low tickets"])))
+    assert settled(start_flow(owner, flow, {"n": 1})).result == [1002]
+
+    examples = [Example(f"hours of {id}", {"ticket_id": id}, owner.date_joined.date()) for id in (1001, 1002)]
+    flow = define_flow(owner, "hours_of", HOURS_OF, examples)
+    model.codes("hours of 1003", "result = helpdesk_get_ticket(1003)['hours']")
+    asked = settled(add_examples(flow, ["hours of 1003"]))
+    assert "It no longer takes unit." in asked.question["losses"]
     assert reply(asked, approve=False).status == "cancelled" and flow.versions.count() == 1
 
 

@@ -95,5 +95,5 @@ def test_an_owner_unshares_and_deletes_a_flow_that_a_teammate_calls_and_is_told(
     address = "/api/v1/flows/look_up/"
     assert api(owner).patch(address, {"groups": []}).json()["affected"] == ["a flow of teammate"]
     assert "no longer shared" in drift()
-    assert api(owner).patch(address, {"groups": ["team"]}).json()["affected"] == [] and not drift()
+    assert "affected" not in api(owner).patch(address, {"groups": ["team"]}).json() and not drift()
     assert api(owner).delete(address).json() == {"affected": ["a flow of teammate"]} and "deleted" in drift()
