@@ -29,7 +29,6 @@ class Approvals:
     remember: bool = False  # whether the user chose it
     outdated: bool = False  # whether the run has read other data than the preview behind the last question did
     _approved: Counter[tuple[str, str]] = field(default_factory=Counter)
-
     _left_out: dict[tuple[str, str], Call] = field(default_factory=dict)
 
     def __post_init__(self) -> None:

@@ -20,6 +20,7 @@ OUTAGES = (OperationalError, InterfaceError)
 DISK_FULL = "The server's disk is full, so nothing more can be stored. Free some space; what was stored is safe."
 DISK_FAILED = "The database cannot write to its disk, which may be full. Free some space; what was stored is safe."
 AWAY = "The database is unavailable. Try again shortly, after checking whether this request took effect."
+ONLY_LOOKED = "The database is unavailable. Try again shortly. If it stays away, tell whoever runs this server."
 COLLIDED = "The request collided with another. Try again shortly, after checking whether this one took effect."
 HEADINGS = {409: "This was deleted meanwhile", 503: "The server cannot work just now"}
 KINDS = ["text/html", "application/json"]
@@ -49,7 +50,9 @@ def _told(request: HttpRequest, cause: str, **options: Any) -> HttpResponse:
     if request.path.startswith("/api/") or request.get_preferred_type(KINDS) == "application/json":
         return JsonResponse({"detail": cause}, **options)
     # Rendered without the request, since asking who is signed in would need the database.
-    context = {"heading": HEADINGS[options["status"]], "cause": cause, "again": request.method == "GET"}
+    again = request.method == "GET"
+    said = ONLY_LOOKED if again and cause == AWAY else cause
+    context = {"heading": HEADINGS[options["status"]], "cause": said, "again": again}
     return HttpResponse(render_to_string("notice.html", context), **options)
 
 

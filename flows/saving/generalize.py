@@ -96,19 +96,19 @@ def _refuse_different_tasks(
         return {word.removesuffix("s") for word in re.findall(r"[a-z]{4,}", given.task.lower())}
 
     first, *others = [given for given in evidence if given.program] or [evidence[0]]
-    for other in _suspects(execution, evidence, flow, others):
+
+    def differs(other: Evidence) -> bool:
         writes = [{name for name in used(given) if tools[name].writes} for given in (first, other)]
         other_writes = writes[0] != writes[1] and not CONDITION.search(first.task)
         other_words = len(words(first) & words(other)) * 3 <= min(len(words(first)), len(words(other)))
-        if (
-            other_writes
-            or (other_words and not same_shape and words(first) and words(other))
-            or not used(first) & used(other)
-        ):
-            raise RunError(
-                f'"{shorten(first.task, 80)}" and "{shorten(other.task, 80)}" are different tasks, not variations of '
-                "one. Save them as separate flows, each with examples that change only its values."
-            )
+        worded_apart = other_words and not same_shape and bool(words(first) and words(other))
+        return other_writes or worded_apart or not used(first) & used(other)
+
+    for other in filter(differs, _suspects(execution, evidence, flow, others) if any(map(differs, others)) else ()):
+        raise RunError(
+            f'"{shorten(first.task, 80)}" and "{shorten(other.task, 80)}" are different tasks, not variations of '
+            "one. Save them as separate flows, each with examples that change only its values."
+        )
 
 
 def _suspects(

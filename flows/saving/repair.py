@@ -34,8 +34,8 @@ def mend(execution: Execution, flow: SavedFlow, added: Sequence[Evidence] = ()) 
     journal.note(f"Repairing {flow.name}: {flow.drift}")
     solved = list(added) or [_agents_solution(execution) or solve_dry(execution, former[0].task, None)]
     by_task = {given.task: given for given in solved}
-    fresh = [by_task.pop(given.task, None) or _solved_like(execution, flow, solved[0], given) for given in former]
-    evidence = within_limit([*fresh, *by_task.values()])
+    fresh = [by_task.get(given.task) or _solved_like(execution, flow, solved[0], given) for given in former]
+    evidence = within_limit([*fresh, *(given for given in solved if given not in fresh)])
     verified = as_successor(execution, flow, draft_flow(execution, evidence, flow)[0], evidence)
     _require_whole(execution, flow, verified)
     lost = losses(flow.version, FlowVersion(**verified.fields))

@@ -20,7 +20,8 @@ function configuration(canvas) {
   const withHours = days?.some((day) => day % 1) && days.at(-1) - days[0] < 4;
   const dated = (day) => new Date(day * DAY_MS).toISOString().replace("T", " ").slice(withHours ? 5 : 0, withHours ? 16 : 10);
   const named = (index) => points[index][0].replace(new RegExp(`^(.{${LONGEST_TICK}})..+`, "su"), "$1…");
-  const overTime = { type: "linear", bounds: "data", ...axis({ callback: dated, precision: withHours ? 3 : 0, maxTicksLimit: 7 }) };
+  const timeTicks = { callback: dated, precision: withHours ? 3 : 0, maxTicksLimit: 7, includeBounds: false };
+  const overTime = { type: "linear", min: days?.[0], max: days?.at(-1), ...axis(timeTicks) };
   const data = points.map(([, y], index) => (days ? { x: days[index], y } : y));
   const look = { backgroundColor: accentColor, borderColor: accentColor, maxBarThickness: 64 };
   return {
