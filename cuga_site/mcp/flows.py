@@ -8,6 +8,7 @@ from django.urls import reverse
 
 from agent.errors import Refused
 from agent.models import Run
+from agent.runs.approval import LEFT_OUT
 from agent.values import Json, storable
 from cuga_site.mcp.endpoints import StreamableHttp
 from cuga_site.mcp.tools import Caller, ServedTool
@@ -21,20 +22,23 @@ WAIT_SECONDS = 45  # clients commonly give up after 60
 TYPES = {"str": "string", "int": "integer", "float": "number", "bool": "boolean"}
 OUTCOME_ABOUT = "Fetch the outcome of a flow that was still running, or was waiting for its user's approval."
 OUTCOME_SCHEMA = {"type": "object", "properties": {"run": {"type": "string", "format": "uuid"}}, "required": ["run"]}
+PARTIAL = "The user left out these changes, which were not made, though the result may count them."
 LATER = f"Do not call the flow again: call {OUTCOME} with this run's id."
 
 
 def flow_tools(caller: Caller) -> list[ServedTool]:
     flows = SavedFlow.objects.visible_to(caller.user).select_related("current")
     if caller.wanted is not None:
-        flows = flows.filter(name=storable(caller.wanted))
-    by_name = {flow.name: flow for flow in sorted(flows, key=lambda flow: flow.owner_id == caller.user.pk)}
+        flows = flows.known_as([storable(caller.wanted)])
+    by_name = {
+        caller.wanted or flow.name: flow for flow in sorted(flows, key=lambda flow: flow.owner_id == caller.user.pk)
+    }
     # One that cannot run is not listed, but a call to it is told why.
-    tools = [_tool(caller, flow) for flow in by_name.values() if caller.wanted or (flow.enabled and not flow.drift)]
+    tools = [_tool(caller, *each) for each in by_name.items() if caller.wanted or each[1].status == "in use"]
     return [*tools, ServedTool(OUTCOME, OUTCOME_ABOUT, OUTCOME_SCHEMA, partial(_fetch, caller), read_only=True)]
 
 
-def _tool(caller: Caller, flow: SavedFlow) -> ServedTool:
+def _tool(caller: Caller, name: str, flow: SavedFlow) -> ServedTool:
     def call(arguments: dict[str, Json]) -> Awaitable[Json]:
         return _outcome(caller, start_flow(caller.user, flow, arguments).pk)
 
@@ -47,7 +51,7 @@ def _tool(caller: Caller, flow: SavedFlow) -> ServedTool:
         "required": [parameter.name for parameter in version.signature if parameter.required],
         "additionalProperties": False,
     }
-    return ServedTool(flow.name, "\n".join(filter(None, about)), schema, call, read_only=not version.writes)
+    return ServedTool(name, "\n".join(filter(None, about)), schema, call, read_only=not version.writes)
 
 
 def _schema_of(parameter: Parameter) -> dict[str, Json]:
@@ -75,7 +79,8 @@ def _presented(site: str, run: Run) -> dict[str, Json]:
     page = site + reverse("run", args=[run.pk])
     common = {"status": run.status, "run": str(run.pk), "page": page}
     if run.status == Run.Status.SUCCEEDED:
-        return {"result": run.result, **common}
+        partly = {"message": PARTIAL, LEFT_OUT: run.details[LEFT_OUT]} if LEFT_OUT in run.details else {}
+        return {"result": run.result, **common, **partly}
     if run.status == Run.Status.WAITING:
         message = f"Only the user can answer this question. Ask them to open {page}. {LATER}"
         return {**common, "question": run.question["text"], "calls": run.question.get("calls", []), "message": message}

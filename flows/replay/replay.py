@@ -19,10 +19,11 @@ from agent.sandbox.interpreter import Program
 from agent.tools import registry
 from agent.tools.tool import Toolbox
 from agent.values import Json
-from flows.models import Allowance, FlowVersion, SavedFlow
-from flows.programs.function import call_of
+from flows.models import Allowance, FlowVersion, SavedFlow, allowance_for
+from flows.programs.function import call_of, named_as
 from flows.replay import drift
 from flows.replay.arguments import checked_arguments
+from flows.replay.charts import remembered_charts
 from flows.replay.departed_tools import with_departed
 from flows.replay.dry_run import try_live
 from flows.replay.reply_shapes import shaped_for
@@ -30,7 +31,15 @@ from flows.replay.write_replies import wary_of_writes
 
 log = logging.getLogger(__name__)
 
-OUTAGE, DRIFT, ARGUMENTS = "outage", "drift", "arguments"
+OUTAGE, DRIFT, ARGUMENTS, LOST_REPLY = "outage", "drift", "arguments", "lost reply"
+REFUSED, NOTHING, FAILED = "refused", "nothing", "failed"
+VERDICTS = {  # what became of the flow, and what to do where no agent takes over
+    DRIFT: ("no longer fits its tools and is set aside", "Its owner can repair it at /flows/{}/."),
+    ARGUMENTS: ("cannot take these arguments", "Correct them, and run it again."),
+    REFUSED: ("was refused", "Mend what the reply names, or change the arguments, and then try again."),
+    NOTHING: ("found nothing for these arguments", "Check how they are written."),
+    FAILED: ("failed on this data", "Give the task to the agent in the chat, or have its owner edit the flow."),
+}
 TRIED_EXAMPLES = 3
 PLAINLY = {"StopIteration": "No record fits", "IndexError: list index out of range": "No record fits"}
 
@@ -92,7 +101,7 @@ def _replay_one(execution: Execution, use: Use, calls: list[Call]) -> Json:
     execution.calls.origin = ""
     paths = run.details.setdefault("paths", {})
     paths[str(version.pk)] = {"reached": list(outcome.reached), "failed_at": outcome.inner_line}
-    if approvals.remember:
+    if approvals.remember and not allowance_for(run.owner, version):
         Allowance.objects.get_or_create(user=run.owner, version=version)
     approvals.allowance, approvals.may_remember = 0, False
     calls += block.calls
@@ -107,6 +116,8 @@ def _replay_one(execution: Execution, use: Use, calls: list[Call]) -> Json:
         SavedFlow.objects.filter(pk=version.flow_id).update(**counters)
     shown = {"flow": use.flow, "version": version.number, "arguments": ready["arguments"]}
     run.details["flows"].append(shown | {"first_seconds": version.flow.first_seconds})
+    if isinstance(outcome.result, list | dict) and (charts := remembered_charts(run.owner_id, version.flow)):
+        run.details["charts"] = charts
     return outcome.result
 
 
@@ -121,6 +132,8 @@ def _still_usable(run: Run, use: Use) -> FlowVersion:
     if version is None or not version.flow.enabled:
         raise RunError(f"The flow {use.flow} has been {'disabled' if version else 'deleted'}. Send the task again.")
     flow = version.flow
+    if flow.name != use.flow:  # it was renamed meanwhile
+        version.code = named_as(version.code, use.flow)
     if flow.owner_id != run.owner_id and not SavedFlow.objects.visible_to(run.owner).filter(pk=flow.pk).exists():
         raise RunError(f"The flow {use.flow} has been unshared. Send the task again.")
     return version
@@ -141,7 +154,7 @@ def _preflight(execution: Execution, version: FlowVersion, use: Use) -> dict[str
         arguments = checked_arguments(version, use.arguments, run.moment.today)
     except Refused as error:
         return {"trouble": ARGUMENTS, "reason": str(error)}
-    allowed = version.writes and version.allowances.filter(user=run.owner).exists()
+    allowed = version.writes and allowance_for(run.owner, version)
     return {"arguments": arguments, "allowance": config().limits.always_allow_writes if allowed else 0}
 
 
@@ -160,6 +173,9 @@ def _watch(execution: Execution, version: FlowVersion, call: Call) -> str:
 def _diagnose(execution: Execution, version: FlowVersion, block: Block) -> dict[str, str]:
     if block.calls and block.calls[-1].outage:
         return {"trouble": OUTAGE, "reason": f"{block.calls[-1].tool} failed: {block.calls[-1].error}"}
+    if assumed := [call for call in block.calls if call.stand_in and not execution.run.dry]:
+        lost = f"{assumed[-1].tool} took effect, but its reply was lost, and the rest cannot be done without it"
+        return {"trouble": LOST_REPLY, "reason": f"{lost} ({block.error}). Finish this one in the service."}
     changed = _watch(execution, version, block.calls[-1]) if block.calls else ""
     for server in {relied["server"] for relied in version.tools.values()} - {""}:
         registry.refresh(server)
@@ -169,7 +185,11 @@ def _diagnose(execution: Execution, version: FlowVersion, block: Block) -> dict[
     changed = changed or drift.changed_replies(version.tools, execution.toolbox, block.calls, block.error)
     if changed and _shows_on_examples(version, block.calls[-1].tool):
         return {"trouble": DRIFT, "reason": changed}
-    return {"trouble": ARGUMENTS, "reason": changed or PLAINLY.get(block.error, block.error)}
+    if block.calls and (last := block.calls[-1]).error and last.error in block.error:
+        return {"trouble": NOTHING if last.status == 404 else REFUSED, "reason": f"{last.tool} failed: {last.error}"}
+    if block.error in PLAINLY and not changed:
+        return {"trouble": NOTHING, "reason": PLAINLY[block.error]}
+    return {"trouble": FAILED, "reason": changed or block.error}
 
 
 def _shows_on_examples(version: FlowVersion, tool: str) -> bool:
@@ -198,14 +218,16 @@ def _trouble(execution: Execution, version: FlowVersion, calls: list[Call], trou
     execution.calls.after_failure = True
     reason = reason.rstrip(".") + "."
     made = f" It had made {len(done)} of its writes by then." if done else ""
+    if trouble == LOST_REPLY:
+        return RunError(f"The flow {flow.name} stopped. {reason}{made}")
     if trouble == OUTAGE:
         return RunError(
             f"The flow {flow.name} could not run, and is kept. {reason}{made} Try again once that is mended."
         )
+    if trouble == DRIFT:
+        run.details["set_aside"] = flow.name
     if trouble == DRIFT and flow.owner_id == run.owner_id and "use" not in run.request:
         run.details["drifted"] = {"id": flow.pk, "name": flow.name}
-    verdict = "no longer fits its tools and is set aside" if trouble == DRIFT else "found nothing for these arguments"
-    if trouble != DRIFT and calls and calls[-1].error and calls[-1].status not in (404, *drift.GONE):
-        verdict = "could not finish"
+    verdict, advice = VERDICTS[trouble]
     run.details["derailed"] = f"The flow {flow.name} {verdict}. {reason}{made}"
-    return Derailed(run.details["derailed"], done)
+    return Derailed(f"{run.details['derailed']} {advice.format(flow.name)}", done)

@@ -3,7 +3,9 @@ from rest_framework import serializers
 
 from agent.models import Run, Step
 from agent.rest import DatedFilters
+from agent.runs.approval import LEFT_OUT
 from agent.values import Json
+from flows.api.access import FlowNames
 
 MAX_WAIT = 300
 
@@ -45,13 +47,17 @@ class RunSerializer(RunSummarySerializer):
     own_words = serializers.SerializerMethodField(
         help_text="No tool was called for the answer, so it rests on no data."
     )
+    is_partial = serializers.SerializerMethodField(help_text="Writes were left out, which `details.left_out` lists.")
 
     class Meta(RunSummarySerializer.Meta):
-        fields = [*RunSummarySerializer.Meta.fields, "result", "own_words", "details", "steps"]
+        fields = [*RunSummarySerializer.Meta.fields, "result", "own_words", "is_partial", "details", "steps"]
         read_only_fields = fields
 
     def get_own_words(self, run: Run) -> bool:
         return bool(run.details.get("own_words"))
+
+    def get_is_partial(self, run: Run) -> bool:
+        return LEFT_OUT in run.details
 
 
 class RunFilters(DatedFilters):
@@ -59,7 +65,7 @@ class RunFilters(DatedFilters):
 
     status = serializers.ChoiceField(Run.Status.choices, required=False)
     route = serializers.ChoiceField(Run.Route.choices, required=False)
-    flow = serializers.CharField(required=False)
+    flow = FlowNames(required=False, source="flow__in")
     conversation = serializers.UUIDField(required=False)
 
 
@@ -85,6 +91,10 @@ class SaveSerializer(WaitSerializer):
     )
 
 
+class RejectSerializer(WaitSerializer):
+    text = serializers.CharField(required=False, allow_blank=True, help_text="What you meant.")
+
+
 class RunFlowSerializer(WritingSerializer):
     arguments = serializers.DictField(default=dict)
 
@@ -92,6 +102,9 @@ class RunFlowSerializer(WritingSerializer):
 class AnswerSerializer(WaitSerializer):
     approve = serializers.BooleanField(required=False)
     text = serializers.CharField(required=False, allow_blank=True)
-    always = serializers.BooleanField(default=False, help_text="Allow this flow version's writes from now on.")
+    always = serializers.BooleanField(default=False, help_text="Allow this flow's writes until its code changes.")
+    leave_out = serializers.ListField(
+        child=serializers.IntegerField(), required=False, help_text="Places in an approval's `calls`, from `optional`."
+    )
     arguments = serializers.DictField(required=False, help_text="Corrections to an offered flow's arguments.")
     question = serializers.IntegerField(required=False, help_text="The question's number, to answer no other.")
