@@ -1,4 +1,4 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
@@ -12,5 +12,13 @@ class Moment:
     seed: int
 
     @property
+    def local(self) -> datetime:
+        return self.instant.astimezone(ZoneInfo(self.time_zone))
+
+    @property
     def today(self) -> date:
-        return self.instant.astimezone(ZoneInfo(self.time_zone)).date()
+        return self.local.date()
+
+    def on(self, day: date) -> "Moment":
+        """The same time of day on another day."""
+        return replace(self, instant=datetime.combine(day, self.local.timetz()))

@@ -91,7 +91,12 @@ class Limits(Section):
 
 class Clock(Section):
     time_zone: str = setting("", "The IANA zone in which dates are read. Empty means the machine's.")
+    week_starts: Literal["monday", "saturday", "sunday"] = setting("monday", 'The first day of "this week".')
     fixed_at: datetime | None = setting(None, "Give every run this instant, for tests and benchmarks.")
+
+    @property
+    def first_weekday(self) -> int:
+        return {"monday": 0, "saturday": 5, "sunday": 6}[self.week_starts]
 
     @field_validator("time_zone")
     @classmethod

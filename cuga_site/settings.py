@@ -127,7 +127,7 @@ CUGA_BROKER = "cuga_site.celery.CeleryBroker"
 # The modules that register background jobs and signal receivers when they are imported.
 CUGA_LISTENERS = [
     *("cuga_site.runs.sweep", "cuga_site.runs.deactivation", "cuga_site.batches.worker", "cuga_site.upkeep.expiry"),
-    *("flows.files.tasks", "memory.tasks"),
+    *("flows.files.tasks", "flows.saving.audit", "memory.tasks"),
     *(["cuga_site.celery"] if REDIS_URL else []),  # slow to import, so only where it is used
 ]
 CHANNEL_LAYERS = {

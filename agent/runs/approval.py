@@ -21,6 +21,8 @@ class Approvals:
     may_remember: bool = False  # whether the question offers "Always allow"
     remember: bool = False  # whether the user chose it
     outdated: bool = False  # whether the run has read other data than the preview behind the last question did
+    untried: dict[str, str] = field(default_factory=dict)  # parts of a flow, just entered, that no example reached
+    tried: set[str] = field(default_factory=set)  # those of them after which a person has allowed a write
     _approved: Counter[tuple[str, str]] = field(default_factory=Counter)
 
     def obtain(
@@ -34,11 +36,12 @@ class Approvals:
         if not self._approved[write.key]:
             if self.journal.run.approve_writes and not alike:
                 return IN_ADVANCE
-            if self.allowance and not alike:
+            if self.allowance and not alike and not self.untried:
                 self.allowance -= 1
                 return ALWAYS
             self._take(self.journal.ask(QUESTION, lambda: self._question([write, *ahead()], alike, failed)), write)
         self._approved[write.key] -= 1
+        self.tried, self.untried = self.tried | self.untried.keys(), {}
         return ASKED
 
     def _question(self, writes: list[Call], alike: Sequence[Call], failed: Sequence[Call]) -> dict[str, object]:
@@ -48,6 +51,7 @@ class Approvals:
             "text": f"The data has changed since you were asked. {text}" if self.outdated else text,
             "calls": [write.shown for write in writes],
             "already_made": [write.shown for write in failed if write in alike or write.tool in later],
+            "untried": list(self.untried.values()),
             "may_remember": self.may_remember,
         }
 

@@ -15,7 +15,9 @@ def noting_lines(code: str) -> str:
     statements = [node for node in ast.walk(ast.parse(code)) if isinstance(node, ast.stmt)]
     if not any(isinstance(node, BRANCHING) for node in statements):
         return code
-    return with_insertions(code, [each for node in statements for each in _insertions(node)])
+    return with_insertions(
+        code, [each for node in statements for each in noting(node, f"{REACHED}.add({node.lineno})")]
+    )
 
 
 def with_insertions(code: str, insertions: list[Insertion]) -> str:
@@ -26,8 +28,8 @@ def with_insertions(code: str, insertions: list[Insertion]) -> str:
     return b"".join(lines).decode()
 
 
-def _insertions(node: ast.stmt) -> list[Insertion]:
-    note = f"{REACHED}.add({node.lineno})"
+def noting(node: ast.stmt, note: str) -> list[Insertion]:
+    """What makes a statement evaluate `note` first, which has to give None. Nothing where that cannot be done."""
     if isinstance(node, ast.If | ast.While | ast.For):
         head = node.iter if isinstance(node, ast.For) else node.test
         return [(head.lineno, head.col_offset, f"{note} or ("), (head.end_lineno or 0, head.end_col_offset or 0, ")")]

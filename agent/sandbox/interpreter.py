@@ -5,7 +5,7 @@ import atexit
 import json
 import threading
 from collections.abc import Callable, Container, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -15,8 +15,10 @@ import pydantic_monty as monty
 from agent.background import THREADS
 from agent.clock import Moment
 from agent.config import config
+from agent.sandbox import time_zones
 from agent.sandbox.coverage import REACHED
 from agent.sandbox.cpython_shims import ATTRIBUTES, UNPARSABLE, prelude, shadowed_builtins, shimmed, what_to_write
+from agent.sandbox.prelude import HELPERS
 from agent.values import Json, shorten, storable, to_json
 
 # A thread holds at most two workers, its run's and a trial's, so slow tools never starve a replay.
@@ -64,6 +66,7 @@ class Program:
     state: bytes | None = None  # from an earlier outcome; it holds the library and the variables already
     keep_state: bool = False
     traced: str = ""  # the code after `noting_lines`, to run in its place
+    hosted: Mapping[str, Callable[..., Json]] = field(default_factory=dict)  # functions that are no tools
 
 
 Answer = Callable[[Request], Json | Raise]
@@ -81,7 +84,7 @@ def execute(program: Program, answer: Answer, functions: Container[str]) -> Outc
     with _session(program.moment) as session:
         try:
             _prepare(session, program)
-            _drive(session.feed_start(code, print_callback=printed), code, answer, functions)
+            _drive(session.feed_start(code, print_callback=printed), code, _hosting(program, answer), functions)
             outcome = _read_result(session) if sets_result(program.code) else Outcome()
         except monty.MontyError as error:
             outcome = _failure(error, program.code)
@@ -130,10 +133,28 @@ def _prepare(session: monty.MontySession, program: Program) -> None:
         with_regex = program.keep_state or "= _re" in shimmed(program.library) + shimmed(program.code)
         opening = f"{prelude('core')}{prelude('regex') if with_regex else ''}{REACHED} = set()"
         session.feed_run(f"{opening}\n_ATTRIBUTES = {ATTRIBUTES!r}")
+        if program.keep_state or any(name in program.library + program.code for name in HELPERS):
+            session.feed_run(
+                f"{prelude('helpers')}{time_zones.DEFINITION}_FIRST_WEEKDAY = {config().clock.first_weekday}"
+            )
         if program.library or program.variables:
             session.feed_run(shimmed(program.library) or "pass", inputs=dict(program.variables or {}))
     for name in shadowed_builtins(program.code):
         session.feed_run(f"try:\n    {name} = {name}\nexcept NameError:\n    pass")
+
+
+def _hosting(program: Program, answer: Answer) -> Answer:
+    hosted: dict[str, Callable[..., Json]] = {"_utc_offset": time_zones.utc_offset, **program.hosted}
+
+    def answer_all(request: Request) -> Json | Raise:
+        if request.name not in hosted:
+            return answer(request)
+        try:
+            return hosted[request.name](*request.positional)
+        except (TypeError, ValueError) as error:
+            return Raise(error)
+
+    return answer_all
 
 
 def _drive(paused: Any, code: str, answer: Answer, functions: Container[str]) -> None:

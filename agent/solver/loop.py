@@ -6,6 +6,7 @@ from functools import partial
 from agent.config import config
 from agent.errors import GaveUp
 from agent.llm.client import Message, Prompt, Reply
+from agent.models import Step
 from agent.runs.assignment import PREVIOUS, Attempt, Brief, Feedback, Solution
 from agent.runs.execution import Execution
 from agent.runs.trace import AGENT, Trace
@@ -13,6 +14,7 @@ from agent.sandbox.interpreter import Outcome, Program
 from agent.solver.feedback import feedback_on, refuse_dead_end
 from agent.solver.prompt import Briefing
 from agent.solver.sandbox_rewrites import rewritten
+from agent.solver.typed_dates import objection_to
 
 
 class CodeLoop:
@@ -53,6 +55,9 @@ class CodeLoop:
         return Prompt(messages, abridged=abridged, offers_code=True)
 
     def _code_in(self, reply: Reply) -> str:
+        has_run = self.execution.journal.upcoming(Step.Kind.CODE, AGENT)
+        if not has_run and objection_to(reply.code, self.briefing, self.attempt):
+            return ""
         return reply.code and self.brief.reviewer.code(rewritten(reply.code))
 
     def _execute(self, code: str) -> Outcome:
@@ -65,6 +70,8 @@ class CodeLoop:
         return outcome
 
     def _feedback(self, reply: Reply, outcome: Outcome | None) -> Feedback:
+        if outcome is None and (objection := objection_to(reply.code, self.briefing, self.attempt)):
+            return Feedback(objection)
         usual = Feedback(feedback_on(reply, outcome, self.attempt, self.brief))
         feedback = self.brief.reviewer.feedback(usual, outcome, self.attempt)
         refuse_dead_end(feedback.text, reply, outcome, self.attempt, self.briefing.toolbox.outages)

@@ -29,6 +29,10 @@ class Field:
         return HINTS.get(self.parameter.type, "a list, with commas between its items")
 
     @property
+    def example(self) -> str:
+        return _text(self.parameter.example)
+
+    @property
     def multiline(self) -> bool:
         return "\n" in self.text
 

@@ -56,7 +56,9 @@ def _schema_of(parameter: Parameter) -> dict[str, Json]:
         schema["enum"] = list(parameter.choices)
     if parameter.type.startswith("list["):
         schema = {"type": "array", "items": schema}
-    return schema if parameter.default is None else schema | {"default": parameter.default}
+    examples = None if parameter.example is None else [parameter.example]
+    notes = {"description": parameter.description or None, "examples": examples, "default": parameter.default}
+    return schema | {key: note for key, note in notes.items() if note is not None}
 
 
 def _fetch(caller: Caller, arguments: dict[str, Json]) -> Awaitable[Json]:

@@ -20,6 +20,8 @@ class FlowSerializer(serializers.ModelSerializer):
     patterns = serializers.ListField(source="current.patterns", child=serializers.CharField())
     plan = serializers.ListField(source="current.plan", child=serializers.CharField())
     checks = serializers.ListField(source="current.checks", child=serializers.CharField())
+    sources = serializers.ListField(source="current.sources", child=serializers.DictField())
+    untried = serializers.ListField(source="current.untried", child=serializers.DictField())
     examples = serializers.ListField(source="current.taught", child=serializers.DictField())
     writes = serializers.BooleanField(source="current.writes")
 
@@ -27,7 +29,8 @@ class FlowSerializer(serializers.ModelSerializer):
         model = SavedFlow
         fields = [
             *("name", "description", "owner", "groups", "enabled", "drift", "version", "code", "parameters"),
-            *("patterns", "plan", "checks", "examples", "writes", "replays", "failures", "created_at"),
+            *("patterns", "plan", "checks", "sources", "untried", "examples", "writes", "replays", "failures"),
+            "created_at",
         ]
         read_only_fields = ["name", "description", "enabled", "drift", "replays", "failures", "created_at"]
 

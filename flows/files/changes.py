@@ -83,7 +83,8 @@ def apply(change: Change, new_results: bool = False) -> None:
     if wanted is None:
         return delete_flow(flow) if flow else None
     if flow is None:
-        flow = define_flow(change.owner, wanted.name, wanted.code, wanted.examples, wanted.description, wanted.patterns)
+        given = (wanted.name, wanted.code, wanted.examples, wanted.description, wanted.patterns)
+        flow = define_flow(change.owner, *given, may_set_aside=True)
     elif parts := change.differences.keys():
         if parts - {"description"}:
             store_edit(flow, verify_edit(flow, Edit(wanted.code, wanted.patterns, wanted.examples, new_results)))

@@ -1,11 +1,12 @@
 """What a flow tells the language layer about itself."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 
 from agent.values import Json
 
 TYPES = ("str", "int", "float", "bool", "list[str]", "list[int]", "list[float]")
+NOTES = ("description", "example", "case", "refused")
 
 
 @dataclass(frozen=True)
@@ -17,16 +18,21 @@ class Parameter:
     required: bool = True
     default: Json = None
     choices: tuple[Json, ...] = ()  # of a Literal: no other value is valid
+    description: str = field(default="", compare=False)
+    example: Json = field(default=None, compare=False)
+    case: str = field(default="", compare=False)  # "lower", "upper" or "title", in which its values go out
+    refused: dict[str, str] = field(default_factory=dict, compare=False)  # what a value may not hold, and where
 
     @classmethod
     def load(cls, stored: dict[str, Json]) -> "Parameter":
-        choices = tuple(stored.get("choices", ()))
-        return cls(stored["name"], stored["type"], "default" not in stored, stored.get("default"), choices)
+        choices, notes = tuple(stored.get("choices", ())), {name: stored[name] for name in NOTES if name in stored}
+        return cls(stored["name"], stored["type"], "default" not in stored, stored.get("default"), choices, **notes)
 
     def stored(self) -> dict[str, Json]:
         default = {} if self.required else {"default": self.default}
         choices = {"choices": list(self.choices)} if self.choices else {}
-        return {"name": self.name, "type": self.type, **default, **choices}
+        notes = {name: value for name in NOTES if (value := getattr(self, name)) not in (None, "", {})}
+        return {"name": self.name, "type": self.type, **default, **choices, **notes}
 
 
 @dataclass(frozen=True)

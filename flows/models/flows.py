@@ -78,7 +78,7 @@ class FlowVersion(models.Model):
     number = models.PositiveIntegerField()
     origin = models.CharField(max_length=10, choices=Origin)
     code = models.TextField()
-    parameters = ExactJSONField(default=list, help_text="[{name, type, default?, choices?}], from the signature.")
+    parameters = ExactJSONField(default=list, help_text="The signature, with notes on each parameter.")
     patterns = ExactJSONField(default=list, help_text='Such as "get top {n} accounts by revenue".')
     taught = ExactJSONField(default=list, help_text="[{task, arguments, today}], one for each example.")
     known_values = ExactJSONField(default=dict, help_text="For each parameter, {values, closed} from its tools.")
@@ -89,7 +89,11 @@ class FlowVersion(models.Model):
     fingerprint = models.CharField(max_length=16, db_index=True, help_text="Of the code without its names.")
     writes = models.BooleanField(default=False)
     checks = ExactJSONField(default=list, help_text="The checks that this version passed.")
-    constants = ExactJSONField(default=list, help_text="Ids that all examples share and that stay in the code.")
+    constants = ExactJSONField(default=list, help_text="Ids and dates that are meant to stay in the code.")
+    sources = ExactJSONField(default=list, help_text="[{code, source}]: where each literal comes from.")
+    untried = ExactJSONField(default=list, help_text="[{key, text, shown}]: the parts that no example reached.")
+    examined = models.BooleanField(default=False, help_text="Whether it was searched for coincidences.")
+    fault = models.TextField(blank=True, help_text="The coincidence that keeps it from being used.")
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -135,6 +139,7 @@ class Allowance(models.Model):
 
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="allowances")
     version = models.ForeignKey(FlowVersion, models.CASCADE, related_name="allowances")
+    tried = ExactJSONField(default=list, help_text="The keys of the untried parts in which the user allowed a write.")
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from agent.values import Json
 from flows.programs.conversions import Span
-from flows.programs.ties import Slot, Ties
+from flows.programs.slots import Slot, Slots
 
 DIRECTION = re.compile(
     r"\w+est|(?:high|low|bigg|small|great|few|old|new|earli|lat|long|short)er|(?:a|de)scending"
@@ -23,7 +23,7 @@ class Word:
     after: str
 
 
-def choice_for(values: Sequence[Json], ties: Ties) -> Slot | None:
+def choice_for(values: Sequence[Json], ties: Slots) -> Slot | None:
     """A slot whose word, in each task, decides the value."""
     if not all(map(_is_setting, values)):
         return None
@@ -51,7 +51,7 @@ def _decides(words: Sequence[str], values: Sequence[Json]) -> bool:
     return len(set(zip(words, values, strict=True))) == len(set(words))
 
 
-def _free_words(ties: Ties, index: int) -> list[Word]:
+def _free_words(ties: Slots, index: int) -> list[Word]:
     taken = [span for slot in ties.slots for span in slot.spans[index]]
     found = list(re.finditer(r"[^\W\d]+", ties.tasks[index].task))
     texts = [SLOT_MARK if any(start <= at.start() < end for start, end in taken) else at[0].lower() for at in found]

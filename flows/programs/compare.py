@@ -9,6 +9,7 @@ from agent.values import Json
 from flows.programs.syntax import NOT_LITERAL, bound_names, callee, literal, rename
 
 OPPOSITE_FUNCTIONS = ({"max", "min"}, {"any", "all"})
+DATE_FIELDS = ("year", "month", "day", "hour", "minute", "second", "microsecond")
 IGNORED_FIELDS = ("ctx", "kind", "type_comment")
 
 
@@ -35,11 +36,23 @@ def normalised(program: str) -> ast.Module:
     tree = ast.parse(program)
     for node in ast.walk(tree):
         if isinstance(node, ast.Call):
+            if callee(node) in ("date", "datetime") and node.keywords:
+                _spell_out_date(node)
             if callee(node) in ("sorted", "sort") and all(given.arg != "reverse" for given in node.keywords):
                 node.keywords.append(ast.keyword("reverse", ast.Constant(False)))
         elif isinstance(node, ast.Slice) and node.lower and literal(node.lower) == 0:
             node.lower = None
     return tree
+
+
+def _spell_out_date(call: ast.Call) -> None:
+    """Leave a call on plain numbers, which reads as one literal."""
+    named = {given.arg: given for given in call.keywords}
+    while (name := DATE_FIELDS[min(len(call.args), len(DATE_FIELDS) - 1)]) in named:
+        call.args.append(named.pop(name).value)
+    call.keywords = list(named.values())
+    if list(named) == ["tzinfo"] and literal(plain := ast.Call(call.func, call.args, [])) is not NOT_LITERAL:
+        call.func, call.args = ast.Attribute(plain, "replace", ast.Load()), []
 
 
 def sites_in(trees: Sequence[ast.Module]) -> list[Site]:

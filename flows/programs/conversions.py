@@ -1,18 +1,21 @@
 """The ways in which words of a task become a literal of a program."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import cached_property
+from urllib.parse import unquote
 
+from agent.clock import Moment
+from agent.sandbox.prelude.helpers import escaped
 from agent.values import Json
 from flows.language.values.readings import readings
 
 VALUE = "_value_"  # stands for the argument in a conversion's code
 DATES = "_dates_"  # stands for the datetime module, whose usual names a program may have taken
 TODAY = f"{DATES}.date.today()"
-DATE_FORMATS = ("%m/%d/%Y", "%d/%m/%Y", "%d.%m.%Y", "%Y/%m/%d", "%Y%m%d")
+ISO_DATE = re.compile(r"(?<!\d)\d{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12]\d|3[01])(?!\d)")
 
 Span = tuple[int, int]
 
@@ -21,7 +24,9 @@ Span = tuple[int, int]
 class Conversion:
     kind: str  # of the reading that it takes; "text" takes any words
     code: str
-    apply: Callable[[Json, date], Json]
+    apply: Callable[[Json, "Words"], Json]
+    direct: bool = True  # it gives the value that the words say, and not one that is worked out from it
+    undo: Callable[[str], str] = str  # for a text, whatever keeps its words from being found in the task
 
 
 @dataclass(frozen=True)
@@ -29,7 +34,20 @@ class Words:
     """A task, as a source of values."""
 
     task: str
-    today: date
+    moment: Moment
+    first_weekday: int = 0
+
+    @cached_property
+    def today(self) -> date:
+        return self.moment.today
+
+    def later(self, days: int) -> "Words":
+        return replace(self, moment=self.moment.on(self.today + timedelta(days)))
+
+    def matches(self, pattern: re.Pattern[str]) -> list[re.Match[str]]:
+        """Outside quotations, whose words are passed on and not meant."""
+        quoted = [span for span, _ in self.read("quoted")]
+        return [found for found in pattern.finditer(self.task) if not any(a < found.start() < b for a, b in quoted)]
 
     @cached_property
     def _by_kind(self) -> dict[str, list[tuple[Span, Json]]]:
@@ -52,7 +70,7 @@ class Words:
         """The stretches of the task that a conversion turns into the wanted value, each with its argument."""
         offered: Sequence[tuple[Span, Json]]
         if conversion.kind == "text":
-            offered = self.find(wanted) if isinstance(wanted, str) else []
+            offered = self.find(conversion.undo(wanted)) if isinstance(wanted, str) else []
         elif conversion.kind == "list" and isinstance(wanted, list) and len(wanted) == 1:
             single = self.find(wanted[0]) if isinstance(wanted[0], str) else self.read("number")
             offered = [(span, [value]) for span, value in single]
@@ -62,8 +80,8 @@ class Words:
 
     def convert(self, conversion: Conversion, argument: Json) -> Json:
         try:
-            return conversion.apply(argument, self.today)
-        except (ArithmeticError, AttributeError, ValueError):
+            return conversion.apply(argument, self)
+        except (ArithmeticError, AttributeError, TypeError, ValueError):
             return None
 
 
@@ -95,36 +113,30 @@ def _divided(kind: str, divisor: int) -> Conversion:
 
 
 def _as_text(conversion: Conversion) -> Conversion:
-    return Conversion(conversion.kind, f"str({conversion.code})", lambda *given: str(conversion.apply(*given)))
+    return replace(conversion, code=f"str({conversion.code})", apply=lambda *given: str(conversion.apply(*given)))
 
 
 def _for_each(conversion: Conversion) -> Conversion:
     code = f"[{conversion.code.replace(VALUE, 'item')} for item in {VALUE}]"
-    return Conversion("list", code, lambda items, today: [conversion.apply(item, today) for item in items])
+    return Conversion("list", code, lambda items, words: [conversion.apply(item, words) for item in items])
 
 
-def _given_date(days: int, layout: str = "%Y-%m-%d") -> Conversion:
-    ending = ".isoformat()" if layout == "%Y-%m-%d" else f".strftime({layout!r})"
-    code = shifted(f"{DATES}.date.fromisoformat({VALUE})", days) + ending
-    return _plain("date", code, lambda value: (date.fromisoformat(value) + timedelta(days)).strftime(layout))
+def _derived(kind: str, code: str, apply: Callable[[Json], Json]) -> Conversion:
+    return replace(_plain(kind, code, apply), direct=False)
 
 
-def _counted_from_today(sign: int, unit: int, slack: int) -> Conversion:
-    count = f"{VALUE}{f' * {unit}' if unit > 1 else ''}{f' {slack:+}' if slack else ''}"
-    code = shifted(TODAY, f"-{count}" if sign < 0 else count) + ".isoformat()"
-    return Conversion("number", code, lambda n, today: (today + timedelta(sign * (n * unit + slack))).isoformat())
+def _escaping(code: str, apply: Callable[[str], str], undo: Callable[[str], str]) -> Conversion:
+    return replace(_plain("text", code, apply), undo=undo)
 
 
-def _date_conversions() -> Iterator[Conversion]:
-    yield _identity("date")
-    # The slack covers bounds that include today, or exclude the last day.
-    yield from (_counted_from_today(sign, unit, slack) for slack in (0, -1, 1) for unit in (1, 7) for sign in (-1, 1))
-    yield from (_given_date(days) for days in (1, -1))
+def _titled(text: str) -> str:
+    return text.title() if text.islower() or text.isupper() else text
 
 
 CASES = [
     _identity("text"),
     _plain("text", f"{VALUE}.lower()", str.lower),
+    _plain("text", f"({VALUE}.title() if {VALUE}.islower() or {VALUE}.isupper() else {VALUE})", _titled),
     _plain("text", f"{VALUE}.title()", str.title),
     _plain("text", f"{VALUE}.capitalize()", str.capitalize),
     _plain("text", f"{VALUE}.upper()", str.upper),
@@ -145,17 +157,26 @@ NUMBERS = [
     _divided("duration", 60),
     _scaled("duration", 60),
     *(_scaled("number", factor) for factor in (100, 7, 24, 60, 1000)),
-    _plain("number", f"{VALUE} - 1", lambda value: value - 1),
-    _plain("number", f"{VALUE} + 1", lambda value: value + 1),
+    _derived("number", f"{VALUE} - 1", lambda value: value - 1),
+    _derived("number", f"{VALUE} + 1", lambda value: value + 1),
     _plain("time", f"int({VALUE}[:2])", lambda value: int(value[:2])),
 ]
-ISO_DATES = list(_date_conversions())
+ESCAPES = [
+    _escaping(f"escaped({VALUE}, 'sql')", lambda text: escaped(text, "sql"), lambda text: text.replace("''", "'")),
+    _escaping(f"escaped({VALUE}, 'json')", lambda text: escaped(text, "json"), lambda text: text.replace('\\"', '"')),
+    _escaping(f"escaped({VALUE}, 'url')", lambda text: escaped(text, "url"), unquote),
+]
 # Digits that the program holds as text stay text, since a leading zero may matter.
 TEXTS = [
     _identity("time"),
-    *(_given_date(0, layout) for layout in DATE_FORMATS),
     *CASES,
+    *ESCAPES,
     *(_as_text(conversion) for conversion in NUMBERS[:3]),
+]
+PARTS = [
+    _derived("text", f"{VALUE}.split()[0]", lambda text: text.split()[0]),
+    _derived("text", f"{VALUE}.split()[-1]", lambda text: text.split()[-1]),
+    _derived("text", f"{VALUE}.split('@')[-1]", lambda text: text.split("@")[-1]),
 ]
 LISTS = [_identity("list"), *map(_for_each, CASES[1:])]
 

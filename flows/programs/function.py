@@ -1,16 +1,17 @@
 """A flow's code is one typed function. Build one, and read one."""
 
 import ast
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from agent.values import Json, digest
 from flows.language.parameters import TYPES, Parameter
-from flows.programs.conversions import DATES
-from flows.programs.naming import parameter_name
-from flows.programs.syntax import bound_names, free_names, read_names, rename, unused_name
-from flows.programs.ties import Slot
+from flows.programs.conversions import DATES, Words
+from flows.programs.naming import identifier, parameter_name, plain_name
+from flows.programs.slots import Slot, Slots
+from flows.programs.syntax import bound_names, expression, free_names, read_names, rename, unused_name
 
 MAX_CODE_CHARACTERS = 100_000
 UNNAMED = "flow"
@@ -26,10 +27,16 @@ class Draft:
 
     code: str
     arguments: list[dict[str, Json]]
+    fixed: tuple[str, ...] = ()  # dates and ids that are meant to stay as they are
+    peek: str = ""  # a function with the same parameters, which gives the values that took the place of literals
 
 
-def build_function(body: ast.Module, slots: list[Slot], hints: Mapping[str, list[str]], results: list[Json]) -> Draft:
-    names = _name_slots(body, slots, hints)
+def build_function(
+    body: ast.Module, ties: Slots, hints: Mapping[str, list[str]], results: list[Json], watched: Mapping[str, str]
+) -> Draft:
+    """`watched` has the code of the values to peek at, by their labels."""
+    slots, names = ties.slots, _name_slots(body, ties, hints)
+    peek = expression("{" + ", ".join(f"{label!r}: {code}" for label, code in watched.items()) + "}")
     taken = read_names(body) | set(bound_names(body)) | set(names.values())
     imports = ["from typing import Literal\n\n"] if any(slot.kind == "choice" for slot in slots) else []
     if DATES in taken:
@@ -37,15 +44,17 @@ def build_function(body: ast.Module, slots: list[Slot], hints: Mapping[str, list
         body.body.insert(0, ast.parse(f"import datetime as {alias}").body[0])
         rename(body, {DATES: alias})
     rename(body, names)
+    rename(peek, names)
 
     named = list(zip(names.values(), slots, strict=True))
-    in_task_order = sorted(named, key=lambda pair: (pair[1].default is not None, pair[1].spans[-1][:1]))
-    signature = ", ".join(_declaration(name, slot) for name, slot in in_task_order)
+    in_task_order = sorted(named, key=lambda pair: (pair[1].default is not None, pair[1].spans[-1][pair[1].twin :][:1]))
+    signature = ", ".join(_declaration(name, slot, ast.unparse(body)) for name, slot in in_task_order)
     function = ast.parse(f"def {UNNAMED}({signature}) -> {_result_type(results)}: pass").body[0]
     assert isinstance(function, ast.FunctionDef)
     function.body = _returning(body.body)
     arguments = [{name: slot.arguments[index] for name, slot in in_task_order} for index in range(len(results))]
-    return Draft("".join(imports) + source_of(ast.fix_missing_locations(function)), arguments)
+    peeking = f"import datetime as {DATES}\ndef peek({', '.join(names.values())}):\n    return {ast.unparse(peek)}\n"
+    return Draft("".join(imports) + source_of(ast.fix_missing_locations(function)), arguments, peek=peeking)
 
 
 def read_function(code: str) -> ast.FunctionDef:
@@ -79,7 +88,9 @@ def renamed(draft: Draft, name: str, parameters: Mapping[str, str] | None = None
     rename(tree, names)
     next(node for node in tree.body if isinstance(node, ast.FunctionDef)).name = name
     code = draft.code if function.name == name and not names else source_of(tree)
-    return Draft(code, [{names.get(key, key): value for key, value in given.items()} for given in draft.arguments])
+    arguments = [{names.get(key, key): value for key, value in given.items()} for given in draft.arguments]
+    rename(peek := ast.parse(draft.peek), names)
+    return replace(draft, code=code, arguments=arguments, peek=ast.unparse(peek))
 
 
 def source_of(tree: ast.AST) -> str:
@@ -105,27 +116,44 @@ def call_of(name: str, arguments: Mapping[str, Json]) -> str:
     return f"{name}({', '.join(f'{key}={value!r}' for key, value in arguments.items())})"
 
 
-def _name_slots(body: ast.Module, slots: list[Slot], hints: Mapping[str, list[str]]) -> dict[str, str]:
+def _name_slots(body: ast.Module, ties: Slots, hints: Mapping[str, list[str]]) -> dict[str, str]:
     """Name each placeholder. A variable that does nothing but hold one becomes the parameter itself."""
     counts, names = Counter(bound_names(body)), {}
     for node in list(body.body):
         match node:
             case ast.Assign(targets=[ast.Name(id=variable)], value=ast.Name(id=held)):
-                if held in hints and held not in names and counts[variable] == 1 and variable != "result":
+                if held in hints and held not in names and counts[variable] == 1 and _says_something(variable):
                     names[held] = variable
                     body.body.remove(node)
     taken = set(counts) | free_names(body)
-    for index, slot in enumerate(slots):
-        if (placeholder := f"_slot_{index}_") not in names:
-            names[placeholder] = parameter_name(slot.kind, hints.get(placeholder, []), taken | set(names.values()))
-    return {f"_slot_{index}_": names[f"_slot_{index}_"] for index in range(len(slots))}
+    slots = {ties.placeholder(slot): slot for slot in ties.slots}
+    before = {held: words_before(slot, ties.tasks[-1]) for held, slot in slots.items()}
+    plain = Counter(plain_name(slot.kind, hints.get(held, []), before[held]) for held, slot in slots.items())
+    for held in sorted(slots.keys() - names.keys(), key=lambda each: (slots[each].spans[-1], each)):
+        kind, own = slots[held].kind, hints.get(held, [])
+        shared = plain[plain_name(kind, own, before[held])] > 1
+        names[held] = parameter_name(kind, own, taken | set(names.values()), before[held], shared)
+    return {held: names[held] for held in slots}
 
 
-def _declaration(name: str, slot: Slot) -> str:
+def _says_something(variable: str) -> bool:
+    return variable != "result" and (len(variable) > 1 or variable == "n")
+
+
+def words_before(slot: Slot, words: Words) -> list[str]:
+    """Nothing where the value stands twice, since either place may be another's."""
+    if len(slot.spans[-1]) != 1:
+        return []
+    said = re.findall(r"[^\W_]+", words.task[: slot.spans[-1][0][0]])
+    return [(word.islower() and identifier(word)) or "the" for word in said if len(word) > 1]
+
+
+def _declaration(name: str, slot: Slot, code: str) -> str:
     if slot.kind == "choice":
         return f"{name}: Literal[{', '.join(map(repr, dict.fromkeys(slot.arguments)))}]"
     items = [item for value in slot.arguments for item in (value if isinstance(value, list) else [value])]
     scalar = next(kind.__name__ for kind in (str, float, int) if any(isinstance(item, kind) for item in items))
+    scalar = "float" if f"round({name} * 100)" in code else scalar  # whole dollars say nothing of the next price
     declared = f"{name}: list[{scalar}]" if slot.kind == "list" else f"{name}: {scalar}"
     return declared if slot.default is None else f"{declared} = {slot.default!r}"
 

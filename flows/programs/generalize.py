@@ -4,22 +4,26 @@ import ast
 import copy
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any
 
+from agent.tools.tool import Tool
 from agent.values import Json
 from flows.programs.choices import choice_for
 from flows.programs.compare import Site, normalised, sites_in
 from flows.programs.conversions import CASES, DATES, Conversion, Words
-from flows.programs.function import Draft, build_function
-from flows.programs.naming import name_at, role_at
-from flows.programs.relative_dates import ISO_DATE, current_period
-from flows.programs.syntax import callee, expression, parents_in
+from flows.programs.dates.places import Places
+from flows.programs.dates.reckonings import UNIT
+from flows.programs.function import Draft, build_function, words_before
+from flows.programs.naming import noun_in, role_at
+from flows.programs.slots import Slot
+from flows.programs.syntax import callee, expression, unused_name
 from flows.programs.ties import Ties
 
 FIRST_PERSON = re.compile(r"\b(?:i|me|my|mine|myself)\b", re.IGNORECASE)
+MAX_READINGS = 48
 
 
 class Untied(Exception):
@@ -30,8 +34,7 @@ class Untied(Exception):
 class Solved:
     """An example and the successful path of its solution."""
 
-    task: str
-    today: date
+    words: Words
     program: str
     result: Json = None
 
@@ -39,7 +42,7 @@ class Solved:
 @dataclass
 class _Rewrite:
     ties: Ties
-    parents: dict[ast.AST, ast.AST]
+    places: Places
     author: Mapping[str, str]
     replacements: dict[ast.AST, str] = field(default_factory=dict)
     branches: dict[ast.AST, tuple[str, dict[str, ast.expr]]] = field(default_factory=dict)
@@ -47,51 +50,99 @@ class _Rewrite:
     roles: dict[str, str] = field(default_factory=dict)
 
 
-def generalize(examples: Sequence[Solved], author: Mapping[str, str]) -> Draft:
-    """Raises ShapesDiffer or Untied. `author` is what current_user() gives for whoever taught the examples."""
+def generalize(examples: Sequence[Solved], author: Mapping[str, str], tools: Mapping[str, Tool]) -> list[Draft]:
+    """Every reading that fits the examples, the likeliest first. Raises ShapesDiffer or Untied.
+
+    `author` is what current_user() gives for whoever taught the examples.
+    """
+    drafts: dict[str, Draft] = {}
+    paths, failures = [list[int]()], []
+    for path in paths:
+        if len(paths) > MAX_READINGS:
+            raise Untied(f"The examples can be read in over {MAX_READINGS} ways.")
+        ties = Ties([example.words for example in examples], path)
+        try:
+            draft = _reading(examples, ties, author, tools)
+            drafts.setdefault(draft.code, draft)
+        except Untied as error:
+            failures.append(error)
+        for skipped, options in enumerate(list(ties.forks.values())[len(path) :]):
+            paths += [[*path, *[0] * skipped, option] for option in range(1, options)]
+    if not drafts:
+        raise failures[0]
+    fewest = min(map(_conventions, drafts))
+    return [draft for code, draft in drafts.items() if _conventions(code) == fewest]
+
+
+def _conventions(code: str) -> int:
+    """One program writes its dates in one layout and starts its weeks on one day, if it can be read so."""
+    layouts = set(re.findall(r"strftime\(.(%.*?).\)", code))
+    weeks = {"first_weekday" in given for given in re.findall(r"period_\w+\(.week.([^)]*)", code)}
+    return (len(layouts) or 1) + (len(weeks) or 1)
+
+
+def _reading(examples: Sequence[Solved], ties: Ties, author: Mapping[str, str], tools: Mapping[str, Tool]) -> Draft:
     trees = [normalised(example.program) for example in examples]
-    rewrite = _Rewrite(Ties([Words(each.task, each.today) for each in examples]), parents_in(trees[0]), author)
-    # Short values first, so that longer texts can be built from them. Choices last, among the words left over.
-    sites = sorted(sites_in(trees), key=lambda site: len(site.values[0]) if isinstance(site.values[0], str) else 0)
-    for untied in [left for site in sites for left in _tie(site, rewrite)]:
+    rewrite, found = _Rewrite(ties, Places(trees[0], tools), author), sites_in(trees)
+    # A list that has one item in every example is one value, whatever commas the next one holds.
+    sites = [item for site in found for item in (site.items if len(site.items) == 1 else [site])]
+    # Values with words of their own come first, and short ones before the longer texts that may be built from them.
+    sites.sort(key=lambda site: (not site.varies, len(site.values[0]) if isinstance(site.values[0], str) else 0))
+    for code_for in (_own_words, _code_for):
+        sites = [left for site in sites for left in _tie(site, rewrite, code_for)]
+    for untied in (site for site in sites if site.varies):  # choices last, among the words left over
         _choose(untied, rewrite)
+    watched, hints = _watched(found, rewrite), _told_apart(rewrite.hints, rewrite.roles)
     body = _Replacer(rewrite).visit(trees[0])
-    hints = _told_apart(rewrite.hints, rewrite.roles)
-    return build_function(body, rewrite.ties.slots, hints, [example.result for example in examples])
+    draft = build_function(body, ties, hints, [example.result for example in examples], watched)
+    return replace(draft, fixed=tuple(guess.pieces[0] for guess in ties.guesses if not guess.code))
 
 
-def _tie(site: Site, rewrite: _Rewrite) -> list[Site]:
-    """Find code for a site. Returns the sites that vary and have none yet."""
-    code = None if site.variants else _code_for(site, rewrite)
-    if code:
-        _use(site, code, rewrite)
+def _tie(site: Site, rewrite: _Rewrite, code_for: Callable[[Site, _Rewrite], str | None]) -> list[Site]:
+    """Find code for a site. Returns the sites that have none yet."""
+    if not site.variants and (code := code_for(site, rewrite)):
+        _use(site, f"set({code})" if isinstance(site.node, ast.Set) else code, rewrite)
         return []
-    if site.items:
-        return [left for item in site.items for left in _tie(item, rewrite)]
-    return [site] if site.varies else []
+    return [left for item in site.items for left in _tie(item, rewrite, code_for)] if site.items else [site]
+
+
+def _own_words(site: Site, rewrite: _Rewrite) -> str | None:
+    if not site.varies or any(isinstance(value, date) for value in site.values):
+        return None
+    preferred = _case_of_the_other_side(site, rewrite.places.parents)
+    return rewrite.ties.own_words(site.values, rewrite.places.of(site.node), preferred)
 
 
 def _code_for(site: Site, rewrite: _Rewrite) -> str | None:
-    ties, first = rewrite.ties, site.values[0]
+    ties, first, place = rewrite.ties, site.values[0], rewrite.places.of(site.node)
     if any(isinstance(value, date) for value in site.values):
-        code = ties.tie([str(value) for value in site.values])
+        code = ties.tie([str(value) for value in site.values], place)
         return code and f"{DATES}.{type(first).__name__}.fromisoformat({code})"
-    if site.varies or (isinstance(first, str) and ISO_DATE.search(first)):
-        code = ties.tie(site.values, _case_of_the_other_side(site, rewrite.parents))
-        return code and (f"set({code})" if isinstance(site.node, ast.Set) else code)
-    if any(words.find(str(first)) for words in ties.tasks):
+    if code := ties.tie(site.values, place, _case_of_the_other_side(site, rewrite.places.parents)):
+        return code
+    if site.varies or not isinstance(first, str) or any(words.find(first) for words in ties.tasks):
         return None
-    if all(FIRST_PERSON.search(words.task) for words in ties.tasks):
+    if all(FIRST_PERSON.search(words.task) for words in ties.tasks) and not _is_key(site, rewrite):
         for key, value in rewrite.author.items():
-            if value and isinstance(first, str) and first.lower() == value.lower() and not _is_key(site, rewrite):
+            if value and first.lower() == value.lower():
                 return f"current_user()[{key!r}]" + ("" if first == value else ".lower()")
-    return current_period(first, ties.tasks[0])
+    return None
+
+
+def _watched(sites: list[Site], rewrite: _Rewrite) -> dict[str, str]:
+    """The code of each literal that may be tied otherwise in another reading, under a label that is the same in all."""
+    watched: dict[str, str] = {}
+    for site in (each for whole in sites for each in (whole, *whole.items)):
+        label = unused_name(rewrite.places.of(site.node).name or "value", set(watched))
+        watched[label] = "None" if site.variants else rewrite.replacements.get(site.node, repr(site.values[0]))
+        if isinstance(site.values[0], date) and site.node not in rewrite.replacements:
+            watched[label] = repr(site.values[0].isoformat())
+    return watched
 
 
 def _is_key(site: Site, rewrite: _Rewrite) -> bool:
-    return name_at(site.node, rewrite.parents) == "field" or site.node in getattr(
-        rewrite.parents[site.node], "keys", ()
-    )
+    keys = getattr(rewrite.places.parents[site.node], "keys", ())
+    return rewrite.places.of(site.node).name == "field" or site.node in keys
 
 
 def _case_of_the_other_side(site: Site, parents: dict[ast.AST, ast.AST]) -> list[Conversion]:
@@ -120,16 +171,30 @@ def _choose(site: Site, rewrite: _Rewrite) -> None:
 
 def _use(site: Site, code: str, rewrite: _Rewrite) -> None:
     rewrite.replacements[site.node] = code
-    hint = name_at(site.node, rewrite.parents)
-    for name, factor in re.findall(r"(?:days=)(_slot_\d+_)( \* 7)?", code):
-        rewrite.hints.setdefault(name, []).append("weeks" if factor else "days")
+    hint, ties = rewrite.places.of(site.node).name, rewrite.ties
     for name in re.findall(r"_slot_\d+_", code):
-        rewrite.hints.setdefault(name, []).append(hint)
-        rewrite.roles.setdefault(name, role_at(site.node, rewrite.parents))
+        slot, hints = ties.slots[int(name.split("_")[2])], rewrite.hints.setdefault(name, [])
+        if (
+            slot.kind == "number"
+            and (unit := _unit_after(slot, ties.tasks[-1]))
+            and re.search("timedelta|_months|period_", code)
+        ):
+            hints.append(unit)
+        elif name in ties.labels and name not in ties.names and slot.kind not in ("date", "time"):
+            # A text is named for all that it holds, such as `query`, which says nothing of one value in it.
+            hints += [ties.labels[name], noun_in(words_before(slot, ties.tasks[-1]))]
+        hints.append(hint)
+        rewrite.roles.setdefault(name, role_at(site.node, rewrite.places.parents))
+
+
+def _unit_after(slot: Slot, words: Words) -> str:
+    found = [UNIT.match(words.task, end + 1) for _, end in slot.spans[-1]]
+    return next((f"{unit[1].lower()}s" for unit in found if unit), "")
 
 
 def _told_apart(hints: dict[str, list[str]], roles: dict[str, str]) -> dict[str, list[str]]:
     """Two names of people become `sender_name` and `to_name`."""
+    hints = {name: list(filter(None, own)) or [""] for name, own in hints.items()}
     counts = Counter(own[0] for own in hints.values())
     return {
         name: [f"{roles[name]}_{own[0]}", *own] if counts[own[0]] > 1 and own[0] and roles.get(name) else own

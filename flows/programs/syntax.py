@@ -74,6 +74,18 @@ def mutates(node: ast.AST) -> bool:
     )
 
 
+def feeding(tree: ast.AST, names: set[str]) -> set[str]:
+    """The names, and all that they are computed from."""
+    flows, outermost = [], tree.body if isinstance(tree, ast.Module) else [tree]
+    for node in ast.walk(tree):
+        if isinstance(node, ast.stmt) and node not in outermost and not isinstance(node, ast.If | ast.Try):
+            targets = set(bound_names(node, nested=False)) | (read_names(node) if mutates(node) else set())
+            flows.append((targets, read_names(node)))
+    while more := set().union(*(reads for targets, reads in flows if targets & names)) - names:
+        names = names | more
+    return names
+
+
 def literal(node: ast.AST) -> Json:
     """The value of a scalar, a flat list or a date written out in the code, or NOT_LITERAL."""
     if isinstance(node, ast.Constant):

@@ -1,90 +1,85 @@
-"""Tie each literal that differs between the examples to the words that it came from."""
+"""Tie each literal to where it came from: the words of the task, or the clock."""
 
 import ast
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import date
-from itertools import islice, pairwise, product
 
+from agent.date_layouts import START
 from agent.values import Json
-from flows.programs.conversions import (
-    CASES,
-    ISO_DATES,
-    NUMBERS,
-    TEXTS,
-    VALUE,
-    Conversion,
-    Span,
-    Words,
-    conversions_to,
-    same,
-)
-from flows.programs.relative_dates import ISO_DATE, calendar_bound, days_from_today, is_spelled_out
+from flows.programs.conversions import NUMBERS, PARTS, TEXTS, VALUE, Conversion, conversions_to
+from flows.programs.dates.instants import from_now, walls_at
+from flows.programs.dates.places import Place
+from flows.programs.dates.stamps import Tied, leading_stamps, tie_stamp
+from flows.programs.pieces import leading_pieces
+from flows.programs.slots import Slots, Source, slot_of
 from flows.programs.syntax import expression
 
-MAX_WORDS = 12  # of a value inside a longer text
-MAX_ALIGNMENTS = 2000
-
-
-@dataclass(frozen=True)
-class Slot:
-    """A future parameter."""
-
-    kind: str
-    arguments: tuple[Json, ...]  # one for each example
-    spans: tuple[tuple[Span, ...], ...] = field(compare=False)  # where each could stand; nowhere for a default
-    default: Json = None
+DATE_FIELDS = {"%Y": "year", "%m": "month", "%-m": "month", "%d": "day", "%-d": "day"}
 
 
 @dataclass
-class Ties:
-    tasks: Sequence[Words]
-    slots: list[Slot] = field(default_factory=list)
+class Ties(Slots):
+    labels: dict[str, str] = field(default_factory=dict)  # placeholder → what a text that holds it calls it
+    guesses: list[Tied] = field(default_factory=list)
 
-    def placeholder(self, slot: Slot) -> str:
-        """The name that stands for a slot in code until parameters are named."""
-        if slot not in self.slots:
-            self.slots.append(slot)
-        return f"_slot_{self.slots.index(slot)}_"
+    def own_words(self, values: Sequence[Json], place: Place, preferred: Sequence[Conversion] = ()) -> str | None:
+        """Code for values that stand in the tasks as they are. These are tied first, so that none is derived."""
+        stamps = leading_stamps([str(value) for value in values])
+        if stamps and stamps[0].text == str(values[0]):
+            is_field = {*DATE_FIELDS.values()} & {*place.name.split("_")} and self.tasks[0].read("date")
+            is_day = isinstance(values[0], str) and any(each.day and each.unit == "day" for each in stamps[0].layouts)
+            if (is_field or is_day) and (code := self._dated(values, place)):
+                return code
+        conversions = [each for each in [*preferred, *conversions_to(values[0])] if each.direct]
+        plain = [each for each in conversions if each.code in (VALUE, f"str({VALUE})") or each.kind in ("text", "list")]
+        sources = self.own(values, plain, place.name)
+        return self.code(self._one_of(values, sources), place.name) if sources else None
 
-    def tie(self, values: Sequence[Json], preferred: Sequence[Conversion] = ()) -> str | None:
-        """Code that gives each example its value. Slots that exist are used before new ones are made."""
+    def tie(self, values: Sequence[Json], place: Place, preferred: Sequence[Conversion] = ()) -> str | None:
+        """Code that gives each example its value. Nothing if there is none, or if the value is a constant."""
+        if len(set(map(repr, values))) == 1:
+            return self._dated(values, place) or self._part_of_a_value(values)
         if all(isinstance(value, str) for value in values):
-            if any(ISO_DATE.search(value) for value in values):
-                code = self._text(values, reuse=False)
-                return code if code or len(set(values)) == 1 else self._whole(values, CASES, reuse=False)
-            conversions = [*preferred, *TEXTS]
-            return (
-                self._whole(values, conversions, reuse=True)
-                or self._text(values, reuse=True)
-                or self._whole(values, conversions, reuse=False)
-                or self._text(values, reuse=False)
-            )
-        conversions = conversions_to(values[0])
-        found = self._whole(values, conversions, reuse=True) or self._whole(values, conversions, reuse=False)
-        return found or self._with_default(values)
+            return self._text(values, place) or self._whole(values, [*preferred, *TEXTS])
+        return (
+            self._whole(values, conversions_to(values[0])) or self._with_default(values) or self._dated(values, place)
+        )
 
-    def _whole(self, values: Sequence[Json], conversions: Sequence[Conversion], reuse: bool) -> str | None:
-        for conversion in conversions:
-            if slot := self._slot_for(conversion, values, reuse):
-                return conversion.code.replace(VALUE, self.placeholder(slot))
-        return None
+    def _part_of_a_value(self, values: Sequence[Json]) -> str | None:
+        """Two people may share a surname, and two titles may start with the word that is always their label."""
+        if not (sources := self.known(values, PARTS)) or self.says(values[0]):
+            return None
+        code = self.pick(repr(values), [self.code(sources[0]), ""])
+        self.guesses.append(Tied(list(values), code, guessed=True))
+        return code or None
 
-    def _slot_for(self, conversion: Conversion, values: Sequence[Json], reuse: bool) -> Slot | None:
-        for slot in self.slots:
-            converted = (
-                words.convert(conversion, given) for words, given in zip(self.tasks, slot.arguments, strict=True)
-            )
-            if slot.kind == conversion.kind and all(map(same, converted, values)):
-                return slot
-        if reuse:
+    def _dated(self, values: Sequence[Json], place: Place) -> str | None:
+        if all(isinstance(value, str) for value in values):
+            return self._text(values, place)
+        if not all(type(value) in (int, float) and value > 0 and value % 1 == 0 for value in values):
             return None
-        sources = [words.sources(conversion, value) for words, value in zip(self.tasks, values, strict=True)]
-        if not all(sources):
-            return None
-        slot = _slot_of(conversion.kind, sources, values)
-        return slot if self._has_room(slot) else None
+        code = self._text([str(int(value)) for value in values], place, words=False)
+        match code and expression(code):
+            case ast.Call(func=ast.Attribute(value=day, attr="strftime"), args=[ast.Constant(value=str(pattern))]):
+                if pattern in DATE_FIELDS:
+                    return ast.unparse(ast.Attribute(day, DATE_FIELDS[pattern]))
+            case ast.Call(func=ast.Name(id="str"), args=[number]):
+                return ast.unparse(number)
+        return code and f"int({code})"
+
+    def _whole(self, values: Sequence[Json], conversions: Sequence[Conversion]) -> str | None:
+        known, new = self.known(values, conversions), self.new(values, conversions)
+        sources = [each for each in [*new, *known] if each[0].direct] or [*known, *new]
+        return self.code(self._one_of(values, sources)) if sources else None
+
+    def _one_of(self, values: Sequence[Json], sources: list[Source]) -> Source:
+        """Of the conversions of the same words the likeliest counts. Other words are another reading."""
+        first: dict[object, Source] = {}
+        for conversion, slot in sources:
+            starts = tuple(spans[0][0] if spans else None for spans in slot.spans)
+            first.setdefault((starts, slot.twin), (conversion, slot))
+        return self.pick(repr(values), list(first.values()))
 
     def _with_default(self, values: Sequence[Json]) -> str | None:
         """A number that some tasks leave unsaid, as in "top account"."""
@@ -93,92 +88,78 @@ class Ties:
         for conversion in (each for each in NUMBERS if each.code == VALUE):
             sources = [words.sources(conversion, value) for words, value in zip(self.tasks, values, strict=True)]
             implied = {value for value, found in zip(values, sources, strict=True) if not found}
-            if len(implied) == 1 and self._has_room(slot := _slot_of(conversion.kind, sources, values, *implied)):
+            if len(implied) == 1 and self.has_room(slot := slot_of(conversion.kind, sources, values, *implied)):
                 return self.placeholder(slot)
         return None
 
-    def _has_room(self, slot: Slot) -> bool:
-        """Whether every slot can have words of its own in every task."""
-        for places in zip(*(each.spans for each in [*self.slots, slot]), strict=True):
-            alignments = islice(product(*filter(None, places)), MAX_ALIGNMENTS)
-            if not any(_disjoint(alignment) for alignment in alignments):
-                return False
-        return True
-
-    def _text(self, values: Sequence[str], reuse: bool) -> str | None:
+    def _text(self, values: Sequence[str], place: Place, words: bool = True) -> str | None:
         """Read texts as fixed parts around values, such as "Update on <name>" or "<date> <time>:00"."""
-        known = len(self.slots)
-        parts: list[ast.expr] = []
-        rests, before = list(values), " "
-        while any(rests):
-            starts_word = not (before.isalnum() and before.isdigit() == rests[0][:1].isdigit())
-            if starts_word and (found := self._value_at_start(rests, reuse)):
-                code, pieces = found
-                parts.append(ast.FormattedValue(expression(code), -1, None))
-            elif all(rest[:1] == rests[0][:1] for rest in rests):
-                pieces = [rests[0][0]] * len(rests)
-                parts.append(ast.Constant(pieces[0]))
-            else:
-                del self.slots[known:]
-                return None
-            rests, before = [rest[len(piece) :] for rest, piece in zip(rests, pieces, strict=True)], pieces[0][-1]
+        parts = self._parts(values, place, words, instants=True)
         if len(parts) == 1 and isinstance(parts[0], ast.FormattedValue):
             return ast.unparse(parts[0].value)
-        return (
-            ast.unparse(ast.JoinedStr(parts)) if any(isinstance(part, ast.FormattedValue) for part in parts) else None
-        )
+        return ast.unparse(ast.JoinedStr(parts)) if parts else None
 
-    def _value_at_start(self, rests: list[str], reuse: bool) -> tuple[str, list[str]] | None:
-        days = [found[0] for rest in rests if (found := ISO_DATE.match(rest))]
-        if len(days) == len(rests):
-            code = self._dates(days)
-            return (code, days) if code else None
-        for pieces in self._leading_pieces(rests):
-            if len(set(pieces)) > 1 and (code := self._whole(pieces, TEXTS, reuse)):
-                return code, pieces
+    def _parts(self, values: Sequence[str], place: Place, words: bool, instants: bool) -> list[ast.expr]:
+        """Empty unless the texts can be read so, and hold a value."""
+        known, guessed, parts = len(self.slots), len(self.guesses), list[ast.expr]()
+        rests, before = list(values), ""
+        while any(rests):
+            last = before[-1:]
+            starts_word = not (last.isalnum() and last.isdigit() == rests[0][:1].isdigit())
+            tied = self._value_at_start(rests, before, place, words, instants) if starts_word else None
+            if tied is None and all(rest[:1] == rests[0][:1] for rest in rests):
+                tied = Tied([rests[0][0]] * len(rests))
+            if tied is None or not all(tied.pieces):
+                del self.slots[known:], self.guesses[guessed:]
+                return []
+            if tied.code:
+                parts.append(ast.FormattedValue(expression(tied.code), -1, None))
+            elif parts and isinstance(parts[-1], ast.Constant):
+                parts[-1] = ast.Constant(f"{parts[-1].value!s}{tied.pieces[0]}")
+            else:
+                parts.append(ast.Constant(tied.pieces[0]))
+            rests = [rest[len(piece) :] for rest, piece in zip(rests, tied.pieces, strict=True)]
+            before = (before + tied.pieces[0])[-80:]
+        return parts if any(isinstance(part, ast.FormattedValue) for part in parts) else []
+
+    def _value_at_start(self, rests: list[str], before: str, place: Place, words: bool, instants: bool) -> Tied | None:
+        """Empty pieces mean that the texts cannot be read: a date that varies is never tied by halves."""
+        stamps = leading_stamps(rests) if START.match(before[-2:] + rests[0][:12], len(before[-2:])) else []
+        if stamps and instants and (tied := self._instant(rests, place.after(before))):
+            return tied
+        length = len(stamps[0].text) if stamps else 0
+        is_dated = any(stamp.is_near(each.today) for stamp, each in zip(stamps, self.tasks, strict=False))
+        is_day = any(layout.day and layout.unit == "day" for stamp in stamps for layout in stamp.layouts)
+        if words and (tied := self._words(rests, before, place, length + is_day if is_dated or is_day else 0)):
+            return tied
+        if stamps and stamps[0].layouts[0].pattern != "%s" and (tied := tie_stamp(rests, place.after(before), self)):
+            self.guesses += [tied] * tied.guessed
+            return tied
+        if is_dated and len({stamp.text for stamp in stamps}) > 1:
+            return (words and self._words(rests, before, place, length)) or Tied([""] * len(rests))
         return None
 
-    def _leading_pieces(self, rests: list[str]) -> Iterator[list[str]]:
-        """What the next value might be in each text: a time, or words that run up to a common continuation."""
-        if all(re.match(r"\d\d:\d\d", rest) for rest in rests):
-            yield [rest[:5] for rest in rests]
-        if len({re.split(r"\W", rest, maxsplit=1)[0] for rest in rests}) == 1:
-            first = re.split(r"\W", rests[0], maxsplit=1)[0]
-            if not any(str(slot.arguments[0]).lower().startswith(first.lower() or " ") for slot in self.slots):
-                return
-        ends = [[found.end() for found in islice(re.finditer(r"\w+", rest), MAX_WORDS)] for rest in rests]
-        for end in ends[0]:
-            following = rests[0][end : end + 4]
-            for size in (4, 1):
-                cuts = [
-                    next((at for at in own if rest[at : at + size] == following[:size]), None)
-                    for rest, own in zip(rests[1:], ends[1:], strict=True)
-                ]
-                if None not in cuts:
-                    yield [rest[:cut] for rest, cut in zip(rests, [end, *cuts], strict=True)]
+    def _words(self, rests: list[str], before: str, place: Place, shortest: int) -> Tied | None:
+        for pieces in leading_pieces(rests, before[-1:], self) if len(set(rests)) > 1 else ():
+            if len(set(pieces)) > 1 and len(pieces[0]) >= shortest and (code := self._whole(pieces, TEXTS)):
+                for name in re.findall(r"_slot_\d+_", code):
+                    self.labels.setdefault(name, place.after(before).name if before else "")
+                return Tied(pieces, code)
+        return None
 
-    def _dates(self, values: list[str]) -> str | None:
-        try:
-            days = [date.fromisoformat(value) for value in values]
-        except ValueError:
+    def _instant(self, rests: list[str], place: Place) -> Tied | None:
+        if not (readings := walls_at(rests, self.tasks)):
             return None
-        if len(set(days)) == 1 and all(is_spelled_out(days[0], words) for words in self.tasks):
-            return None
-        if code := self._whole(values, ISO_DATES, reuse=True):
-            return code
-        if code := days_from_today(days, self.tasks):
-            return f"{code}.isoformat()"
-        # One date shared by all examples could be counted from any number by chance.
-        conversions = [each for each in ISO_DATES if each.kind == "date" or len(set(days)) > 1]
-        if code := self._whole(values, conversions, reuse=False):
-            return code
-        return f"{code}.isoformat()" if (code := calendar_bound(days, self.tasks)) else None
-
-
-def _slot_of(kind: str, sources: list[list[tuple[Span, Json]]], values: Sequence[Json], default: Json = None) -> Slot:
-    arguments = [found[0][1] if found else value for found, value in zip(sources, values, strict=True)]
-    return Slot(kind, tuple(arguments), tuple(tuple(span for span, _ in found) for found in sources), default)
-
-
-def _disjoint(spans: Sequence[Span]) -> bool:
-    return all(left[1] <= right[0] for left, right in pairwise(sorted(spans)))
+        walls = self.pick(("zone", *rests), readings if self.tasks[0].moment.time_zone != "UTC" else readings[:1])
+        code = from_now(walls, self)
+        if not code:
+            parts = self._parts([wall.time for wall in walls], place, words=True, instants=False)
+            if parts and walls[0].code == VALUE:
+                return None  # nothing has to be worked out, so it reads as any other text
+            code = " + ".join(
+                ast.unparse(part.value if isinstance(part, ast.FormattedValue) else part) for part in parts
+            )
+        pieces = [wall.piece for wall in walls]
+        if not code:
+            return Tied(pieces if len(set(pieces)) == 1 else [""] * len(rests))
+        return Tied(pieces, walls[0].code.replace(VALUE, code))

@@ -9,9 +9,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 
+from agent.date_layouts import stamps_at
 from agent.values import Json
 from flows.programs.compare import ShapesDiffer, normalised, sites_in
-from flows.programs.conversions import ISO_DATES, VALUE, Conversion, Span, Words, conversions_to
+from flows.programs.conversions import VALUE, Conversion, Span, Words, conversions_to
+from flows.programs.dates.stamps import counted_dates, given_dates
 from flows.programs.function import Draft, parameters_of, read_function
 from flows.programs.generalize import Solved
 from flows.programs.syntax import expression
@@ -50,7 +52,7 @@ def unwrapping_single(draft: Draft, results: Sequence[Json]) -> Draft:
 
 
 def _rewritten(model: Solved, example: Solved) -> str:
-    old, new = Words(model.task, model.today), Words(example.task, example.today)
+    old, new = model.words, example.words
     changes, tree = _changes(old.task, new.task), normalised(model.program)
     sites = [item for site in sites_in([tree]) for item in site.items or [site]]
     explained: list[Change] = []
@@ -91,7 +93,14 @@ def _counterparts(value: Json, old: Words, new: Words, changes: list[Change]) ->
     """What a literal becomes for the other task, with the changes that this accounts for."""
     if not isinstance(value, str | int | float):
         return
-    for conversion in [*(ISO_DATES if isinstance(value, str) else []), *conversions_to(value)]:
+    stamps = stamps_at(value[:60]) if isinstance(value, str) else ()
+    patterns = [each.pattern for stamp in stamps if stamp.text == value for each in stamp.layouts if each.day]
+    dates = [
+        each
+        for form in patterns
+        for each in (*given_dates(form, [0]), *counted_dates(form, old), *given_dates(form, [1, -1]))
+    ]
+    for conversion in [*dates, *conversions_to(value)]:
         if conversion.kind != "text" and conversion.code != VALUE and not isinstance(value, str):
             continue  # with one example, any number is some multiple of another
         for (start, end), _ in old.sources(conversion, value):

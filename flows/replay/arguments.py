@@ -6,11 +6,13 @@ from collections.abc import Mapping
 from datetime import date
 
 from agent.errors import Refused
-from agent.values import Json, preview, storable
+from agent.values import Json, leaves, preview, storable
 from flows.language.parameters import Parameter
 from flows.language.values.readings import readings
+from flows.language.values.shapes import NAME_PARTICLES
 from flows.models import FlowVersion
-from flows.programs.relative_dates import ISO_DATE
+from flows.programs.conversions import ISO_DATE
+from flows.programs.quoting.languages import OPTION, holds
 
 FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 ANY_DAY = date(2000, 1, 1)  # numbers read the same on every day
@@ -19,13 +21,16 @@ EXPECTED = {"int": "a whole number", "float": "a number", "bool": "true or false
 
 def checked_arguments(version: FlowVersion, given: Mapping[str, Json], today: date) -> dict[str, Json]:
     """The arguments in their parameters' types, and spelled as the flow's tools spell them."""
-    arguments = typed_arguments(version.signature, given)
-    for name, value in arguments.items():
+    arguments = typed_arguments(parameters := version.signature, given)
+    for parameter, (name, value) in zip(parameters, arguments.items(), strict=True):
         taught = [example["arguments"].get(name) for example in version.taught]
         if isinstance(value, str) and all(isinstance(each, str) and ISO_DATE.fullmatch(each) for each in taught):
             arguments[name] = _date(name, value, today)
         elif isinstance(value, str):
-            arguments[name] = _as_known(value, version.known_values.get(name, {}).get("values", []), taught)
+            known = version.known_values.get(name, {}).get("values", [])
+            value = _as_known(value, known, taught)
+            arguments[name] = value if value in known else _in_case(value, parameter.case)
+        _refuse_marks(parameter, arguments[name])
     return arguments
 
 
@@ -88,6 +93,23 @@ def _whole_readings(text: str, kind: str, today: date) -> list[Json]:
     text = text.strip()[:200]
     whole = (each for each in readings(text, today) if (each.kind, each.start, each.end) == (kind, 0, len(text)))
     return list(dict.fromkeys(each.value for each in whole))
+
+
+def _refuse_marks(parameter: Parameter, value: Json) -> None:
+    for mark, place in parameter.refused.items():
+        if any(isinstance(text, str) and holds(text, mark) for _, text in leaves(value)):
+            what = "start with a dash" if mark == OPTION else f"hold {mark!r}"
+            raise Refused(f"{parameter.name} is {preview(value, 80)}, but may not {what}, since it goes into {place}.")
+
+
+def _in_case(text: str, case: str) -> str:
+    """Capitals that say something of their own stay, as in McKay or IBM among names."""
+    words = text.split(" ")
+    if case == "title" and text.islower() and len(words) <= 3 and re.fullmatch(r"[^\d_@/.]+", text):
+        return " ".join(word if index and word in NAME_PARTICLES else word.title() for index, word in enumerate(words))
+    if case == "lower" and re.fullmatch(r"[A-Z](?:[a-z_-]*|[A-Z_-]*)", text):
+        return text.lower()
+    return text.upper() if case == "upper" and len(words) == 1 and (text.islower() or re.search(r"\d", text)) else text
 
 
 def _as_known(text: str, known: list[Json], taught: list[Json]) -> str:

@@ -13,8 +13,10 @@ SAMPLED_ITEMS = 20
 MAX_DEPTH = 6
 GONE, NOT_IMPLEMENTED = (405, 410), 501
 KINDS = {dict: "a record", list: "a list", str: "text", int: "a number", float: "a number", bool: "a flag"}
+DESCRIBED_KINDS = {"object": "a record", "array": "a list", "string": "text", "boolean": "a flag"}
+DESCRIBED_KINDS |= {"integer": "a number", "number": "a number"}
 
-Expected = Mapping[str, Mapping[str, Json]]  # tool → {server, writes, arguments: {name: type}, required, fields}
+Expected = Mapping[str, Mapping[str, Json]]  # tool → {server, writes, arguments: {name: type}, required, fields, ...}
 
 
 def expectations(code: str, toolbox: Toolbox, calls: Sequence[Call]) -> dict[str, Json]:
@@ -42,6 +44,12 @@ def expectations(code: str, toolbox: Toolbox, calls: Sequence[Call]) -> dict[str
                 if len(kinds := _kinds(values)) == 1
                 and _is_always_there(path, shape)
                 and (not path or _key(path) in named)
+            },
+            # Where no example had a record, only the description says what one looks like.
+            "described": {
+                path: kind
+                for path, kind in _described(tool).items()
+                if _key(path) in named and not _records_holding(path, shape)
             },
         }
     return expected
@@ -74,6 +82,8 @@ def changed_description(expected: Expected, toolbox: Toolbox) -> str:
         for argument, parameter in declared.items():
             if parameter.required and argument not in (*relied["arguments"], *relied["required"]):
                 return f"{name} now needs {argument}."
+        if gone := _no_longer_described(relied, toolbox.tools[name]):
+            return f"{name} no longer gives {gone}."
     return ""
 
 
@@ -83,12 +93,13 @@ def changed_reply(expected: Expected, tool: Tool, call: Call, error: str = "") -
         # Services also answer 405 and 410 for one locked or deleted record, and a write cannot be tried on another.
         gone = call.status == NOT_IMPLEMENTED or (call.status in GONE and not call.writes)
         return f"{call.tool} is no longer served (HTTP {call.status})." if gone else ""
-    if call.stand_in or not (fields := expected.get(call.tool, {}).get("fields")):
+    relied = expected.get(call.tool, {})
+    if call.stand_in or not (fields := relied.get("described", {}) | relied.get("fields", {})):
         return ""
     shape = _shape([call.reply])
     for path, kind in fields.items():
         now, subject = _kinds(shape.get(path, [])), _key(path) or "its reply"
-        if now and kind not in now:
+        if now and kind and kind not in now:
             return f"{call.tool} now gives {subject} as {now[0]}, not {kind}."
         vanished = path and path not in shape and _records_holding(path, shape)
         if vanished and (error == f"KeyError: {subject}" or not _may_be_left_out(tool, path, shape)):
@@ -114,6 +125,28 @@ def _shape(replies: Sequence[Json]) -> dict[str, list[Json]]:
         elif path.count("/") < MAX_DEPTH and isinstance(value, list):
             pending += [(f"{path}/[]", item) for item in value[:SAMPLED_ITEMS]]
     return dict(found)
+
+
+def _described(tool: Tool) -> dict[str, str]:
+    """The kind of value at each path of a reply, by the tool's description."""
+    found, pending = {}, [] if tool.returns_learned else [("", tool.returns)]
+    while pending:
+        path, schema = pending.pop()
+        if isinstance(schema, dict) and path.count("/") <= MAX_DEPTH:
+            found[path] = DESCRIBED_KINDS.get(str(schema.get("type")), "")
+            pending += [
+                (f"{path}/{key}", field) for key, field in schema.get("properties", {}).items() if "/" not in key
+            ]
+            pending += [(f"{path}/[]", schema["items"])] if "items" in schema else []
+    return {path: kind for path, kind in found.items() if path}
+
+
+def _no_longer_described(relied: Mapping[str, Json], tool: Tool) -> str:
+    """A field that has gone from a record which the description still spells out."""
+    now = _described(tool) if relied.get("described") else {}
+    records = {path.rpartition("/")[0] for path in now}
+    gone = (path for path in relied.get("described", ()) if path not in now and path.rpartition("/")[0] in records)
+    return _key(next(gone, ""))
 
 
 def _key(path: str) -> str:

@@ -20,7 +20,7 @@ from agent.tools import registry
 from agent.values import Json
 from flows.models import Allowance, FlowVersion, SavedFlow
 from flows.programs.function import call_of
-from flows.replay import drift
+from flows.replay import drift, untried
 from flows.replay.arguments import checked_arguments
 from flows.replay.dry_run import try_live
 
@@ -80,14 +80,25 @@ def _replay_one(execution: Execution, use: Use, calls: list[Call]) -> Json:
     approvals.allowance, approvals.may_remember, approvals.remember = ready["allowance"], True, False
     call = f"\nresult = {call_of(use.flow, ready['arguments'])}"
     program = Program(version.code + call, run.moment, version.library, traced=noting_lines(version.code) + call)
+    parts, approvals.untried, approvals.tried = ready.get("untried", []), {}, set()
+    if parts:
+        program = untried.watched(program, [part["key"] for part in parts], partial(untried.enter, approvals, parts))
+
+    def watch(call: Call) -> str:
+        untried.enter_if_empty(approvals, parts, call)
+        return _watch(execution, version, call)
+
     execution.calls.origin = f"{use.flow}, {version}"
-    block, outcome = execution.run_block(FLOW, program, partial(_watch, execution, version))
+    block, outcome = execution.run_block(FLOW, program, watch)
     execution.calls.origin = ""
     paths = run.details.setdefault("paths", {})
     paths[str(version.pk)] = {"reached": list(outcome.reached), "failed_at": outcome.inner_line}
     if approvals.remember:
         Allowance.objects.get_or_create(user=run.owner, version=version)
-    approvals.allowance, approvals.may_remember = 0, False
+    for allowance in version.allowances.filter(user=run.owner) if approvals.tried else ():
+        allowance.tried = sorted({*allowance.tried, *approvals.tried})
+        allowance.save(update_fields=["tried"])
+    approvals.allowance, approvals.may_remember, approvals.untried = 0, False, {}
     calls += block.calls
     if block.error:
         raise _trouble(
@@ -129,8 +140,11 @@ def _preflight(execution: Execution, version: FlowVersion, use: Use) -> dict[str
         arguments = checked_arguments(version, use.arguments, run.moment.today)
     except Refused as error:
         return {"trouble": ARGUMENTS, "reason": str(error)}
-    allowed = version.writes and version.allowances.filter(user=run.owner).exists()
-    return {"arguments": arguments, "allowance": config().limits.always_allow_writes if allowed else 0}
+    allowed = version.allowances.filter(user=run.owner).first() if version.writes else None
+    ready = {"arguments": arguments, "allowance": config().limits.always_allow_writes if allowed else 0}
+    asks = version.writes and not (run.approve_writes or run.dry)
+    parts = [part for part in version.untried if asks and not (allowed and part["key"] in allowed.tried)]
+    return ready | {"untried": parts} if parts else ready
 
 
 def _trouble_with_tools(execution: Execution, version: FlowVersion) -> dict[str, str]:

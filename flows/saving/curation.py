@@ -20,6 +20,7 @@ from flows.saving.versions import (
     add_version,
     check_name,
     create_flow,
+    draft_of,
     evidence_of,
     given_evidence,
     named_draft,
@@ -49,6 +50,7 @@ def verify_edit(flow: SavedFlow, edit: Edit) -> VerifiedEdit:
     recorded = {} if edit.new_results else {given.task: given for given in evidence_of(flow)}
     evidence = within_limit([recorded.get(example.task) or given_evidence(example) for example in examples])
     draft = named_draft(flow.name, edit.code, [example.arguments for example in examples])
+    draft = replace(draft, fixed=draft_of(version).fixed)
     old = [parameter.name for parameter in version.signature]
     new = [parameter.name for parameter in parameters_of(read_function(draft.code))]
     outdated = set(old) != set(new) and list(edit.patterns) == version.patterns
@@ -87,7 +89,7 @@ def duplicate(flow: SavedFlow, owner: User, name: str = "") -> SavedFlow:
     name, toolbox, version = name or _free_name(flow.name, owner), registry.toolbox_for(owner), flow.version
     check_name(owner, name, toolbox)
     evidence = evidence_of(flow) if owner.pk == flow.owner_id else list(map(given_evidence, version.examples))
-    draft = renamed(Draft(version.code, [example.arguments for example in version.examples]), name)
+    draft = renamed(draft_of(version), name)
     verified = verify(draft, evidence, owner, toolbox, version.patterns)
     copy = SavedFlow(owner=owner, name=name, description=flow.description, enabled=False)
     return create_flow(copy, verified, FlowVersion.Origin.GIVEN, evidence)
@@ -101,7 +103,7 @@ def verify_again(flow: SavedFlow) -> None:
     toolbox = registry.toolbox_for(flow.owner)
     if reason := drift.unavailable(version.tools, toolbox):
         raise Unverified(reason)
-    changed, problems = drift.changed_description(version.tools, toolbox), list[str]()
+    changed, problems = drift.changed_description(version.tools, toolbox) or version.fault, list[str]()
     for example in version.examples:
         if not changed:
             trial = try_live(version, example.arguments, toolbox)

@@ -16,6 +16,7 @@ from agent.sandbox.cpython_shims import UNPARSABLE
 from agent.tools.builtin.user import ASK_USER, CURRENT_USER
 from agent.values import Json
 from flows.models import FlowExample
+from flows.programs.conversions import Words
 from flows.programs.successful_path import successful_path
 from flows.programs.syntax import free_names
 
@@ -52,6 +53,10 @@ class Evidence:
         if recording is None:
             return cls(task, moment)
         return cls(task, moment, program, tuple(Call(**call) for call in recording["calls"]), recording["result"])
+
+    @property
+    def words(self) -> Words:
+        return Words(self.task, self.moment, config().clock.first_weekday)
 
     @property
     def recording(self) -> Json:

@@ -3,7 +3,7 @@
 import ast
 import contextlib
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict
 
 from agent.errors import RunError
@@ -11,15 +11,19 @@ from agent.llm.client import Prompt, Reply
 from agent.llm.prompts import code_in, render
 from agent.runs.execution import Execution
 from agent.sandbox.cpython_shims import UNPARSABLE
+from agent.tools.tool import Toolbox
 from agent.values import Json, shorten
 from flows.models import FlowVersion, SavedFlow
+from flows.programs.checks.literals import CONDITION
 from flows.programs.compare import ShapesDiffer
 from flows.programs.function import UNNAMED, Draft, InvalidFunction, read_function, renamed
 from flows.programs.generalize import Solved, Untied, generalize
-from flows.programs.literal_checks import CONDITION
+from flows.programs.quoting.templates import with_escapes
+from flows.programs.rivals import in_each_order
 from flows.programs.syntax import callee, read_names
 from flows.programs.transplant import transplanted, unwrapping_single
 from flows.saving.examples import NOT_WORK, Evidence
+from flows.saving.questions import Case, ask_which, chosen_reading, telling_cases, unexplained_ids
 from flows.saving.verify import Unverified, Verified, author_of, verify
 
 CORRECTIONS = 3
@@ -31,18 +35,37 @@ def draft_flow(
 ) -> tuple[Verified, str]:
     """The version and its origin. As a successor in `flow`, it keeps the names that callers use."""
 
+    journal, toolbox = execution.journal, execution.toolbox
+    looked_up: list[Json] = []  # ids that the user wants to have looked up each time
+
     def check(draft: Draft) -> Verified:
+        draft = with_escapes(draft, toolbox.tools)
         if flow:
             draft = renamed(draft, flow.name, _former_names(draft, evidence, flow.version))
-        return verify(draft, evidence, execution.run.owner, execution.toolbox)
+        verified = verify(draft, evidence, execution.run.owner, toolbox)
+        if copied := [value for value in verified.fields["constants"] if value in looked_up]:
+            raise Unverified(f"{copied[0]!r} was copied from a tool's reply. Compute it from the reply instead.")
+        return verified
 
-    execution.journal.note("Comparing the programs")
-    outcome = attempt(execution, "comparison", lambda: _by_comparison(evidence, author_of(execution.toolbox), check))
+    def settle(name: str, readings: Callable[[], Iterable[list[Draft]]]) -> Verified | list[str]:
+        outcome = _settled(execution, name, evidence, readings, check)
+        if isinstance(outcome, list):
+            return outcome
+        agreed = flow.version.constants if flow else []
+        for value in unexplained_ids([each for each in outcome.fields["constants"] if each not in agreed], evidence):
+            text = f"In every example the agent picked {value} from a reply. Is that what it always has to be?"
+            if ask_which(execution, text, [always := f"Always {value}", "It depends on the data"]) != always:
+                looked_up.append(value)
+                return [f"{value!r} has to be computed from the replies."]
+        return outcome
+
+    journal.note("Comparing the programs")
+    outcome = settle("readings", lambda: _by_comparison(evidence, toolbox))
     if isinstance(outcome, Verified):
         return outcome, FlowVersion.Origin.COMPARED
     _refuse_different_tasks(execution, evidence, same_shape=outcome != [SHAPES_DIFFER])
-    execution.journal.note(f"{outcome[0]} Asking the model to write the function")
-    return _by_model(execution, evidence, flow, check, outcome[0]), FlowVersion.Origin.WRITTEN
+    journal.note(f"{outcome[0]} Asking the model to write the function")
+    return _by_model(execution, evidence, flow, settle, outcome[0]), FlowVersion.Origin.WRITTEN
 
 
 def attempt(execution: Execution, name: str, verified: Callable[[], Verified]) -> Verified | list[str]:
@@ -58,29 +81,55 @@ def attempt(execution: Execution, name: str, verified: Callable[[], Verified]) -
     return outcome if isinstance(outcome, list) else Verified(**outcome)
 
 
-def _by_comparison(
-    evidence: Sequence[Evidence], author: dict[str, str], check: Callable[[Draft], Verified]
-) -> Verified:
-    examples = [Solved(given.task, given.moment.today, given.program, given.result) for given in evidence]
-    problems = [SHAPES_DIFFER]
-    if all(example.program for example in examples):
+def _settled(
+    execution: Execution,
+    name: str,
+    evidence: Sequence[Evidence],
+    proposals: Callable[[], Iterable[list[Draft]]],
+    check: Callable[[Draft], Verified],
+) -> Verified | list[str]:
+    """The first proposal that holds, in the reading that the user means. Or else the first one's problems."""
+
+    def decide() -> Json:
+        problems: list[str] = []
         try:
-            return check(generalize(examples, author))
-        except ShapesDiffer:
-            pass
-        except (Untied, Unverified) as error:
-            problems = getattr(error, "problems", [str(error)])
-    for draft in _transplants(examples, author):
-        with contextlib.suppress(Unverified):
-            return check(draft)
-    raise Unverified(*problems)
+            for readings in proposals():
+                drafts = [each for draft in readings for each in in_each_order(draft, evidence[0].words)]
+                try:
+                    first = asdict(check(drafts[0]))
+                except Unverified as error:
+                    problems = problems or error.problems
+                    continue
+                cases = telling_cases(drafts, evidence)
+                return {"first": first, "drafts": list(map(asdict, drafts)), "cases": list(map(asdict, cases))}
+        except (Unverified, InvalidFunction) as error:
+            return problems or getattr(error, "problems", [str(error)])
+        return problems
+
+    if isinstance(found := execution.journal.decide(name, decide), list):
+        return found
+    index = chosen_reading(execution, [Case(**case) for case in found["cases"]])
+    if index:
+        return attempt(execution, "chosen reading", lambda: check(Draft(**found["drafts"][index])))
+    return Verified(**found["first"])
 
 
-def _transplants(examples: list[Solved], author: dict[str, str]) -> Iterator[Draft]:
-    results = [example.result for example in examples]
+def _by_comparison(evidence: Sequence[Evidence], toolbox: Toolbox) -> Iterator[list[Draft]]:
+    """The readings of the programs as they are, and then those of each program rewritten for the other examples."""
+    examples = [Solved(given.words, given.program, given.result) for given in evidence]
+    author, results, problem = author_of(toolbox), [example.result for example in examples], SHAPES_DIFFER
+    try:
+        if all(example.program for example in examples):
+            yield generalize(examples, author, toolbox.tools)
+    except ShapesDiffer:
+        pass
+    except Untied as error:
+        problem = str(error)
     for model in [example for example in reversed(examples) if example.program and len(examples) > 1]:
         with contextlib.suppress(ShapesDiffer, Untied):
-            yield unwrapping_single(generalize(transplanted(model, examples), author), results)
+            drafts = generalize(transplanted(model, examples), author, toolbox.tools)
+            yield [unwrapping_single(draft, results) for draft in drafts]
+    raise Unverified(problem)
 
 
 def _refuse_different_tasks(execution: Execution, evidence: Sequence[Evidence], same_shape: bool) -> None:
@@ -112,7 +161,7 @@ def _by_model(
     execution: Execution,
     evidence: Sequence[Evidence],
     flow: SavedFlow | None,
-    check: Callable[[Draft], Verified],
+    settle: Callable[[str, Callable[[], Iterable[list[Draft]]]], Verified | list[str]],
     why: str,
 ) -> Verified:
     request = render(
@@ -121,7 +170,7 @@ def _by_model(
     first = messages = [{"role": "user", "content": request}]
     for _ in range(1 + CORRECTIONS):
         reply = execution.ask_model("write function", Prompt(messages))
-        outcome = attempt(execution, "verification", lambda: check(_draft_in(reply, len(evidence))))  # noqa: B023
+        outcome = settle("written function", lambda: [[_draft_in(reply, len(evidence))]])  # noqa: B023
         if isinstance(outcome, Verified):
             return outcome
         problems = outcome

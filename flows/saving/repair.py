@@ -1,4 +1,4 @@
-"""Repair a flow whose tools have drifted: solve all its examples afresh, and offer the new version with its diff."""
+"""Repair a flow that is set aside, for drift or for a fault of its own, and offer the new version with its diff."""
 
 import ast
 from dataclasses import replace
@@ -12,31 +12,22 @@ from agent.values import Json, leaves
 from flows.models import FlowVersion, SavedFlow
 from flows.programs.compare import ShapesDiffer
 from flows.programs.generalize import Solved
+from flows.programs.quoting.templates import with_escapes
 from flows.programs.syntax import free_names
 from flows.programs.transplant import transplanted
 from flows.saving.as_functions import library_for, writers
 from flows.saving.examples import Evidence, trace_of
-from flows.saving.generalize import draft_flow
+from flows.saving.generalize import attempt, draft_flow
 from flows.saving.save import flow_as_it_was, report, solve_dry, store_version
-from flows.saving.verify import Verified
-from flows.saving.versions import code_diff, evidence_of
+from flows.saving.verify import Verified, verify
+from flows.saving.versions import code_diff, draft_of, evidence_of
 
 
 def repair(execution: Execution) -> None:
     journal, flow = execution.journal, flow_as_it_was(execution, execution.run.request["repair"])
     former = evidence_of(flow)
     journal.note(f"Repairing {flow.name}: {flow.drift}")
-    model = _agents_solution(execution) or solve_dry(execution, former[0].task, None)
-    fresh = [_solved_like(execution, flow, model, given) for given in former]
-    evidence = fresh if any(given.task == model.task for given in former) else [*fresh, model]
-    verified, _ = draft_flow(execution, evidence, flow)
-    _require_whole(execution, flow, verified)
-
-    unchanged = sum(
-        _values(old) == _values(new) for old, new in zip(former, fresh, strict=True) if old.calls is not None
-    )
-    check = f"Gives the same values as before the drift on {unchanged} of {len(former)} examples"
-    verified = replace(verified, fields={**verified.fields, "checks": [*verified.fields["checks"], check]})
+    verified, evidence = _without_fault(execution, flow, former) or _for_todays_tools(execution, flow, former)
     question = {
         "text": f"{flow.name} was set aside: {flow.drift} Use this repaired version?",
         "flow": flow.name,
@@ -44,11 +35,42 @@ def repair(execution: Execution) -> None:
         "checks": verified.fields["checks"],
         "examples": verified.trials,
     }
-    if not journal.ask("repair", lambda: question).output["approve"]:
+    answered = journal.ask("repair", lambda: question)
+    while answered.output["approve"] and answered.input["diff"] != question["diff"]:  # an upgrade came between
+        answered = journal.ask("repair", lambda: question)
+    if not answered.output["approve"]:
         raise Declined(f"{flow.name} stays set aside.")
     report(
         execution, store_version(execution, flow, verified, FlowVersion.Origin.REPAIRED, evidence), verified, "Repaired"
     )
+
+
+def _without_fault(
+    execution: Execution, flow: SavedFlow, former: list[Evidence]
+) -> tuple[Verified, list[Evidence]] | None:
+    """Where the tools are as they were, so are the examples, and only the function has to be found again."""
+    version, toolbox = flow.version, execution.toolbox
+    if not version.fault:
+        return None
+    draft = with_escapes(draft_of(version), toolbox.tools)
+    mended = attempt(execution, "present code", lambda: verify(draft, former, flow.owner, toolbox, version.patterns))
+    if isinstance(mended, Verified):
+        return mended, former
+    return (draft_flow(execution, former, flow)[0], former) if any(given.program for given in former) else None
+
+
+def _for_todays_tools(execution: Execution, flow: SavedFlow, former: list[Evidence]) -> tuple[Verified, list[Evidence]]:
+    model = _agents_solution(execution) or solve_dry(execution, former[0].task, None)
+    fresh = [_solved_like(execution, flow, model, given) for given in former]
+    evidence = fresh if any(given.task == model.task for given in former) else [*fresh, model]
+    verified, _ = draft_flow(execution, evidence, flow)
+    _require_whole(execution, flow, verified)
+    unchanged = sum(
+        _values(old) == _values(new) for old, new in zip(former, fresh, strict=True) if old.calls is not None
+    )
+    return verified.having(
+        f"Gives the same values as before the drift on {unchanged} of {len(former)} examples"
+    ), evidence
 
 
 def _agents_solution(execution: Execution) -> Evidence | None:
@@ -62,9 +84,9 @@ def _solved_like(execution: Execution, flow: SavedFlow, model: Evidence, former:
         return model
 
     def rehearse() -> Json:
-        solved = Solved(model.task, model.moment.today, model.program)
+        solved = Solved(model.words, model.program)
         try:
-            program = transplanted(solved, [Solved(former.task, former.moment.today, "")])[0].program
+            program = transplanted(solved, [Solved(former.words, "")])[0].program
         except ShapesDiffer:
             return None
         still_valid = [call for call in former.calls or () if call.tool not in flow.drift and not call.writes]

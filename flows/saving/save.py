@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from django.db import transaction
 
@@ -13,6 +14,7 @@ from agent.runs.execution import Execution
 from agent.runs.interruptions import Declined
 from agent.solver.solve import solve
 from agent.values import shorten
+from flows.language.parameters import Parameter
 from flows.models import FlowVersion, SavedFlow
 from flows.programs.function import Draft, renamed
 from flows.programs.naming import flow_name
@@ -20,11 +22,25 @@ from flows.programs.syntax import free_names
 from flows.recognition.recognise import recognise
 from flows.saving.as_functions import as_function, library_for, writers
 from flows.saving.examples import Evidence, refuse_follow_up, trace_of
+from flows.saving.fresh_example import second_opinion
 from flows.saving.generalize import attempt, draft_flow
 from flows.saving.verify import Unverified, Verified, verify
-from flows.saving.versions import add_version, create_flow, evidence_of, within_limit
+from flows.saving.versions import add_version, create_flow, draft_of, evidence_of, within_limit
 
 MAX_NEW_EXAMPLES = 10
+REPORTED = (
+    "patterns",
+    "parameters",
+    "code",
+    "plan",
+    "checks",
+    "constants",
+    "sources",
+    "untried",
+    "writes",
+    "origin",
+    "number",
+)
 ASK_FOR_EXAMPLES = "Give another example of this kind of task, with other values, so that I can see what may change."
 
 
@@ -42,6 +58,7 @@ def save(execution: Execution) -> None:
     if twin := _twin_to_extend(execution, verified):
         return _extend(execution, twin, evidence, verified)
 
+    verified, origin, evidence = _with_second_opinion(execution, verified, origin, evidence)
     journal.note("Verified. Storing the flow")
     with transaction.atomic():  # with its step, so that a crash neither loses the flow nor stores it twice
         version_id = journal.decide("stored", lambda: _create(execution, source, verified, origin, evidence))
@@ -85,8 +102,7 @@ def store_version(
 def report(execution: Execution, version_id: int, verified: Verified, verb: str) -> None:
     run, version = execution.run, FlowVersion.objects.select_related("flow").get(pk=version_id)
     run.flow, run.flow_version_id = version.flow.name, version.pk
-    shown = ("patterns", "parameters", "code", "plan", "checks", "constants", "origin", "number")
-    run.result = {"flow": run.flow, **{name: getattr(version, name) for name in shown}, "examples": verified.trials}
+    run.result = {"flow": run.flow, **{name: getattr(version, name) for name in REPORTED}, "examples": verified.trials}
     run.answer = f"{verb} {run.flow}: {version.patterns[0]}"
     execution.journal.note(run.answer)
 
@@ -117,6 +133,17 @@ def _solved(execution: Execution, tasks: list[str], precedent: Evidence) -> list
     return [solve_dry(execution, task, precedent) for task in dict.fromkeys(tasks)]
 
 
+def _with_second_opinion(
+    execution: Execution, verified: Verified, origin: str, evidence: list[Evidence], flow: SavedFlow | None = None
+) -> tuple[Verified, str, list[Evidence]]:
+    """Where the agent is right and the flow is not, the fresh example joins the others."""
+    outcome = second_opinion(execution, verified, evidence, partial(solve_dry, execution))
+    if isinstance(outcome, Verified):
+        return outcome, origin, evidence
+    evidence = within_limit([*evidence, outcome])
+    return *draft_flow(execution, evidence, flow), evidence
+
+
 def _twin_to_extend(execution: Execution, verified: Verified) -> SavedFlow | None:
     user, journal = execution.run.owner, execution.journal
 
@@ -144,11 +171,13 @@ def _extend(execution: Execution, flow: SavedFlow, added: list[Evidence], twin: 
     # The recordings of a flow that has drifted show tools as they no longer are.
     kept = [] if flow.drift else [given for given in evidence_of(flow) if given.task not in tasks]
     evidence = within_limit([*kept, *added])
-    verified = attempt(execution, "same code", lambda: _with_same_code(execution, flow, evidence, twin))
+    verified = attempt(execution, "present code", lambda: _with_same_code(execution, flow, evidence, twin))
     origin = flow.version.origin
     if not isinstance(verified, Verified):
         verified, origin = draft_flow(execution, evidence, flow)
-    if verified.fields["parameters"] == flow.version.parameters:  # then patterns that an operator added still apply
+        verified, origin, evidence = _with_second_opinion(execution, verified, origin, evidence, flow)
+    signature = list(map(Parameter.load, verified.fields["parameters"]))
+    if signature == flow.version.signature:  # then patterns that an operator added still apply
         patterns = list(dict.fromkeys([*flow.version.patterns, *verified.fields["patterns"]]))
         verified = replace(verified, fields={**verified.fields, "patterns": patterns})
     report(execution, store_version(execution, flow, verified, origin, evidence), verified, "Extended")
@@ -165,7 +194,8 @@ def _with_same_code(execution: Execution, flow: SavedFlow, evidence: list[Eviden
         if [use.flow_id for use in uses] != [flow.pk]:
             raise Unverified("The arguments of a new example are unknown.")
         known[given.task] = uses[0].arguments
-    return verify(Draft(version.code, [known[given.task] for given in evidence]), evidence, user, execution.toolbox)
+    draft = replace(draft_of(version), arguments=[known[given.task] for given in evidence])
+    return verify(draft, evidence, user, execution.toolbox)
 
 
 def _create(execution: Execution, source: Run, verified: Verified, origin: str, evidence: list[Evidence]) -> int:

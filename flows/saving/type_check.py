@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from agent.sandbox import interpreter
+from agent.sandbox.prelude import HELPERS
 from agent.tools.tool import Parameter, Tool
 
 # Services take 7 for "7" in a path or a query, so a text argument takes a number too.
@@ -14,7 +15,7 @@ PEDANTIC = re.compile(r"\bNone\b|no-matching-overload|possibly-|warning\[")
 
 def type_problems(code: str, tools: Iterable[Tool], flows: Iterable[str]) -> list[str]:
     stubs = ["from typing import Any", *map(_stub, tools)]
-    stubs += [f"def {name}(*args: Any, **kwargs: Any) -> Any: ..." for name in flows]
+    stubs += [f"def {name}(*args: Any, **kwargs: Any) -> Any: ..." for name in [*flows, *HELPERS]]
     stubs.append("def next(items: Any, default: Any = ...) -> Any: ...")
     lines = interpreter.type_errors(code, "\n".join(stubs)).splitlines()
     return [re.sub(r":\d+: error\[[\w-]+\]", ":", line) for line in lines if line and not PEDANTIC.search(line)]

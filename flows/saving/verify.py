@@ -3,7 +3,7 @@
 import ast
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from django.contrib.auth.models import User
 
@@ -16,7 +16,7 @@ from agent.tools.tool import Toolbox
 from agent.values import Json, canonical, preview, shorten
 from flows.language.learn_patterns import PatternError, check_patterns, patterns_from
 from flows.language.parameters import Example, Parameter
-from flows.programs import literal_checks
+from flows.programs.checks import literals
 from flows.programs.function import Draft, InvalidFunction, fingerprint, parameters_of, read_function
 from flows.programs.plan import plan_of
 from flows.programs.syntax import free_names
@@ -26,6 +26,8 @@ from flows.replay.dry_run import try_out
 from flows.saving.as_functions import Library, library_for
 from flows.saving.examples import Evidence
 from flows.saving.known_values import known_values
+from flows.saving.parameters import described, guarded
+from flows.saving.scrutiny import reason_for, scrutinise, witnesses
 from flows.saving.type_check import type_problems
 
 
@@ -43,6 +45,17 @@ class Verified:
     uses: list[int]
     trials: list[dict[str, Json]]  # for each example: task, arguments, result and writes
 
+    def having(self, check: str) -> "Verified":
+        return replace(self, fields={**self.fields, "checks": [*self.fields["checks"], check]})
+
+
+class Coincidental(Unverified):
+    """The function reproduces its examples, and would be wrong on other values or days."""
+
+    def __init__(self, version: Verified, faults: list[str]) -> None:
+        super().__init__(*faults)
+        self.version = version
+
 
 def verify(
     draft: Draft, evidence: Sequence[Evidence], user: User, toolbox: Toolbox, patterns: Sequence[str] = ()
@@ -57,13 +70,14 @@ def verify(
         if function.name in free_names(ast.Module(function.body, [])) | {flow.name for flow in used}:
             raise Unverified(f"{function.name} would call itself, directly or through another flow.")
         callable_names = {*toolbox.tools, *(flow.name for flow in library.flows)}
-        constants = _read(function, parameters, examples, evidence, callable_names, author_of(toolbox))
+        seen = witnesses(parameters, examples, evidence)
+        constants = _read(function, parameters, seen, callable_names, author_of(toolbox))
         _check_types(draft, evidence, toolbox, library)
         trials = [
             try_out(draft.code, library.code, example.arguments, given.moment, toolbox, given.calls or ())
             for example, given in zip(examples, evidence, strict=True)
         ]
-        _fail_on([problem for pair in zip(trials, evidence, strict=True) for problem in _differences(*pair)])
+        _fail_on([problem for pair in zip(trials, evidence, strict=True) for problem in differences(*pair)])
         _refuse_secrets(draft.code, *(example.task for example in examples))
         patterns = patterns or patterns_from(parameters, examples)
         _fail_on(check_patterns(parameters, examples, patterns))
@@ -72,22 +86,36 @@ def verify(
 
     tools = expectations(f"{library.code}\n{draft.code}", toolbox, [call for trial in trials for call in trial.calls])
     verbs = {name: "Call" if toolbox.tools[name].writes else "Read" for name in tools}
-    seen = [[*trial.calls, *(given.calls or ())] for trial, given in zip(trials, evidence, strict=True)]
+    calls = [[*trial.calls, *(given.calls or ())] for trial, given in zip(trials, evidence, strict=True)]
+    known = known_values(parameters, examples, calls, toolbox)
+    seen = [replace(witness, calls=trial.calls) for witness, trial in zip(seen, trials, strict=True)]
+    typed = replace(draft, arguments=[each.arguments for each in examples], fixed=(*draft.fixed, *map(str, constants)))
+    found = scrutinise(typed, parameters, seen, toolbox, library.code, used)
+    dates = [text for text in draft.fixed if text in draft.code and text not in map(str, constants)]
     fields = {
         "code": draft.code,
         "library": library.code,
         "fingerprint": fingerprint(draft.code),
-        "parameters": [parameter.stored() for parameter in parameters],
+        "parameters": [
+            guarded(described(each, seen, toolbox), seen, found.holes, known).stored() for each in parameters
+        ],
         "patterns": list(patterns),
         "taught": [example.stored() for example in examples],
-        "known_values": known_values(parameters, examples, seen, toolbox),
+        "known_values": known,
         "plan": plan_of(function, verbs | {flow.name: "Run the flow" for flow in library.flows}),
         "tools": tools,
         "writes": any(toolbox.tools[name].writes for name in tools),
-        "checks": _passed(evidence, parameters),
-        "constants": constants,
+        "checks": _passed(evidence, parameters) + found.checks,
+        "constants": constants + dates,
+        "sources": found.sources,
+        "untried": found.untried,
+        "examined": True,
+        "fault": reason_for(found.faults),
     }
-    return Verified(fields, [flow.pk for flow in used], [_shown(*pair) for pair in zip(examples, trials, strict=True)])
+    verified = Verified(fields, [flow.pk for flow in used], list(map(_shown, examples, trials)))
+    if found.faults:
+        raise Coincidental(verified, found.faults)
+    return verified
 
 
 def author_of(toolbox: Toolbox) -> dict[str, str]:
@@ -109,26 +137,20 @@ def _examples(parameters: list[Parameter], draft: Draft, evidence: Sequence[Evid
 def _read(
     function: ast.FunctionDef,
     parameters: list[Parameter],
-    examples: list[Example],
-    evidence: Sequence[Evidence],
+    seen: Sequence[literals.Witness],
     callable_names: set[str],
     author: dict[str, str],
 ) -> list[Json]:
     """The checks that need no run. Returns the ids that stay as constants."""
-    seen = [
-        literal_checks.Witness(each, given.program, given.calls or ())
-        for each, given in zip(examples, evidence, strict=True)
-    ]
-    copied, constants = literal_checks.copied_values(function, seen, callable_names)
+    copied, constants = literals.copied_values(function, seen, callable_names)
     _fail_on(
-        literal_checks.unused_parameters(function, callable_names)
-        + literal_checks.example_literals(function, parameters, seen)
+        literals.unused_parameters(function, callable_names)
+        + literals.example_literals(function, parameters, seen)
         + copied
-        + literal_checks.frozen_dates(function, seen)
-        + literal_checks.author_literals(function, seen, author)
-        + literal_checks.decided_by_eye(function, seen, callable_names)
-        + literal_checks.ignored_values(seen)
-        + literal_checks.ignored_words(function, seen)
+        + literals.author_literals(function, seen, author)
+        + literals.decided_by_eye(function, seen, callable_names)
+        + literals.ignored_values(seen)
+        + literals.ignored_words(function, seen)
     )
     return constants
 
@@ -148,7 +170,7 @@ def _refuse_secrets(*texts: str) -> None:
         raise Unverified("The code or an example holds a server's credential, which may not be saved in a flow.")
 
 
-def _differences(trial: Trial, evidence: Evidence) -> list[str]:
+def differences(trial: Trial, evidence: Evidence) -> list[str]:
     if trial.outcome.error:
         return [f"{_on(evidence)} the code fails: {trial.outcome.error.rstrip('.')}."]
     if evidence.calls is None:

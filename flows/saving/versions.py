@@ -19,21 +19,35 @@ from flows.models import FlowExample, FlowVersion, SavedFlow
 from flows.programs.function import Draft, InvalidFunction, parameters_of, read_function
 from flows.programs.naming import RESERVED
 from flows.saving.examples import Evidence
-from flows.saving.verify import Unverified, Verified, verify
+from flows.saving.verify import Coincidental, Unverified, Verified, verify
 
 MAX_EXAMPLES = 50
 YEARS = range(1900, 3000)
 
 
 def define_flow(
-    owner: User, name: str, code: str, examples: Sequence[Example], description: str = "", patterns: Sequence[str] = ()
+    owner: User,
+    name: str,
+    code: str,
+    examples: Sequence[Example],
+    description: str = "",
+    patterns: Sequence[str] = (),
+    may_set_aside: bool = False,
 ) -> SavedFlow:
-    """Make a flow from code that a person or another installation wrote."""
+    """Make a flow from code that a person or another installation wrote.
+
+    One that is right only by coincidence is refused, or else stored and set aside, so that it can be repaired.
+    """
     toolbox = toolbox_for(owner)
     check_name(owner, name, toolbox)
     evidence = within_limit([given_evidence(example) for example in examples])
     draft = named_draft(name, code, [example.arguments for example in examples])
-    verified = verify(draft, evidence, owner, toolbox, patterns)
+    try:
+        verified = verify(draft, evidence, owner, toolbox, patterns)
+    except Coincidental as error:
+        if not may_set_aside:
+            raise
+        verified = error.version
     flow = SavedFlow(owner=owner, name=name, description=description)
     return create_flow(flow, verified, FlowVersion.Origin.GIVEN, evidence)
 
@@ -66,7 +80,7 @@ def add_version(flow: SavedFlow, verified: Verified, origin: str, evidence: Sequ
 
 def activate(flow: SavedFlow, version: FlowVersion) -> None:
     """Put a version to use. With an earlier one, this rolls back."""
-    flow.current, flow.drift = version, ""
+    flow.current, flow.drift = version, version.fault
     flow.save(update_fields=["current", "drift", "updated_at"])
 
 
@@ -84,6 +98,10 @@ def evidence_of(flow: SavedFlow) -> list[Evidence]:
     if any(example["task"] not in by_task for example in flow.version.taught):
         raise Conflict(f"{flow.name} was deleted or changed meanwhile.")
     return [Evidence.of_example(by_task[example["task"]]) for example in flow.version.taught]
+
+
+def draft_of(version: FlowVersion) -> Draft:
+    return Draft(version.code, [example.arguments for example in version.examples], tuple(map(str, version.constants)))
 
 
 def within_limit(evidence: list[Evidence]) -> list[Evidence]:

@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date
 from difflib import SequenceMatcher
 from functools import cached_property
 from itertools import combinations, permutations
@@ -13,18 +12,17 @@ from itertools import combinations, permutations
 from agent.runs.trace import Call, is_marked
 from agent.values import Json, leaves
 from agent.words import stands_in
+from flows.language.argument_spans import Placing
 from flows.language.differences import among
 from flows.language.parameters import Example, Parameter
 from flows.language.words import stem
-from flows.programs.conversions import Words
+from flows.programs.conversions import Span, Words
 from flows.programs.copied_ids import is_id
 from flows.programs.generalize import FIRST_PERSON
-from flows.programs.relative_dates import ISO_DATE, is_spelled_out
-from flows.programs.syntax import ancestors, bound_names, callee, constants, literal, mutates, parents_in, read_names
+from flows.programs.syntax import ancestors, callee, constants, feeding, parents_in, read_names
 
 CONDITION = re.compile(r"\b(?:if|unless|otherwise)\b", re.IGNORECASE)
 QUOTED = re.compile(r"(?<!\w)(['\"]).*?\1(?!\w)", re.DOTALL)
-NEAR_DAYS = 400  # a date further from today is a bound such as 1970-01-01
 
 
 @dataclass(frozen=True)
@@ -32,12 +30,22 @@ class Witness:
     """An example, with the program and the calls of its solution if it has them."""
 
     example: Example
+    words: Words
+    placing: Placing  # where its arguments stand in its task
     program: str = ""
     calls: Sequence[Call] = ()
+
+    def spans(self, parameter: str) -> tuple[Span, ...]:
+        return tuple(span for span, name in self.placing if name == parameter)
 
     @cached_property
     def literals(self) -> set[Json]:
         return {node.value for node in constants(ast.parse(self.program))}
+
+    def holds(self, value: Json) -> bool:
+        """As a literal, or as the fixed part of a longer text."""
+        texts = (each for each in self.literals if isinstance(each, str))
+        return value in self.literals or (isinstance(value, str) and any(value in text for text in texts))
 
     @cached_property
     def learned(self) -> dict[Json, tuple[bool, bool]]:
@@ -62,7 +70,7 @@ def unused_parameters(function: ast.FunctionDef, tools: Collection[str]) -> list
     sinks += [node.test for node in ast.walk(function) if isinstance(node, ast.If | ast.While | ast.Assert)]
     sinks += [node for node in ast.walk(function) if isinstance(node, ast.Call) and callee(node) in tools]
     sinks += [node.iter for node in ast.walk(function) if isinstance(node, ast.For)]
-    reaching = _feeding(function, set().union(*map(read_names, sinks)))
+    reaching = feeding(function, set().union(*map(read_names, sinks)))
     declared = [given.arg for given in [*function.args.args, *function.args.kwonlyargs]]
     return [f"The parameter {name} reaches no call, branch or result." for name in declared if name not in reaching]
 
@@ -72,7 +80,7 @@ def example_literals(function: ast.FunctionDef, parameters: Sequence[Parameter],
     recorded = all(witness.program for witness in seen)
     for parameter in (each for each in parameters if not each.choices):
         values = {_folded(value) for each in seen for _, value in leaves(each.example.arguments.get(parameter.name))}
-        for node in _body_constants(function) if len(values) > 1 else []:
+        for node in body_constants(function) if len(values) > 1 else []:
             if _folded(node.value) not in values or node.value in (parameter.default, 0):
                 continue
             parent = parents[node]
@@ -91,13 +99,13 @@ def copied_values(
 ) -> tuple[list[str], list[Json]]:
     """The problems, and the ids that may stay because every example used them."""
     parents, problems, shared = parents_in(function), [], []
-    for node in _body_constants(function):
+    for node in body_constants(function):
         selects = any(isinstance(outer, ast.Compare) or callee(outer) in tools for outer in ancestors(node, parents))
         if is_marked(node.value):
             problems.append(f"{node.value!r} is the stand-in of a dry run. Take the value from the write's reply.")
         for witness in seen:
             for value, (identifies, written) in _learned_in(node, witness, parents):
-                common = len(seen) > 1 and all(node.value in each.literals for each in seen) and not written
+                common = len(seen) > 1 and all(each.holds(node.value) for each in seen) and not written
                 if common and (selects or (identifies and isinstance(parents[node], ast.Assign))):
                     shared.append(value)
                 elif identifies or not selects or len(seen) > 1:
@@ -105,25 +113,9 @@ def copied_values(
     return list(dict.fromkeys(problems)), list(dict.fromkeys(shared))
 
 
-def frozen_dates(function: ast.FunctionDef, seen: Sequence[Witness]) -> list[str]:
-    days = [value for node in ast.walk(function) if isinstance(value := literal(node), date)]
-    texts = [str(day) for day in days] + [str(node.value) for node in _body_constants(function)]
-    problems = []
-    for text in dict.fromkeys(found for each in texts for found in ISO_DATE.findall(each)):
-        for witness in seen:
-            words = Words(witness.example.task, witness.example.today)
-            distance = abs(_ordinal(text) - words.today.toordinal())
-            if distance <= (NEAR_DAYS if witness.program else 0) and not is_spelled_out(
-                date.fromisoformat(text), words
-            ):
-                problems.append(f"{text} is frozen in the code. Compute it from datetime.date.today() or a parameter.")
-                break
-    return problems
-
-
 def author_literals(function: ast.FunctionDef, seen: Sequence[Witness], author: Mapping[str, str]) -> list[str]:
     tasks = [witness.example.task for witness in seen if FIRST_PERSON.search(witness.example.task)]
-    texts = [str(node.value) for node in _body_constants(function)]
+    texts = [str(node.value) for node in body_constants(function)]
     return [
         f"{author[key]!r} is this flow's author. Use current_user()[{key!r}], so that it means whoever runs it."
         for key in ("email", "name")
@@ -164,8 +156,8 @@ def ignored_words(function: ast.FunctionDef, seen: Sequence[Witness]) -> list[st
     """A model may copy the first program, and so keep a value in whose place another task has a different one."""
     parents, examples = parents_in(function), [witness.example for witness in seen if witness.program]
     given = {word for each in examples for _, value in leaves(each.arguments) for word in _stems(str(value))}
-    texts = [node for node in _body_constants(function) if isinstance(node.value, str)]
-    kept = {_stems(str(node.value)): node.value for node in texts if not _is_key(node, parents[node])}
+    texts = [node for node in body_constants(function) if isinstance(node.value, str)]
+    kept = {_stems(str(node.value)): node.value for node in texts if not is_key(node, parents[node])}
     for first, second in permutations(examples, 2):
         left, right = ([word for word in _stems(each.task) if word not in given] for each in (first, second))
         for change, start, end, other_start, other_end in SequenceMatcher(None, left, right, False).get_opcodes():
@@ -179,28 +171,16 @@ def _stems(text: str) -> tuple[str, ...]:
     return tuple(stem(word) for word in re.findall(r"[^\W_]+", text.casefold()))
 
 
-def _is_key(node: ast.Constant, parent: ast.AST) -> bool:
+def is_key(node: ast.Constant, parent: ast.AST) -> bool:
     keys = getattr(parent, "keys", ())
     return isinstance(parent, ast.Subscript | ast.Slice) or node in keys or callee(parent) == "get"
-
-
-def _feeding(function: ast.FunctionDef, names: set[str]) -> set[str]:
-    """The names, and all that they are computed from."""
-    flows = []
-    for node in ast.walk(function):
-        if isinstance(node, ast.stmt) and node is not function and not isinstance(node, ast.If | ast.Try):
-            targets = set(bound_names(node, nested=False)) | (read_names(node) if mutates(node) else set())
-            flows.append((targets, read_names(node)))
-    while more := set().union(*(reads for targets, reads in flows if targets & names)) - names:
-        names = names | more
-    return names
 
 
 def _learned_in(
     node: ast.Constant, witness: Witness, parents: dict[ast.AST, ast.AST]
 ) -> Iterator[tuple[Json, tuple[bool, bool]]]:
     parent = parents[node]
-    if _is_key(node, parent) or stands_in(node.value, witness.example.task):
+    if is_key(node, parent) or stands_in(node.value, witness.example.task):
         return
     if not isinstance(node.value, str):
         # Small numbers are counts and positions far more often than ids.
@@ -220,7 +200,7 @@ def _keys(node: ast.AST) -> list[ast.Constant]:
     return [part for part in constants(node) if isinstance(part.value, str)]
 
 
-def _body_constants(function: ast.FunctionDef) -> list[ast.Constant]:
+def body_constants(function: ast.FunctionDef) -> list[ast.Constant]:
     return constants(ast.Module(function.body, []))
 
 
@@ -230,10 +210,3 @@ def _is_offset(parent: ast.AST) -> bool:
 
 def _folded(value: Json) -> Json:
     return value.casefold() if isinstance(value, str) else value
-
-
-def _ordinal(text: str) -> int:
-    try:
-        return date.fromisoformat(text).toordinal()
-    except ValueError:
-        return 0

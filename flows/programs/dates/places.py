@@ -1,0 +1,87 @@
+"""What the code around a literal says about it as a date: which bound it is, and whether a bare number may be one."""
+
+import ast
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from agent.date_layouts import Layout, stamps_in
+from agent.tools.tool import Schema, Tool
+from agent.values import Json
+from flows.programs.dates.reckonings import LOWER, UPPER
+from flows.programs.naming import argument_at, label_in, name_at
+from flows.programs.syntax import NOT_LITERAL, callee, literal, parents_in
+
+CLOCK_CALLS = ("today", "now", "utcnow", "period_start", "period_end")
+SIDES = {
+    LOWER: re.compile(r"(?:^|_)(?:since|from|start|after|min|begin|gte?|ge)(?:_|$)"),
+    UPPER: re.compile(r"(?:^|_)(?:until|to|end|before|max|lte?|le)(?:_|$)"),
+}
+OPERATOR = re.compile(r"(?:(?P<lower>>=?|\bg[et]|\bbetween)|<=?|\bl[et]|\band)\s*['\"]?$", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Place:
+    name: str = ""
+    side: str = ""
+    others: bool = False  # the program takes a date from somewhere else as well
+    selects: bool = False  # a bare number here picks data, and is no part of a sum or of a date that the code reckons
+    described: tuple[str, ...] = ()  # the values that the tool's description prescribes for the argument that it is
+
+    def after(self, text: str) -> "Place":
+        """The place inside a literal, after some of its text."""
+        if not text:
+            return self
+        name, operator = label_in(text), OPERATOR.search(text)
+        side = (LOWER if operator["lower"] else UPPER) if operator else _side_named(name)
+        return replace(self, name=name, side=side, selects=self.selects and bool(name))
+
+
+class Places:
+    def __init__(self, tree: ast.AST, tools: Mapping[str, Tool]) -> None:
+        self.parents, self.tools = parents_in(tree), tools
+        self._reads_clock = reads_clock(tree)
+        values = ((node, literal(node)) for node in ast.walk(tree))
+        texts = ((node, str(value)) for node, value in values if value is not NOT_LITERAL)
+        self._dated = [
+            node for node, text in texts for stamp in stamps_in(text) if _has_year_and_more(stamp.layouts[0])
+        ]
+
+    def of(self, node: ast.AST) -> Place:
+        parent, name = self.parents[node], name_at(node, self.parents, self.tools)
+        argument = argument_at(node, self.parents, self.tools)
+        is_plain = isinstance(parent, ast.keyword | ast.Dict) or callee(parent) in self.tools
+        selects = bool(argument and is_plain) or (
+            isinstance(parent, ast.Compare | ast.Assign) and not self._reads_clock
+        )
+        others = self._reads_clock or len(self._dated) > (node in self._dated)
+        described = tuple(map(str, prescribed(argument.schema))) if argument else ()
+        return Place(name, _side_compared(node, parent) or _side_named(name), others, selects, described)
+
+
+def prescribed(schema: Schema) -> list[Json]:
+    return [*schema.get("enum", ()), *(schema[key] for key in ("const", "default") if key in schema)]
+
+
+def reads_clock(tree: ast.AST) -> bool:
+    calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call))
+    return any(callee(call) in CLOCK_CALLS or ast.unparse(call.func) == "time.time" for call in calls)
+
+
+def _has_year_and_more(layout: Layout) -> bool:
+    return bool(layout.day) and layout.unit != "year"
+
+
+def _side_named(name: str) -> str:
+    sides = [side for side, pattern in SIDES.items() if pattern.search(name)]
+    return sides[0] if len(sides) == 1 else ""
+
+
+def _side_compared(node: ast.AST, parent: ast.AST) -> str:
+    if not isinstance(parent, ast.Compare):
+        return ""
+    on_left = node is parent.left
+    operator = parent.ops[0 if on_left else parent.comparators.index(node)]  # type: ignore[arg-type]
+    if not isinstance(operator, ast.Gt | ast.GtE | ast.Lt | ast.LtE):
+        return ""
+    return LOWER if isinstance(operator, ast.Gt | ast.GtE) != on_left else UPPER
