@@ -108,7 +108,7 @@ def _layouts(fields: list[list[tuple[str, dict[str, int]]]], gaps: list[str]) ->
         # 12/25 does not show whether 5 would be 05. It is taken to be so, except in prose such as "May 25".
         if (order := pattern.replace("%-", "%")) not in seen:
             seen.add(order)
-            named = re.search(r"%[Bb]\.? %|%d %B", pattern) and not any(held.get("day", 10) < 10 for _, held in row)
+            named = re.search(r"%[Bb]\.? %d|%d %B", pattern) and not any(held.get("day", 10) < 10 for _, held in row)
             pattern = pattern.replace("%d", "%-d") if named else pattern
             yield Layout(pattern.replace("%Y", "%G") if "week" in values else pattern, UNITS[roles], day)
 

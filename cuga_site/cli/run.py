@@ -130,6 +130,7 @@ def _show(question: dict[str, Json]) -> None:
         details.append(
             f"Already made, by code that failed: {call['tool']} {json.dumps(call['arguments'], ensure_ascii=False)}"
         )
+    details += question.get("untried", ())
     if isinstance(choices := question.get("choices"), dict):
         details += [f"  {choice}: {meaning}" for choice, meaning in choices.items()]
     echo("\n".join(filter(None, [question["text"], question.get("plan"), question.get("diff"), *details])), err=True)

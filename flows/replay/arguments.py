@@ -15,6 +15,7 @@ from flows.programs.conversions import ISO_DATE
 from flows.programs.quoting.languages import OPTION, holds
 
 FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+TIME = re.compile(r"\d\d:\d\d")
 ANY_DAY = date(2000, 1, 1)  # numbers read the same on every day
 EXPECTED = {"int": "a whole number", "float": "a number", "bool": "true or false", "str": "text"}
 
@@ -26,6 +27,8 @@ def checked_arguments(version: FlowVersion, given: Mapping[str, Json], today: da
         taught = [example["arguments"].get(name) for example in version.taught]
         if isinstance(value, str) and all(isinstance(each, str) and ISO_DATE.fullmatch(each) for each in taught):
             arguments[name] = _date(name, value, today)
+        elif isinstance(value, str) and all(isinstance(each, str) and TIME.fullmatch(each) for each in taught):
+            arguments[name] = _time(value)
         elif isinstance(value, str):
             known = version.known_values.get(name, {}).get("values", [])
             value = _as_known(value, known, taught)
@@ -87,6 +90,12 @@ def _date(name: str, text: str, today: date) -> str:
             f"{name} is {preview(text, 80)}, which is {'ambiguous' if days else 'no date'}. Write YYYY-MM-DD."
         )
     return days[0]
+
+
+def _time(text: str) -> str:
+    """As 09:30 or 15:00, where the text leaves no doubt."""
+    times = _whole_readings(text.zfill(5) if ":" in text else text, "time", ANY_DAY)
+    return times[0] if len(times) == 1 else text
 
 
 def _whole_readings(text: str, kind: str, today: date) -> list[Json]:

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import cached_property
 
 from agent.runs.execution import Trial, dry_run
 from agent.runs.trace import Call
@@ -112,7 +113,7 @@ class Prober:
         )
 
     def _program(self, code: str, arguments: dict[str, Json], words: Words) -> Program:
-        return Program(f"{code}\nresult = {call_of(read_function(code).name, arguments)}", words.moment, self.library)
+        return Program(f"{code}\nresult = {call_of(self._name, arguments)}", words.moment, self.library)
 
     def _offline(self, calls: Sequence[Call]) -> Toolbox:
         """Tools that answer any arguments as they answered in the recording."""
@@ -126,8 +127,16 @@ class Prober:
 
             return replace(tool, perform=perform)
 
-        used = read_names(ast.parse(f"{self.library}\n{self.code}")) & self.toolbox.tools.keys()
-        return replace(self.toolbox, tools={name: recorded(self.toolbox.tools[name]) for name in used})
+        return replace(self.toolbox, tools={tool.name: recorded(tool) for tool in self._tools})
+
+    @cached_property
+    def _tools(self) -> list[Tool]:
+        used = read_names(ast.parse(f"{self.library}\n{self.code}"))
+        return [tool for name, tool in self.toolbox.tools.items() if name in used]
+
+    @cached_property
+    def _name(self) -> str:
+        return read_function(self.code).name
 
 
 def _sent(trial: Trial) -> dict[tuple[Json, ...], Json]:

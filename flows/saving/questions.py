@@ -1,5 +1,6 @@
 """Where the examples fit several readings, the user settles it on one concrete case."""
 
+import ast
 from collections.abc import Sequence
 from dataclasses import dataclass
 from zoneinfo import ZoneInfo
@@ -15,6 +16,7 @@ from flows.programs.checks.clock import other_days
 from flows.programs.checks.variations import Changes, Taught
 from flows.programs.conversions import Words
 from flows.programs.copied_ids import is_id
+from flows.programs.dates.places import reads_clock
 from flows.programs.function import Draft, parameters_of, read_function
 from flows.replay.dry_run import try_out
 from flows.saving.examples import Evidence
@@ -40,9 +42,10 @@ def telling_cases(drafts: Sequence[Draft], evidence: Sequence[Evidence]) -> list
     readings = [_taught(draft, evidence) for draft in drafts]
     for reading in readings:
         changes = reading.fresh({}, besides=changes)
-    days = [words.later((day - words.today).days) for day in other_days(words)]
+    is_timed = any(reads_clock(ast.parse(draft.peek)) for draft in drafts)
+    days = [words.later((day - words.today).days) for day in other_days(words) if is_timed]
     cases: dict[tuple[int, ...], Case] = {}
-    for changed, then in [(changes, words), *(({}, day) for day in days), *((changes, day) for day in days if changes)]:
+    for changed, then in [(changes, words), *(({}, day) for day in days), *((changes, day) for day in days[:1])]:
         examples = [reading.with_changes(changed) for reading in readings]
         outcomes = [_outcome(draft, example, then) for draft, example in zip(drafts, examples, strict=True)]
         if len(kinds := list(map(canonical, outcomes))) > kinds.count(kinds[0]):

@@ -8,11 +8,13 @@ from dataclasses import dataclass, replace
 from agent.date_layouts import Layout, stamps_in
 from agent.tools.tool import Schema, Tool
 from agent.values import Json
-from flows.programs.dates.reckonings import LOWER, UPPER
+from flows.programs.dates.reckonings import DAYS_IN, LOWER, UPPER
 from flows.programs.naming import argument_at, label_in, name_at
 from flows.programs.syntax import NOT_LITERAL, callee, literal, parents_in
 
 CLOCK_CALLS = ("today", "now", "utcnow", "period_start", "period_end")
+RECKONING_CALLS = ("date", "datetime", "time", "timedelta", "replace", "add_months", *CLOCK_CALLS)
+TABLE = 4  # items
 SIDES = {
     LOWER: re.compile(r"(?:^|_)(?:since|from|start|after|min|begin|gte?|ge)(?:_|$)"),
     UPPER: re.compile(r"(?:^|_)(?:until|to|end|before|max|lte?|le)(?:_|$)"),
@@ -26,6 +28,7 @@ class Place:
     side: str = ""
     others: bool = False  # the program takes a date from somewhere else as well
     selects: bool = False  # a bare number here picks data, and is no part of a sum or of a date that the code reckons
+    needs_year: bool = False  # a month, a weekday or a number without one is no date here
     described: tuple[str, ...] = ()  # the values that the tool's description prescribes for the argument that it is
 
     def after(self, text: str) -> "Place":
@@ -34,7 +37,9 @@ class Place:
             return self
         name, operator = label_in(text), OPERATOR.search(text)
         side = (LOWER if operator["lower"] else UPPER) if operator else _side_named(name)
-        return replace(self, name=name, side=side, selects=self.selects and bool(name))
+        return replace(
+            self, name=name, side=side, selects=self.selects and not DAYS_IN.keys().isdisjoint(name.split("_"))
+        )
 
 
 class Places:
@@ -50,13 +55,16 @@ class Places:
     def of(self, node: ast.AST) -> Place:
         parent, name = self.parents[node], name_at(node, self.parents, self.tools)
         argument = argument_at(node, self.parents, self.tools)
-        is_plain = isinstance(parent, ast.keyword | ast.Dict) or callee(parent) in self.tools
-        selects = bool(argument and is_plain) or (
-            isinstance(parent, ast.Compare | ast.Assign) and not self._reads_clock
-        )
+        holder = self.parents[parent] if isinstance(parent, ast.List) else parent
+        is_given = isinstance(holder, ast.keyword) and callee(self.parents[holder]) not in RECKONING_CALLS
+        is_given |= (isinstance(holder, ast.Dict) and node in holder.values) or callee(holder) in self.tools
+        selects = is_given or (isinstance(holder, ast.Compare | ast.Assign) and not self._reads_clock)
+        # Code that reckons by itself has tables of months and tests for weekdays, which mean no date.
+        is_table = sum(map(_names_a_time, ast.iter_child_nodes(parent))) >= TABLE
+        needs_year = is_table or (self._reads_clock and not argument and not is_given)
         others = self._reads_clock or len(self._dated) > (node in self._dated)
         described = tuple(map(str, prescribed(argument.schema))) if argument else ()
-        return Place(name, _side_compared(node, parent) or _side_named(name), others, selects, described)
+        return Place(name, _side_compared(node, parent) or _side_named(name), others, selects, needs_year, described)
 
 
 def prescribed(schema: Schema) -> list[Json]:
@@ -66,6 +74,10 @@ def prescribed(schema: Schema) -> list[Json]:
 def reads_clock(tree: ast.AST) -> bool:
     calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call))
     return any(callee(call) in CLOCK_CALLS or ast.unparse(call.func) == "time.time" for call in calls)
+
+
+def _names_a_time(node: ast.AST) -> bool:
+    return isinstance(text := literal(node), str) and text.isalpha() and any(stamps_in(text))
 
 
 def _has_year_and_more(layout: Layout) -> bool:

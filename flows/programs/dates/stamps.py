@@ -44,7 +44,7 @@ def tie_stamp(rests: Sequence[str], place: Place, slots: Slots) -> Tied | None:
     layouts = list({each.pattern: each for stamp in stamps for each in stamp.layouts}.values())
     if is_bare := not any(each.day or re.search("%[ABaboqV]", each.pattern) for each in layouts):
         layouts = _of_bare_number(texts[0], layouts, place, slots.tasks[0])
-    if not layouts:
+    if not layouts or (place.needs_year and not any(each.day for each in layouts)):
         return None
     if not varies and (slots.says(texts[0]) or _is_spelled_out(stamps[0], slots)):
         return Tied(texts)

@@ -183,3 +183,21 @@ def test_a_repair_is_offered_with_its_diff(page, longest, model, helpdesk, acces
     accessible()
     press(page, "Use the repair")
     expect(latest(page)).to_contain_text("Repaired and verified")
+
+
+def test_a_save_asks_which_reading_is_meant_and_the_flows_page_shows_its_sources(page, model, helpdesk, accessible):
+    program = "t = helpdesk_get_ticket({0})\nresult = t['hours'] + {0} if t['priority'] != 'low' else 0"
+    for id in (1001, 1002):
+        model.codes(f"add {id} to {id}", program.format(id).replace(f"+ {id}", f"+ dict(extra={id})['extra']"))
+    expect(send(page, "add 1001 to 1001")).to_contain_text("Save this workflow")
+    press(page, "Save Workflow")
+    page.get_by_label("Another example", exact=True).fill("add 1002 to 1002")
+    press(page, "Continue")
+    expect(latest(page)).to_contain_text("You ask: “add 1007 to 1009”. Which is right?")
+    accessible()
+    press(page, "ticket_id = 1009, extra = 1007")
+    expect(latest(page)).to_contain_text(re.compile(r"add \{extra\} to \{ticket_id\}.*No example met the case", re.S))
+    latest(page).locator(".saved h3 a").click()
+    expect(page.locator(".sources")).to_contain_text(re.compile(r"Words of the task\s+extra\s+ticket_id"))
+    expect(page.get_by_label("ticket_id")).to_have_attribute("placeholder", "For example: 1001")
+    accessible()

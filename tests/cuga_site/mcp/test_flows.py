@@ -68,7 +68,10 @@ def test_each_flow_is_a_typed_tool_that_says_whether_it_writes(owner, nudge):
     hints = {name: tool.annotations.read_only_hint for name, tool in tools.items()}
     assert hints == {"look_up": True, "nudge": False, OUTCOME: True}
     text = {"type": "string", "enum": ["hi", "bye"], "default": "hi"}
-    assert tools["nudge"].input_schema["properties"] == {"ticket_id": {"type": "integer"}, "text": text}
+    text |= {"description": "The text for helpdesk_add_comment.", "examples": ["hi"]}
+    about = "The ticket_id for helpdesk_add_comment. It was “1001” in “nudge ticket 1001”."
+    ticket = {"type": "integer", "description": about, "examples": [1001]}
+    assert tools["nudge"].input_schema["properties"] == {"ticket_id": ticket, "text": text}
     assert tools["nudge"].input_schema["required"] == ["ticket_id"]
 
     assert call(owner, "look_up", ticket_id=1005)["result"] == "Ticket 5"

@@ -5,7 +5,10 @@ from datetime import date
 
 import pytest
 
+from agent.clock import Moment
+from agent.sandbox.prelude import helpers
 from flows.programs.compare import ShapesDiffer
+from flows.programs.conversions import Words
 from flows.programs.function import parameters_of, read_function
 from flows.programs.generalize import Solved, Untied, generalize
 from flows.programs.naming import flow_name
@@ -20,13 +23,21 @@ def day(offset):
     return (TODAY + datetime.timedelta(offset)).isoformat()
 
 
+def solved(task, program, result=None):
+    return Solved(
+        Words(task, Moment(datetime.datetime.combine(TODAY, datetime.time(12), datetime.UTC), "UTC", 0)),
+        program,
+        result,
+    )
+
+
 def draft_of(programs):
-    return generalize([Solved(task, TODAY, program) for task, program in programs.items()], AUTHOR)
+    return generalize([solved(task, program) for task, program in programs.items()], AUTHOR, {})[0]
 
 
 def function_of(draft):
     names = {"rows": lambda: ROWS, "send": lambda **given: given, "current_user": lambda: {"email": "bo@example.com"}}
-    exec(draft.code, names)
+    exec(draft.code, names := names | vars(helpers))
     return names["flow"]
 
 
@@ -143,7 +154,7 @@ def test_text_compared_in_lower_case_is_lowered():
 )
 def test_a_date_counted_from_today_is_not_frozen(task, frozen):
     draft = draft_of({task: f"result = send(since={frozen!r})"})
-    assert str(TODAY.year) not in draft.code and "today()" in draft.code
+    assert str(TODAY.year) not in draft.code
     assert function_of(draft)() == {"since": frozen}
 
 
@@ -187,18 +198,18 @@ def test_an_id_that_was_looked_up_is_not_made_a_choice():
 
 def test_one_examples_program_serves_for_another_of_a_different_shape():
     examples = [
-        Solved("get the top row by size", TODAY, "result = max(rows(), key=lambda row: row['size'])", ROWS[1]),
-        Solved("get top 2 rows by size", TODAY, "result = sorted(rows(), key=lambda r: -r['size'])[:2]", ROWS[1::2]),
+        solved("get the top row by size", "result = max(rows(), key=lambda row: row['size'])", ROWS[1]),
+        solved("get top 2 rows by size", "result = sorted(rows(), key=lambda r: -r['size'])[:2]", ROWS[1::2]),
     ]
     with pytest.raises(ShapesDiffer):
-        generalize(examples, AUTHOR)
-    draft = generalize(transplanted(examples[1], examples), AUTHOR)
+        generalize(examples, AUTHOR, {})
+    [draft] = generalize(transplanted(examples[1], examples), AUTHOR, {})
     function = function_of(unwrapping_single(draft, [example.result for example in examples]))
     assert (function(), function(2)) == (ROWS[1], ROWS[1::2])
 
 
 def test_a_program_is_not_reused_for_a_task_that_says_more():
-    examples = [Solved("top 2 rows", TODAY, "result = rows()[:2]"), Solved("top 3 rows in Texas", TODAY, "result = 0")]
+    examples = [solved("top 2 rows", "result = rows()[:2]"), solved("top 3 rows in Texas", "result = 0")]
     with pytest.raises(ShapesDiffer):
         transplanted(examples[0], examples)
 

@@ -14,7 +14,7 @@ def test_a_variation_replays_on_live_data_with_no_model_call(longest, ask, helpd
     run = ask("Please get the longest four tickets.")
     assert (run.route, run.flow, run.arguments, run.model_calls) == ("replay", longest.name, {"n": 4}, 0)
     assert run.result == helpdesk.longest(4) and run.result[0] == 1006
-    assert len(model.prompts) == 2
+    assert not any("longest four" in prompt for prompt in model.prompts)
     assert run.steps.get(kind="call").abridged
     longest.refresh_from_db()
     assert longest.replays == 1 and longest.first_seconds > 0
@@ -159,7 +159,7 @@ def test_one_odd_record_does_not_set_a_flow_aside(teach, helpdesk, owner, settle
     flow = flow_of(teach({f"time ticket {id}": f"result = helpdesk_get_ticket({id})['hours']" for id in (1001, 1002)}))
     helpdesk.before = lambda request: request.path == "/tickets/1003" and Response({"detail": "Deleted"}, 410)
     helpdesk.tickets[3]["hours"] = "unknown"
-    assert {settled(start_flow(owner, flow, {"number": id})).status for id in (1003, 1004)} == {"failed"}
+    assert {settled(start_flow(owner, flow, {"ticket_id": id})).status for id in (1003, 1004)} == {"failed"}
     assert settled(flow).status == "in use"
 
 

@@ -10,13 +10,14 @@ from tests.support.teaching import LONGEST, flow_of
 BY_PRIORITY = "result = len(helpdesk_list_tickets(priority={!r}))"
 
 
-def test_two_examples_become_a_verified_flow_with_no_further_model_call(longest, model):
+def test_two_examples_become_a_verified_flow_by_comparison_alone(longest, model):
     version = longest.version
     assert (longest.name, version.patterns[0]) == ("get_longest_tickets", "get the longest {n} tickets")
-    assert version.parameters == [{"name": "n", "type": "int", "default": 1}]
+    about = {"description": "It was “2” in “get the longest 2 tickets”.", "example": 2}
+    assert version.parameters == [{"name": "n", "type": "int", "default": 1, **about}]
     assert version.code.startswith("def get_longest_tickets(n: int = 1) -> list:")
     assert "Reproduces the result and the writes of 2 examples from recorded replies" in version.checks
-    assert len(model.prompts) == 2
+    assert version.origin == "compared" and len(model.prompts) == 3  # the third is the fresh example
 
 
 def test_the_save_asks_for_examples_and_waits(ask, reply, settled, model, helpdesk):
@@ -88,7 +89,7 @@ def test_the_model_writes_the_function_and_corrects_it(teach, ask, model):
     model.says("for t in helpdesk_list_tickets()", "Sure!")
     flow = flow_of(teach(programs))
     assert flow.version.origin == "written"
-    assert "level reaches no call" in model.prompts[-1] and "'low' belongs to one example" in model.prompts[-1]
+    assert any("level reaches no call" in each and "'low' belongs to one example" in each for each in model.prompts)
     assert ask("count the urgent tickets").route == "replay"
 
 
@@ -154,10 +155,11 @@ def test_it_saves_nothing_that_would_be_wrong_next_time(teach, programs, reason)
     assert reason in saving.error + " ".join(step.output for step in saving.steps.filter(kind="note"))
 
 
-def test_an_id_that_all_examples_share_stays_and_is_shown(teach):
+def test_an_id_that_all_examples_share_stays_if_the_user_says_so(teach, reply):
     program = "helpdesk_list_tickets()\nresult = helpdesk_add_comment(ticket_id=1007, text={!r})"
-    flow = flow_of(teach({f'log "{text}"': program.format(text) for text in ("one", "two")}))
-    assert flow.version.constants == [1007]
+    saving = teach({f'log "{text}"': program.format(text) for text in ("one", "two")})
+    assert saving.question["choices"]["1"] == "Always 1007"
+    assert flow_of(reply(saving, text="1")).version.constants == [1007]
 
 
 def test_a_follow_up_is_refused_with_the_reason(ask, save, model, helpdesk, owner):
