@@ -70,8 +70,13 @@ def generalize(examples: Sequence[Solved], author: Mapping[str, str], tools: Map
             paths += [[*path, *[0] * skipped, option] for option in range(1, options)]
     if not drafts:
         raise failures[0]
-    fewest = min(map(_conventions, drafts))
-    return [draft for code, draft in drafts.items() if _conventions(code) == fewest]
+    return [
+        draft
+        for code, draft in drafts.items()
+        if all(
+            _conventions(code) <= _conventions(other.code) for other in drafts.values() if other.fixed == draft.fixed
+        )
+    ]
 
 
 def _conventions(code: str) -> int:
@@ -117,6 +122,8 @@ def _code_for(site: Site, rewrite: _Rewrite) -> str | None:
     ties, first, place = rewrite.ties, site.values[0], rewrite.places.of(site.node)
     if any(isinstance(value, date) for value in site.values):
         code = ties.tie([str(value) for value in site.values], place)
+        if code and type(first) is date and code.endswith(".isoformat()"):
+            return code.removesuffix(".isoformat()")
         return code and f"{DATES}.{type(first).__name__}.fromisoformat({code})"
     if code := ties.tie(site.values, place, _case_of_the_other_side(site, rewrite.places.parents)):
         return code
@@ -180,6 +187,8 @@ def _use(site: Site, code: str, rewrite: _Rewrite) -> None:
             and re.search("timedelta|_months|period_", code)
         ):
             hints.append(unit)
+        elif slot.kind == "duration" and "timedelta" in code:
+            hints.append("minutes")
         elif name in ties.labels and name not in ties.names and slot.kind not in ("date", "time"):
             # A text is named for all that it holds, such as `query`, which says nothing of one value in it.
             hints += [ties.labels[name], noun_in(words_before(slot, ties.tasks[-1]))]

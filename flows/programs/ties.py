@@ -40,6 +40,8 @@ class Ties(Slots):
         """Code that gives each example its value. Nothing if there is none, or if the value is a constant."""
         if len(set(map(repr, values))) == 1:
             return self._dated(values, place) or self._part_of_a_value(values)
+        if scaled := self.own(values, [each for each in NUMBERS if each.direct], place.name):
+            return self.code(self._one_of(values, scaled), place.name)
         if all(isinstance(value, str) for value in values):
             return self._text(values, place) or self._whole(values, [*preferred, *TEXTS])
         return (

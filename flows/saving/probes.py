@@ -40,7 +40,7 @@ class Prober:
 
     def with_other_values(self, parameters: Sequence[Parameter]) -> Findings:
         """Each parameter is moved alone. What another one says must stay."""
-        examples, tried = [each.example for each in self.seen], dict[str, bool]()
+        examples, tried = [each.example for each in self.seen], dict[str, None]()
         spills: list[dict[tuple[Json, ...], str]] = []
         for index, witness in enumerate(self.seen[:PROBED_EXAMPLES] if parameters else ()):
             taught, given = Taught.of(parameters, examples, index), witness.example.arguments
@@ -51,7 +51,7 @@ class Prober:
                     replace(call, reply=renamed_in(call.reply, given[name], other[name])) for call in witness.calls
                 ]
                 after = self._run(replace(witness, calls=calls), given | {name: other[name]})
-                tried[name] = True
+                tried[name] = None
                 sent = _sent(after)
                 for place, value in _sent(before).items():
                     owners = [each for each in given if given[each] == value]
@@ -63,7 +63,7 @@ class Prober:
         faults = (
             [text for key, text in spills[0].items() if all(key in each for each in spills)] if len(spills) > 1 else []
         )
-        done = f"Ran against the recordings with another {' and another '.join(tried)}: none changes what another says"
+        done = f"Ran against the recordings with other values ({', '.join(tried)}), and none changes what another says"
         return Findings(faults, [done] if tried else [])
 
     def on_other_days(self) -> Findings:

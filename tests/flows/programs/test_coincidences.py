@@ -27,6 +27,11 @@ def test_equal_values_can_be_read_in_either_order_unless_the_words_name_them():
     assert sent(named, 1, 2) == {"amount": 1, "order_id": 2}
 
 
+def test_an_equal_value_that_the_code_scales_is_a_parameter_too():
+    drafts = readings({f"cut item {n} by {n} percent": f"item={n}, share={n / 100}" for n in (10, 20)})
+    assert [sent(draft, 3, 50) for draft in drafts] == [{"item": 3, "share": 0.5}]
+
+
 def test_one_name_in_two_forms_is_one_parameter():
     [draft] = readings({f"look up {name}": f"names=[{name!r}], name={name!r}" for name in ("Ada", "Bo")})
     assert sent(draft, "Chen") == {"names": ["Chen"], "name": "Chen"}

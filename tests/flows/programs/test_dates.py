@@ -70,3 +70,8 @@ def test_a_table_of_months_in_code_that_reckons_by_itself_stays():
     names = ["March", "April", "May", "June"]
     [draft] = readings({"sum last month": f"name=({names} * 4)[period_start('month').month - 4]"})
     assert str(names) in draft.code
+
+
+def test_two_layouts_in_one_program_do_not_freeze_one_of_them():
+    drafts = readings({"sum today": "day='10.06.2026', edition='2026/04'"})
+    assert {sent(draft, day="2027-01-14")["edition"] for draft in drafts} == {"2026/11", "2026/04"}
