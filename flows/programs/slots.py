@@ -64,7 +64,7 @@ class Slots:
         """
         known = self.known(values, conversions)
         namesakes = [each for each in known if name in self.names.get(self.placeholder(each[1]), [name])]
-        return self.new(values, conversions, twin=bool(name and known and not namesakes)) or namesakes or known
+        return self.new(values, conversions, twin=not known or bool(name and not namesakes)) or namesakes or known
 
     def known(self, values: Sequence[Json], conversions: Sequence[Conversion]) -> list[Source]:
         """The slots that exist and that a conversion turns into the values."""

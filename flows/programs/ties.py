@@ -34,6 +34,8 @@ class Ties(Slots):
         conversions = [each for each in [*preferred, *conversions_to(values[0])] if each.direct]
         plain = [each for each in conversions if each.code in (VALUE, f"str({VALUE})") or each.kind in ("text", "list")]
         sources = self.own(values, plain, place.name)
+        # Of "10" and "10 percent" either may be this value, so the slot that could stand in both places is taken.
+        sources = [each for each in sources if len(each[1].spans[0]) == max(len(slot.spans[0]) for _, slot in sources)]
         return self.code(self._one_of(values, sources), place.name) if sources else None
 
     def tie(self, values: Sequence[Json], place: Place, preferred: Sequence[Conversion] = ()) -> str | None:
