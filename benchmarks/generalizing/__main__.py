@@ -15,6 +15,7 @@ import os
 import re
 import statistics
 import tempfile
+import time
 from collections import Counter
 from datetime import datetime
 from pathlib import Path
@@ -44,8 +45,9 @@ def main():
         logging.disable(logging.INFO)
         call_command("migrate", verbosity=0)
         bench = Bench(desk, model, options.verbose)
-        for seed in range(options.first, options.first + options.families):
-            bench.measure(Family(seed))
+        with contextlib.suppress(KeyboardInterrupt):
+            for seed in range(options.first, options.first + options.families):
+                bench.measure(Family(seed))
     bench.report()
 
 
@@ -54,7 +56,7 @@ class Bench:
 
     def __init__(self, desk, model, verbose):
         self.desk, self.model, self.verbose = desk, model, verbose
-        self.saves, self.replays, self.seconds = Counter(), Counter(), []
+        self.saves, self.replays, self.seconds, self.processor = Counter(), Counter(), [], []
 
     def measure(self, family):
         from django.contrib.auth.models import User
@@ -67,6 +69,7 @@ class Bench:
             self.model.codes(case.task, family.program(case.task, first.now))
         run = self.send(user, first)
         assert run.status == "succeeded", (family.seed, first.task, run.error)
+        started = time.process_time()
         saving = settled(start_save(run, [second.task]))
         while saving.status == "waiting":
             self.saves["questions"] += 1
@@ -75,6 +78,7 @@ class Bench:
         self.saves.update(["families", "saved" if saving.flow else "not saved"])
         if not saving.flow:
             return self.say(family, f"not saved: {first.task}", second.task, saving.error)
+        self.processor.append(time.process_time() - started)
         waited = sum(step.seconds for step in saving.steps.filter(kind__in=["model", "call"]))
         self.seconds.append(saving.seconds - waited)
         self.model.script.clear()
@@ -111,8 +115,8 @@ class Bench:
         saves, replays = self.saves, self.replays
         print(f"{saves['families']} families: {saves['saved']} saved ({saves['saved'] / saves['families']:.1%})")
         print(f"{saves['questions']} questions, {saves['questions'] / saves['families']:.2f} a save")
-        median, longest = statistics.median(self.seconds), max(self.seconds)
-        print(f"a save, beyond model and tool time: median {median:.2f} s, longest {longest:.2f} s")
+        for what, seconds in {"beyond model and tool time": self.seconds, "this process's CPU": self.processor}.items():
+            print(f"a save, {what}: median {statistics.median(seconds):.2f} s, longest {max(seconds):.2f} s")
         print(f"{sum(count for kind, count in replays.items() if 'wrong' in kind)} wrong of {replays.total()} tasks")
         for kind, count in sorted(replays.items()):
             print(f"{count:5} ({count / replays.total():.1%}) {kind}")
