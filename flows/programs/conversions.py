@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from datetime import date, timedelta
+from datetime import date
 from functools import cached_property
 from urllib.parse import unquote
 
@@ -41,8 +41,8 @@ class Words:
     def today(self) -> date:
         return self.moment.today
 
-    def later(self, days: int) -> "Words":
-        return replace(self, moment=self.moment.on(self.today + timedelta(days)))
+    def on(self, day: date) -> "Words":
+        return replace(self, moment=self.moment.on(day))
 
     def matches(self, pattern: re.Pattern[str]) -> list[re.Match[str]]:
         """Outside quotations, whose words are passed on and not meant."""

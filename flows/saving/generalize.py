@@ -34,7 +34,6 @@ def draft_flow(
     execution: Execution, evidence: Sequence[Evidence], flow: SavedFlow | None = None
 ) -> tuple[Verified, str]:
     """The version and its origin. As a successor in `flow`, it keeps the names that callers use."""
-
     journal, toolbox = execution.journal, execution.toolbox
     looked_up: list[Json] = []  # ids that the user wants to have looked up each time
 
@@ -103,7 +102,7 @@ def _settled(
                 cases = telling_cases(drafts, evidence)
                 return {"first": first, "drafts": list(map(asdict, drafts)), "cases": list(map(asdict, cases))}
         except (Unverified, InvalidFunction) as error:
-            return problems or getattr(error, "problems", [str(error)])
+            return getattr(error, "problems", [str(error)])
         return problems
 
     if isinstance(found := execution.journal.decide(name, decide), list):
@@ -121,6 +120,7 @@ def _by_comparison(evidence: Sequence[Evidence], toolbox: Toolbox) -> Iterator[l
     try:
         if all(example.program for example in examples):
             yield generalize(examples, author, toolbox.tools)
+            problem = ""
     except ShapesDiffer:
         pass
     except Untied as error:
@@ -129,7 +129,8 @@ def _by_comparison(evidence: Sequence[Evidence], toolbox: Toolbox) -> Iterator[l
         with contextlib.suppress(ShapesDiffer, Untied):
             drafts = generalize(transplanted(model, examples), author, toolbox.tools)
             yield [unwrapping_single(draft, results) for draft in drafts]
-    raise Unverified(problem)
+    if problem:
+        raise Unverified(problem)
 
 
 def _refuse_different_tasks(execution: Execution, evidence: Sequence[Evidence], same_shape: bool) -> None:

@@ -73,7 +73,7 @@ class Prober:
         words, arguments = witness.words, witness.example.arguments
         days = other_days(words)
         for day in [words.today, *days]:
-            then = replace(witness, words=words.later((day - words.today).days))
+            then = replace(witness, words=words.on(day))
             outcome = self._run(replace(then, calls=()), arguments, reckoning).outcome
             values[day] = outcome.result or []
             stumbles = outcome.error or any(isinstance(value, dict) and "error" in value for value in values[day])

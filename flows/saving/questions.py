@@ -43,7 +43,7 @@ def telling_cases(drafts: Sequence[Draft], evidence: Sequence[Evidence]) -> list
     for reading in readings:
         changes = reading.fresh({}, besides=changes)
     is_timed = any(reads_clock(ast.parse(draft.peek)) for draft in drafts)
-    days = [words.later((day - words.today).days) for day in other_days(words) if is_timed]
+    days = [words.on(day) for day in other_days(words) if is_timed]
     cases: dict[tuple[int, ...], Case] = {}
     for changed, then in [(changes, words), *(({}, day) for day in days), *((changes, day) for day in days[:1])]:
         examples = [reading.with_changes(changed) for reading in readings]

@@ -38,7 +38,6 @@ def save_and_reuse(page, product, accessible, patience):
     expect(latest(page)).to_contain_text('Solving "get top 2 accounts by revenue" in a dry run')
     expect(page.get_by_text("Save this workflow for reuse?")).to_be_hidden()
     assert "Verified. Storing the flow" in product.log
-    saved.get_by_text("What was checked").click()
     expect(saved.get_by_text("Reproduces the result")).to_be_visible()
     accessible()
 

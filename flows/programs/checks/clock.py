@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from agent.date_layouts import instant_of, stamps_in
 from agent.sandbox.prelude.helpers import add_months, format_date, period_end, period_start
 from agent.tools.tool import Tool
-from agent.values import Json, leaves
+from agent.values import Json, Path, leaves
 from flows.language.parameters import Parameter
 from flows.programs.checks.literals import Witness
 from flows.programs.compare import normalised, sites_in
@@ -18,6 +18,7 @@ from flows.programs.slots import Slot
 from flows.programs.syntax import MUTATORS, bound_names, callee, free_names, read_names
 from flows.programs.ties import Ties
 
+NO_VALUES = (ast.Lambda, ast.Starred, ast.Slice, ast.FormattedValue)
 KEEP = "try:\n    _values.append({})\nexcept Exception as _error:\n    _values.append({{'error': str(_error)}})"
 
 
@@ -93,30 +94,33 @@ def stuck_periods(words: Words, values: Mapping[date, list[Json]]) -> list[str]:
     A value that is the edge of the task's period on that day has to be so on every day. One of several equal
     values is enough, since the others may mean today.
     """
-    taught = dict(leaves(values[words.today]))
-    groups: dict[str, list[tuple[Json, ...]]] = {}
-    for path, value in taught.items():
+    groups: dict[str, list[Path]] = {}
+    for path, value in leaves(values[words.today]):
         groups.setdefault(str(value), []).append(path)
-    edges = [edge for period in named_periods(words) for edge in edges_of(*period)]
-    starts = [Reckoning(0, *period) for period in named_periods(words)]
-    has_start = any(_shows(text, start, words) for text in groups for start in starts)
+    periods = named_periods(words)
+    starts, edges = [Reckoning(0, *each) for each in periods], [edge for each in periods for edge in edges_of(*each)]
+    rolling = [way for tier in named_by(words, "day")[:3] for way in tier if not way.unit and (way.days or way.offset)]
+    shown = [
+        (start, path) for start in starts for text in groups if _shows(text, start, words) for path in groups[text]
+    ]
+    is_over = all(offset for _, offset in periods)  # or yet to come, so that today is no bound of it
+    is_kept = any(_first_miss(start, path, words, values) is None for start, path in shown)
     for text, paths in groups.items():
-        is_past = all(offset for _, offset in named_periods(words))
-        wanted = [way for way in (edges if has_start and is_past else starts) if _shows(text, way, words)]
-        others = [way for tier in named_by(words, "day")[:3] for way in tier if way.days or way.offset or way.unit]
-        allowed = [*wanted, *(way for way in others if not way.unit and _shows(text, way, words, days_only=True))]
-        allowed += [way for way in others if way.unit and way in edges and _shows(text, way, words, days_only=True)]
-        misses = [_first_miss(way, path, words, values) for way in allowed for path in paths] if wanted else [None]
-        if all(misses) and (day := misses[0]):
-            got, right = dict(leaves(values[day])).get(paths[0]), wanted[0].on(words.later((day - words.today).days))
+        if is_kept and not is_over and _shows(text, Reckoning(0), words, days_only=True):
+            continue
+        wanted = [way for way in (edges if shown and is_over else starts) if _shows(text, way, words)]
+        allowed = [*wanted, *(way for way in [*edges, *rolling] if _shows(text, way, words, days_only=True))]
+        misses = [_first_miss(way, path, words, values) for way in allowed for path in paths]
+        if wanted and all(misses) and (day := misses[0]):
+            got, right = dict(leaves(values[day])).get(paths[0]), wanted[0].on(words.on(day))
             return [f'For "{words.task}" on {day:%A} {day}, the code takes {got} where the period has {right}.']
     return []
 
 
-def _first_miss(way: Reckoning, path: tuple[Json, ...], words: Words, values: Mapping[date, list[Json]]) -> date | None:
+def _first_miss(way: Reckoning, path: Path, words: Words, values: Mapping[date, list[Json]]) -> date | None:
     forms = _shows(str(dict(leaves(values[words.today]))[path]), way, words)
     for day, own in values.items():
-        forms = forms & _shows(str(dict(leaves(own)).get(path)), way, words.later((day - words.today).days))
+        forms = forms & _shows(str(dict(leaves(own)).get(path)), way, words.on(day))
         if not forms:
             return day
     return None
@@ -125,20 +129,16 @@ def _first_miss(way: Reckoning, path: tuple[Json, ...], words: Words, values: Ma
 def _shows(text: str, way: Reckoning, words: Words, days_only: bool = False) -> set[str]:
     """The layouts in which a value holds the day that a reckoning gives."""
     day, found = way.on(words), set()
-    for stamp in stamps_in(text):
-        for layout in stamp.layouts:
-            if layout.pattern == "%s":
-                instant = instant_of(stamp.text)
-                found |= (
-                    {"%s"} if day in (instant.date(), instant.astimezone(words.moment.local.tzinfo).date()) else set()
-                )
-            elif layout.unit == "day" or not (days_only or way.days):
-                is_whole = layout.day or (stamp.text == text and layout.unit == way.unit)
-                found |= (
-                    {layout.pattern.replace("%-", "%").replace("%b", "%B")}
-                    if is_whole and format_date(day, layout.pattern) == stamp.text
-                    else set()
-                )
+    for stamp, layout in ((each, layout) for each in stamps_in(text) for layout in each.layouts):
+        if layout.pattern == "%s":
+            instant = instant_of(stamp.text)
+            fits = day in (instant.date(), instant.astimezone(words.moment.local.tzinfo).date())
+        else:
+            is_date = layout.day or (stamp.text == text and layout.unit == way.unit)
+            is_fine_enough = layout.unit == "day" or not (days_only or way.days)
+            fits = bool(is_date and is_fine_enough) and format_date(day, layout.pattern) == stamp.text
+        if fits:
+            found.add(layout.pattern.replace("%-", "%").replace("%b", "%B"))
     return found
 
 
@@ -153,11 +153,10 @@ def _slots(parameters: Sequence[Parameter], witness: Witness) -> list[Slot]:
 
 def _pure_values(node: ast.AST, impure: set[str]) -> Iterator[ast.expr]:
     """The largest expressions in which no tool's reply has a part."""
-    is_value = isinstance(node, ast.expr) and not isinstance(
-        node, ast.Lambda | ast.Starred | ast.Slice | ast.FormattedValue
-    )
-    if is_value and not read_names(node) & impure and not bound_names(node):
-        yield node  # type: ignore[misc]
+    if isinstance(node, ast.expr) and not (
+        isinstance(node, NO_VALUES) or read_names(node) & impure or bound_names(node)
+    ):
+        yield node
     else:
         yield from (value for child in ast.iter_child_nodes(node) for value in _pure_values(child, impure))
 

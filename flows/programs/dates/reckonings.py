@@ -142,7 +142,9 @@ def unnamed(words: Words, unit: str, day: date | None) -> list[Reckoning]:
 def named_days(words: Words) -> Iterator[int]:
     """Of the days such as "tomorrow", which keep their distance from today."""
     for span, value in words.read("date"):
-        moved = ((words.later(days), date.fromisoformat(value) + timedelta(days)) for days in (1, 45))
+        moved = (
+            (words.on(words.today + timedelta(days)), date.fromisoformat(value) + timedelta(days)) for days in (1, 45)
+        )
         if all((span, day.isoformat()) in later.read("date") for later, day in moved):
             yield (date.fromisoformat(value) - words.today).days
 

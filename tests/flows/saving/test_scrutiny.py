@@ -1,11 +1,13 @@
 """A flow has to be right on the values and days that it was not taught."""
 
+import json
 from datetime import date
 
 import pytest
 
 from agent.errors import Refused
 from cuga_site.runs.start import start_flow, start_repair
+from flows.files import changes
 from flows.language.parameters import Example
 from flows.models import FlowVersion, SavedFlow
 from flows.saving.audit import examine_flows
@@ -57,6 +59,22 @@ def test_code_that_goes_wrong_on_another_day_is_refused(owner, helpdesk, on, tas
     code = f"from datetime import date\ndef due():\n    return helpdesk_list_tickets(assignee={due})"
     with pytest.raises(Unverified, match=fault):
         define_flow(owner, "due", code, [Example(task, {}, date(2026, 6, 1))])
+
+
+def test_today_may_stand_beside_the_start_of_a_period_on_its_first_day(owner, helpdesk, on):
+    on("2026-06-01")
+    test = "t['due'].startswith(f'{date.today():%Y-%m}') and t['due'] < str(date.today())"
+    code = f"from datetime import date\ndef late():\n    return [t for t in helpdesk_list_tickets() if {test}]"
+    flow = define_flow(owner, "late", code, [Example("list what ran late this month", {}, date(2026, 6, 1))])
+    assert "its dates move with the clock" in flow.version.checks[-1]
+
+
+def test_a_file_with_a_frozen_period_is_imported_and_set_aside(owner, helpdesk, tmp_path):
+    code, example = "def due():\n    return helpdesk_list_tickets(assignee='2026-05')", {"task": "list last month"}
+    document = {"format_version": 1, "name": "due", "code": code, "examples": [example | {"today": "2026-06-10"}]}
+    (tmp_path / "due.json").write_text(json.dumps(document))
+    changes.apply(*changes.changes_from([tmp_path / "due.json"], owner))
+    assert "2026-05 is frozen" in owner.flows.get().drift
 
 
 def test_a_value_that_would_change_a_query_is_refused_before_any_call(teach, owner):
