@@ -28,8 +28,9 @@ class Approvals:
     may_remember: bool = False  # whether the question offers "Always allow"
     remember: bool = False  # whether the user chose it
     outdated: bool = False  # whether the run has read other data than the preview behind the last question did
+    untried: dict[str, str] = field(default_factory=dict)  # parts of a flow, just entered, that no example reached
+    tried: set[str] = field(default_factory=set)  # those of them after which a person has allowed a write
     _approved: Counter[tuple[str, str]] = field(default_factory=Counter)
-
     _left_out: dict[tuple[str, str], Call] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -46,7 +47,7 @@ class Approvals:
         if not self._approved[write.key] and not alike:
             if self.journal.run.approve_writes:
                 return IN_ADVANCE
-            if self.allowance:
+            if self.allowance and not self.untried:
                 self.allowance -= 1
                 return ALWAYS
         while not self._approved[write.key]:
@@ -55,6 +56,7 @@ class Approvals:
             if write.key in self._left_out:
                 return LEFT_OUT
         self._approved[write.key] -= 1
+        self.tried, self.untried = self.tried | self.untried.keys(), {}
         return ASKED
 
     def _question(self, first: Call, ahead: Preview, alike: Sequence[Call], failed: Sequence[Call]) -> dict[str, Json]:
@@ -65,6 +67,7 @@ class Approvals:
             "text": f"The data has changed since you were asked. {text}" if self.outdated else text,
             "calls": [write.shown for write in writes],
             "already_made": [write.shown for write in failed if write in alike or write.tool in later],
+            "untried": list(self.untried.values()),
             "may_remember": self.may_remember,
             "meanings": meanings([*failed, *writes], ahead),
             "optional": optional_writes(writes, ahead),

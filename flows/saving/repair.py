@@ -1,8 +1,9 @@
-"""Repair a flow whose tools have drifted: solve all its examples afresh, and offer the new version with its diff."""
+"""Repair a flow that is set aside, for drift or for a fault of its own, and offer the new version with its diff."""
 
 import ast
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from agent.errors import RunError
 from agent.runs.execution import Execution, dry_run
@@ -14,14 +15,17 @@ from flows.compatibility.losses import losses
 from flows.models import FlowVersion, SavedFlow
 from flows.programs.compare import ShapesDiffer
 from flows.programs.generalize import Solved
+from flows.programs.quoting.templates import with_escapes
 from flows.programs.syntax import free_names
 from flows.programs.transplant import transplanted
 from flows.saving.as_functions import library_for, writers
 from flows.saving.examples import Evidence, trace_of
-from flows.saving.generalize import draft_flow
+from flows.saving.generalize import attempt, draft_flow
 from flows.saving.save import as_successor, flow_as_it_was, report, solve_dry, store_version
-from flows.saving.verify import Verified
-from flows.saving.versions import code_diff, evidence_of, within_limit
+from flows.saving.verify import Verified, verify
+from flows.saving.versions import code_diff, draft_of, evidence_of, within_limit
+
+Mended = tuple[Verified, list[Evidence]]
 
 
 def repair(execution: Execution) -> None:
@@ -29,27 +33,24 @@ def repair(execution: Execution) -> None:
 
 
 def mend(execution: Execution, flow: SavedFlow, added: Sequence[Evidence] = ()) -> None:
-    """Solve all examples again for today's tools. `added` are further ones, which have just been solved."""
+    """`added` are further examples, which have just been solved."""
     journal, former = execution.journal, evidence_of(flow)
     journal.note(f"Repairing {flow.name}: {flow.drift}")
-    solved = list(added) or [_agents_solution(execution) or solve_dry(execution, former[0].task, None)]
-    by_task = {given.task: given for given in solved}
-    fresh = [by_task.pop(given.task, None) or _solved_like(execution, flow, solved[0], given) for given in former]
-    evidence = within_limit([*fresh, *by_task.values()])
-    verified = as_successor(execution, flow, draft_flow(execution, evidence, flow)[0], evidence)
-    _require_whole(execution, flow, verified)
+    mended = _without_fault(execution, flow, former, added)
+    verified, evidence = mended or _for_todays_tools(execution, flow, former, added)
+    verified = as_successor(execution, flow, verified, evidence)
     lost = losses(flow.version, FlowVersion(**verified.fields))
-    recorded = [(old, new) for old, new in zip(former, fresh, strict=True) if old.calls is not None]
+    recorded = [(old, new) for old, new in zip(former, evidence, strict=False) if old.calls is not None]
     if changed := [old.task for old, new in recorded if _values(old) != _values(new)]:
         lost.append(
             f"It gives other values than before on {len(changed)} of {len(recorded)} examples, such as "
             f"“{shorten(changed[0], 80)}”. The data may have changed, or the repair may be wrong: look at the results."
         )
-    elif recorded:
-        check = f"Gives the same values as before the drift on {len(recorded)} of {len(former)} examples"
-        verified = replace(verified, fields={**verified.fields, "checks": [*verified.fields["checks"], check]})
+    elif recorded and not mended:
+        count = f"{len(recorded)} of {len(former)}"
+        verified = verified.having(f"Gives the same values as before the drift on {count} examples")
     question = {
-        "text": f"{flow.name} no longer fits its tools: {flow.drift} Use this repaired version?",
+        "text": f"{flow.name} needs a repair: {flow.drift} Use this repaired version?",
         "flow": flow.name,
         "diff": code_diff(flow.version.code, verified.fields["code"]),
         "checks": verified.fields["checks"],
@@ -70,6 +71,33 @@ def _gist(question: dict[str, Json]) -> tuple[str, list[str]]:
     return question["diff"], question.get("losses", [])
 
 
+def _without_fault(
+    execution: Execution, flow: SavedFlow, former: list[Evidence], added: Sequence[Evidence]
+) -> Mended | None:
+    """Where the tools are as they were, so are the examples, and only the function has to be found again."""
+    version, toolbox = flow.version, execution.toolbox
+    if not version.fault:
+        return None
+    draft = with_escapes(draft_of(version), toolbox.tools)
+    check = partial(verify, draft, former, flow.owner, toolbox, version.patterns)
+    if not added and isinstance(mended := attempt(execution, "present code", check), Verified):
+        return mended, former
+    evidence = within_limit(list({given.task: given for given in [*former, *added]}.values()))
+    return (draft_flow(execution, evidence, flow)[0], evidence) if any(given.program for given in evidence) else None
+
+
+def _for_todays_tools(
+    execution: Execution, flow: SavedFlow, former: list[Evidence], added: Sequence[Evidence]
+) -> Mended:
+    solved = list(added) or [_agents_solution(execution) or solve_dry(execution, former[0].task, None)]
+    by_task = {given.task: given for given in solved}
+    fresh = [by_task.get(given.task) or _solved_like(execution, flow, solved[0], given) for given in former]
+    evidence = within_limit([*fresh, *(given for given in solved if given not in fresh)])
+    verified, _ = draft_flow(execution, evidence, flow)
+    _require_whole(execution, flow, verified)
+    return verified, evidence
+
+
 def _agents_solution(execution: Execution) -> Evidence | None:
     run = execution.run
     trace = trace_of(run.source) if run.source else None
@@ -78,9 +106,9 @@ def _agents_solution(execution: Execution) -> Evidence | None:
 
 def _solved_like(execution: Execution, flow: SavedFlow, model: Evidence, former: Evidence) -> Evidence:
     def rehearse() -> Json:
-        solved = Solved(model.task, model.moment.today, model.program)
+        solved = Solved(model.words, model.program)
         try:
-            program = transplanted(solved, [Solved(former.task, former.moment.today, "")])[0].program
+            program = transplanted(solved, [Solved(former.words, "")])[0].program
         except ShapesDiffer:
             return None
         still_valid = [call for call in former.calls or () if call.tool not in flow.drift and not call.writes]

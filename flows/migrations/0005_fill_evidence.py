@@ -19,5 +19,5 @@ def link_examples(apps, schema_editor):
 
 
 class Migration(migrations.Migration):
-    dependencies = [("flows", "0003_names_and_evidence")]
+    dependencies = [("flows", "0004_names_and_evidence")]
     operations = [migrations.RunPython(link_examples, migrations.RunPython.noop)]

@@ -9,7 +9,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
 
     dependencies = [
-        ('flows', '0001_initial'),
+        ('flows', '0002_scrutiny'),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 

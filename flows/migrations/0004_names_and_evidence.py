@@ -7,7 +7,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
 
     dependencies = [
-        ('flows', '0002_chart_choices'),
+        ('flows', '0003_chart_choices'),
     ]
 
     operations = [
