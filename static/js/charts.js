@@ -23,7 +23,7 @@ function configuration(canvas) {
   const timeTicks = { callback: dated, precision: withHours ? 3 : 0, maxTicksLimit: 7, includeBounds: false };
   const overTime = { type: "linear", min: days?.[0], max: days?.at(-1), ...axis(timeTicks) };
   const data = points.map(([, y], index) => (days ? { x: days[index], y } : y));
-  const look = { backgroundColor: accentColor, borderColor: accentColor, maxBarThickness: 64 };
+  const look = { backgroundColor: accentColor, borderColor: accentColor, maxBarThickness: 64, clip: 6 };
   return {
     type: kind,
     data: {
