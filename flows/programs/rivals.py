@@ -12,6 +12,8 @@ from flows.programs.conversions import Words
 from flows.programs.function import Draft, parameters_of, read_function, source_of
 
 MAX_ORDERS = 24
+START, END = ("from", "source", "origin", "start"), ("to", "target", "destination", "end")
+ENDS = {"from": START, "to": END, "into": END}
 
 
 def in_each_order(draft: Draft, words: Words) -> list[Draft]:
@@ -50,8 +52,12 @@ def _named_right(draft: Draft, words: Words) -> int:
     placing = sorted(place(parameters_of(read_function(draft.code)), [example])[0])
     edges = [0, *(edge for span, _ in placing for edge in span), len(words.task)]
     gaps = [words.task[start:end].split() for start, end in zip(edges[::2], edges[1::2], strict=True)]
-    gaps[1:-1] = [gap if len(gap) > 1 else [] for gap in gaps[1:-1]]
-    return sum(
-        bool(stems(name) & stems(" ".join([*gaps[index][-1:], *gaps[index + 1][:1]])))
-        for index, (_, name) in enumerate(placing)
-    )
+    gaps[1:-1] = [gap if len(gap) > 1 or {*gap} <= ENDS.keys() else [] for gap in gaps[1:-1]]
+    return sum(_names(name, gaps[index], gaps[index + 1]) for index, (_, name) in enumerate(placing))
+
+
+def _names(name: str, before: list[str], after: list[str]) -> bool:
+    """Whether the words beside a value say what a parameter's name does, as "arriving" says `arrival`."""
+    own, beside = ({word[:5] for word in stems(text)} for text in (name, " ".join([*before[-1:], *after[:1]])))
+    led = {word for lead in before[-2:] for word in ENDS.get(lead.lower(), ())}
+    return bool(own & beside or led & {*name.split("_")})

@@ -48,8 +48,11 @@ def frozen_dates(
 
 
 def other_days(words: Words) -> dict[date, str]:
-    """The days on which reckoning goes wrong, each with what is special about it."""
-    today = words.today
+    """The days on which reckoning goes wrong, each with what is special about it.
+
+    They lie over a year ahead, where nothing that moves with the clock still equals what was taught.
+    """
+    today = add_months(words.today, 12)
     ordinary = add_months(today, 9).replace(day=15)
     days = {ordinary + timedelta(count): "each weekday" for count in range(7)}
     for month in (add_months(today, count) for count in range(1, 13)):

@@ -30,6 +30,7 @@ class Place:
     selects: bool = False  # a bare number here picks data, and is no part of a sum or of a date that the code reckons
     needs_year: bool = False  # a month, a weekday or a number without one is no date here
     described: tuple[str, ...] = ()  # the values that the tool's description prescribes for the argument that it is
+    fields: frozenset[str] = frozenset()  # of a date, which the program gives one by one, as in month=5
 
     def after(self, text: str) -> "Place":
         """The place inside a literal, after some of its text."""
@@ -51,6 +52,9 @@ class Places:
         self._dated = [
             node for node, text in texts for stamp in stamps_in(text) if _has_year_and_more(stamp.layouts[0])
         ]
+        numbers = (node for node in ast.walk(tree) if isinstance(node, ast.Constant) and str(node.value).isdigit())
+        names = {word for node in numbers for word in name_at(node, self.parents, tools).split("_")}
+        self._fields = frozenset(names & {"day", "week", "month", "quarter"})
 
     def of(self, node: ast.AST) -> Place:
         parent, name = self.parents[node], name_at(node, self.parents, self.tools)
@@ -64,7 +68,15 @@ class Places:
         needs_year = is_table or (self._reads_clock and not argument and not is_given)
         others = self._reads_clock or len(self._dated) > (node in self._dated)
         described = tuple(map(str, prescribed(argument.schema))) if argument else ()
-        return Place(name, _side_compared(node, parent) or _side_named(name), others, selects, needs_year, described)
+        return Place(
+            name,
+            _side_compared(node, parent) or _side_named(name),
+            others,
+            selects,
+            needs_year,
+            described,
+            self._fields,
+        )
 
 
 def prescribed(schema: Schema) -> list[Json]:

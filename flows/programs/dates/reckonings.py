@@ -4,7 +4,7 @@ Words only ever narrow the choice. Where they settle nothing, every way that fit
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 
@@ -130,10 +130,15 @@ def edges_of(unit: str, offset: int) -> list[Reckoning]:
     return edges
 
 
-def unnamed(words: Words, unit: str, day: date | None) -> list[Reckoning]:
-    """Every plain way to reckon a period or a `day`, for a task whose words settle nothing."""
+def unnamed(words: Words, unit: str, day: date | None, fields: Collection[str]) -> list[Reckoning]:
+    """Every plain way to reckon a period or a `day`, for a task whose words settle nothing.
+
+    A year that stands beside other `fields` of a date may be the year of last month, or of yesterday.
+    """
     if unit != "day":
-        return [Reckoning(0, unit, offset) for offset in sorted(range(-4, 5), key=abs)]
+        finer = [each for each in DAYS_IN if each in fields and DAYS_IN[each] < DAYS_IN[unit]]
+        ways = [Reckoning(step) if each == "day" else Reckoning(0, each, step) for each in finer for step in (-1, 1)]
+        return [*(Reckoning(0, unit, offset) for offset in sorted(range(-4, 5), key=abs)), *ways]
     starts = [Reckoning(0, length, offset) for length in ("week", *MONTHS_IN) for offset in (0, -1, 1)]
     edges = [*starts, *(Reckoning(-1, start.unit, start.offset + 1, side=UPPER) for start in starts)]
     return [Reckoning((day - words.today).days if day else 0), *edges]

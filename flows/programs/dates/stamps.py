@@ -124,7 +124,7 @@ def _reckoned(texts: list[str], layouts: list[Layout], place: Place, slots: Slot
 
 def _guessed(texts: list[str], layouts: list[Layout], place: Place, slots: Slots) -> Tied | None:
     words = slots.tasks[0]
-    ways = [(way, each) for each in layouts for way in unnamed(words, each.unit, each.day)]
+    ways = [(way, each) for each in layouts for way in unnamed(words, each.unit, each.day, place.fields)]
     ways = [(way, each) for way, each in ways if each.day or abs(way.offset) + abs(way.days) <= (each.unit != "day")]
     fitting = _fitting(ways, texts, place, slots)
     # 04/01 is not the fourth of January if the first of April is an edge.

@@ -21,10 +21,12 @@ def test_two_dates_a_day_apart_stay_two():
 
 
 def test_equal_values_can_be_read_in_either_order_unless_the_words_name_them():
-    either = readings({f"move from {n} to {n}": f"source={n}, target={n}" for n in (4, 9)})
+    either = readings({f"swap {n} with {n}": f"source={n}, target={n}" for n in (4, 9)})
     assert [sent(draft, 1, 2) for draft in either] == [{"source": 1, "target": 2}, {"source": 2, "target": 1}]
     [named] = readings({f"refund {n} dollars on order {n}": f"order_id={n}, amount={n}" for n in (4, 9)})
     assert sent(named, 1, 2) == {"amount": 1, "order_id": 2}
+    [led] = readings({f"move to room {n} from room {n}": f"source={n}, target={n}" for n in (4, 9)})
+    assert sent(led, 1, 2) == {"target": 1, "source": 2}
 
 
 def test_an_equal_value_that_the_code_scales_is_a_parameter_too():

@@ -75,3 +75,11 @@ def test_a_table_of_months_in_code_that_reckons_by_itself_stays():
 def test_two_layouts_in_one_program_do_not_freeze_one_of_them():
     drafts = readings({"sum today": "day='10.06.2026', edition='2026/04'"})
     assert {sent(draft, day="2027-01-14")["edition"] for draft in drafts} == {"2026/11", "2026/04"}
+
+
+def test_a_year_beside_a_month_may_be_that_months_year():
+    drafts = readings({"sum the closed period": "year=2026, month=5"})
+    days = ("2028-01-14", "2028-07-14")
+    assert [{"year": 2027, "month": 12}, {"year": 2028, "month": 6}] in [
+        [sent(each, day=day) for day in days] for each in drafts
+    ]

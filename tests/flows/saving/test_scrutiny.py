@@ -50,7 +50,7 @@ def test_a_typed_date_is_sent_back_once_and_then_taken_from_the_clock(teach, own
     [
         ("list last month", "'2026-05'", "2026-05 is frozen"),
         ("list this month", "str(date.today())", "where the period has"),
-        ("list last month", "f'{date.today().year}-{date.today().month - 1:02}'", "takes 2027-00"),
+        ("list last month", "f'{date.today().year}-{date.today().month - 1:02}'", "takes 2028-00"),
         ("list a bit", "str(date.today().replace(month=date.today().month - 1))", "the code fails"),
     ],
 )
