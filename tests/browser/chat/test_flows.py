@@ -199,5 +199,5 @@ def test_a_save_asks_which_reading_is_meant_and_the_flows_page_shows_its_sources
     expect(latest(page)).to_contain_text(re.compile(r"add \{extra\} to \{ticket_id\}.*No example met the case", re.S))
     latest(page).locator(".saved h3 a").click()
     expect(page.locator(".sources")).to_contain_text(re.compile(r"Words of the task\s+extra\s+ticket_id"))
-    expect(page.get_by_label("ticket_id")).to_have_attribute("placeholder", "For example: 1001")
+    expect(page.get_by_role("textbox", name="ticket_id")).to_have_attribute("placeholder", "For example: 1001")
     accessible()

@@ -28,7 +28,7 @@ def test_metrics_count_runs_flows_and_unknown_outcomes(api, owner, commenting, a
         ("cuga_open_runs", "agent", "queued"): 0,
         ("cuga_unknown_outcomes",): 1,
         ("cuga_recent_runs", "replay", "succeeded"): 1,
-        ("cuga_recent_model_calls",): 2,
+        ("cuga_recent_model_calls",): 3,
         ("cuga_recent_run_seconds_bucket", "+Inf", "replay"): 1,
         ("cuga_flows",): 1,
         ("cuga_queues_up",): 1,
