@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from agent.values import Json
 from cuga_site.chat.results.readable import as_text
 from flows.language.parameters import Parameter
-from flows.replay.arguments import ISO_DATE
+from flows.programs.conversions import ISO_DATE
 
 PREFIX = "argument."
 HINTS = {"int": "a whole number", "float": "a number", "str": "text", "bool": "true or false"}
@@ -29,6 +29,10 @@ class Field:
     @property
     def hint(self) -> str:
         return "a date" if self.is_date else HINTS.get(self.parameter.type, "a list, with commas between its items")
+
+    @property
+    def example(self) -> str:
+        return _text(self.parameter.example)
 
     @property
     def multiline(self) -> bool:

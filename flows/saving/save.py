@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from django.db import transaction
 
@@ -23,11 +24,25 @@ from flows.replay import drift
 from flows.replay.charts import hand_on_charts
 from flows.saving.as_functions import as_function, library_for, writers
 from flows.saving.examples import Evidence, refuse_follow_up, trace_of
+from flows.saving.fresh_example import second_opinion
 from flows.saving.generalize import attempt, draft_flow
 from flows.saving.verify import Unverified, Verified, verify
 from flows.saving.versions import add_version, code_diff, create_flow, draft_of, evidence_of, within_limit
 
 MAX_NEW_EXAMPLES = 10
+REPORTED = (
+    "patterns",
+    "parameters",
+    "code",
+    "plan",
+    "checks",
+    "constants",
+    "sources",
+    "untried",
+    "writes",
+    "origin",
+    "number",
+)
 ASK_FOR_EXAMPLES = "Give another example of this kind of task, with other values, so that I can see what may change."
 
 
@@ -46,6 +61,7 @@ def save(execution: Execution) -> None:
     if twin := _twin_to_extend(execution, verified):
         return _extend(execution, twin, evidence, verified)
 
+    verified, origin, evidence = _with_second_opinion(execution, verified, origin, evidence)
     journal.note("Verified. Storing the flow")
     with transaction.atomic():  # with its step, so that a crash neither loses the flow nor stores it twice
         version_id = journal.decide("stored", lambda: _create(execution, source, verified, origin, evidence))
@@ -89,8 +105,7 @@ def store_version(
 def report(execution: Execution, version_id: int, verified: Verified, verb: str) -> None:
     run, version = execution.run, FlowVersion.objects.select_related("flow").get(pk=version_id)
     run.flow, run.flow_version_id = version.flow.name, version.pk
-    shown = ("patterns", "parameters", "code", "plan", "checks", "constants", "origin", "number")
-    run.result = {"flow": run.flow, **{name: getattr(version, name) for name in shown}, "examples": verified.trials}
+    run.result = {"flow": run.flow, **{name: getattr(version, name) for name in REPORTED}, "examples": verified.trials}
     run.answer = f"{verb} {run.flow}: {version.patterns[0]}"
     execution.journal.note(run.answer)
 
@@ -122,6 +137,17 @@ def _solved(execution: Execution, tasks: list[str], precedent: Evidence | None) 
     for task in dict.fromkeys(tasks):
         solved.append(solve_dry(execution, task, precedent or next(iter(solved), None)))
     return solved
+
+
+def _with_second_opinion(
+    execution: Execution, verified: Verified, origin: str, evidence: list[Evidence], flow: SavedFlow | None = None
+) -> tuple[Verified, str, list[Evidence]]:
+    """Where the agent is right and the flow is not, the fresh example joins the others."""
+    outcome = second_opinion(execution, verified, evidence, partial(solve_dry, execution))
+    if isinstance(outcome, Verified):
+        return outcome, origin, evidence
+    evidence = within_limit([*evidence, outcome])
+    return *draft_flow(execution, evidence, flow), evidence
 
 
 def _twin_to_extend(execution: Execution, verified: Verified) -> SavedFlow | None:
@@ -162,6 +188,7 @@ def _extend(execution: Execution, flow: SavedFlow, added: list[Evidence], twin: 
     origin = flow.version.origin
     if not isinstance(verified, Verified):
         verified, origin = draft_flow(execution, evidence, flow)
+        verified, origin, evidence = _with_second_opinion(execution, verified, origin, evidence, flow)
     verified = as_successor(execution, flow, verified, evidence)
     if lost := losses(flow.version, FlowVersion(**verified.fields)):
         text = f"With these examples, {flow.name} would do less than it does now. Save it anyway?"
@@ -205,7 +232,8 @@ def _with_same_code(execution: Execution, flow: SavedFlow, evidence: list[Eviden
         if [use.flow_id for use in uses] != [flow.pk]:
             raise Unverified("The arguments of a new example are unknown.")
         known[given.task] = uses[0].arguments
-    return verify(Draft(version.code, [known[given.task] for given in evidence]), evidence, user, execution.toolbox)
+    draft = replace(draft_of(version), arguments=[known[given.task] for given in evidence])
+    return verify(draft, evidence, user, execution.toolbox)
 
 
 def _create(execution: Execution, source: Run, verified: Verified, origin: str, evidence: list[Evidence]) -> int:
