@@ -108,6 +108,6 @@ def forget_old_reads(run: Run) -> bool:
     reads = [step for step in since if step.kind == Step.Kind.CALL and step.state != Step.State.REPEATED]
     if not reads or timezone.now() - reads[-1].created_at < timedelta(minutes=config().limits.approval_minutes):
         return False
-    old = run.steps.filter(kind=Step.Kind.CALL, number__gte=reads[-1].number).exclude(state=Step.State.REPEATED)
+    old = run.steps.filter(kind=Step.Kind.CALL, number__gte=reads[-1].number)
     old.update(kind=Step.Kind.PREVIEW, output=None, abridged=True)
     return True

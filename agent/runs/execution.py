@@ -60,8 +60,7 @@ class Execution:
         journal, started, calls = self.journal, time.perf_counter(), list[Call]()
         step = journal.recorded(Step.Kind.CODE, name, program.code)
         step = step or journal.add(Step.Kind.CODE, name, input=program.code, state=Step.State.OPEN)
-        # The agent rewrites its code, and may ask for a write again. The flows of a chain each mean their own.
-        earlier = self.calls.ledger.made(before_step=step.number if name == AGENT else 0)
+        earlier = self.calls.ledger.answers_for(step)
         pretended = self.calls.pretended if name == AGENT else []
         self.calls.answer_from(replace(call, repeated=True) for call in [*earlier, *pretended])
         outcome = self._execute(program, calls, watch)

@@ -14,13 +14,13 @@ from django.db import InterfaceError, OperationalError, connection, transaction
 from agent.models import Run, Step, Write
 from agent.runs.journal import Journal
 from agent.runs.stored_calls import call_of
-from agent.runs.trace import Call
+from agent.runs.trace import AGENT, Call
 from agent.tools.tool import Tool
 from agent.values import Json, canonical
 
 NO_EFFECT = "No reply came, and it took no effect."
 PATIENCE_SECONDS = 60
-FRESH_READS = "fresh_reads"  # in a run's request: its task or code differs from that of the attempts before it
+FRESH_READS = "fresh_reads"  # in a run's request: the reads of the attempts before it are too old, or for other code
 
 
 class Ledger:
@@ -32,6 +32,21 @@ class Ledger:
         if "scope" not in self.run.request and not any(step.writes for step in self.journal.steps):
             return []
         return list(Write.objects.filter(owner=self.run.owner_id, scope=scope_of(self.run)).order_by("pk"))
+
+    def answers_for(self, block: Step) -> list[Call]:
+        """The calls that a block of code takes from the ledger and does not make.
+
+        The agent rewrites its code, and may ask for a write again. The flows of a chain each mean their own.
+        """
+        has_written = any(step < block.number for step in self._own)  # then the reads of other attempts are outdated
+        calls = self.made(block.number if block.name == AGENT else 0)
+        calls = [call for call in calls if call.writes or not has_written]
+        if calls and block.name != AGENT:
+            before = (step for step in self.journal.steps if step.number < block.number)
+            for key in (call_of(step).key for step in before if step.state == Step.State.REPEATED):
+                if used := next((call for call in calls if call.key == key), None):
+                    calls.remove(used)
+        return calls
 
     def made(self, before_step: int) -> list[Call]:
         """What other attempts wrote, with the reads that led there, and what this run wrote before a step."""

@@ -25,6 +25,7 @@ from agent.values import Json, shorten, storable, to_json
 # Workers start on demand.
 MAX_WORKERS = 2 * sum(THREADS.values()) + 16
 LAZY_TYPES = "'dict_keys', 'dict_values', 'dict_items', 'range', 'map', 'filter', 'deque', 'chain', 'islice'"
+ASSIGNMENTS = (ast.Assign, ast.AnnAssign, ast.AugAssign)
 READ_RESULT = f"_list(result) if _type(result).__name__ in ({LAZY_TYPES}) else result"
 
 
@@ -85,7 +86,7 @@ def execute(program: Program, answer: Answer, functions: Container[str]) -> Outc
         try:
             _prepare(session, program)
             _drive(session.feed_start(code, print_callback=printed), code, _hosting(program, answer), functions)
-            outcome = _read_result(session) if sets_result(program.code) else Outcome()
+            outcome = _read_result(session) if _has_set_result(session, program) else Outcome()
         except monty.MontyError as error:
             outcome = _failure(error, program.code)
         intact = not outcome.error or outcome.line is not None
@@ -129,6 +130,7 @@ def warm_up() -> None:
 def _prepare(session: monty.MontySession, program: Program) -> None:
     if program.state:
         session.load_session(program.state)
+        session.feed_run("try:\n    _left_over = [result]\nexcept NameError:\n    _left_over = []")
     else:
         with_regex = program.keep_state or "= _re" in shimmed(program.library) + shimmed(program.code)
         opening = f"{prelude('core')}{prelude('regex') if with_regex else ''}{REACHED} = set()"
@@ -182,6 +184,15 @@ def _named_function(name: str) -> Callable[[], None]:
 def _line_of(position: monty.SourceRange, name: str, code: str) -> int | None:
     source = code.encode()
     return source.count(b"\n", 0, position.start) + 1 if source.startswith(name.encode(), position.start) else None
+
+
+def _has_set_result(session: monty.MontySession, program: Program) -> bool:
+    """What earlier code left in `result` does not count, if this code sets it only in a branch that it did not take."""
+    if not (program.state and sets_result(program.code)):
+        return sets_result(program.code)
+    assignments = (each for each in ast.parse(program.code).body if isinstance(each, ASSIGNMENTS))
+    surely = any(sets_result(ast.unparse(each)) for each in assignments)
+    return surely or not session.feed_run("_left_over and _left_over[0] is result")
 
 
 def _read_result(session: monty.MontySession) -> Outcome:

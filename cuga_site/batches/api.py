@@ -23,7 +23,7 @@ from cuga_site.batches.pages import results_response
 from cuga_site.batches.upload import batch_from_upload
 from cuga_site.runs.idempotency import calls_once, once
 from cuga_site.server.rest import BoundedJson
-from flows.api.access import visible_flow
+from flows.api.access import FlowNames, visible_flow
 
 
 class BatchSummarySerializer(serializers.ModelSerializer):
@@ -54,7 +54,7 @@ class NewBatchSerializer(serializers.Serializer):
 class BatchFilters(Filters):
     searched = ("flow", "file_name")
 
-    flow = serializers.CharField(required=False)
+    flow = FlowNames(required=False, source="flow__in")
     status = serializers.ChoiceField(Batch.Status.choices, required=False)
 
 

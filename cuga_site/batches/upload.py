@@ -3,6 +3,7 @@
 import re
 import tempfile
 from collections.abc import Iterable, Iterator
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from django.contrib.auth.models import User
 
 from agent.config import config
 from agent.errors import Refused
+from agent.models import Write
 from agent.models.runs import current_day
 from agent.runs.trace import is_marked, writes_made
 from agent.tables import reading
@@ -102,8 +104,14 @@ def _column_for(parameter: Parameter, columns: list[str], path: Path) -> str | N
     return exact[0] if exact else None
 
 
+def _written_by_others(user_id: int, batch_scope: str) -> set[str]:
+    """Their replies are not this user's to see, so such rows cannot be carried on."""
+    writes = Write.objects.filter(scope__startswith=batch_scope).exclude(state=Write.State.FAILED)
+    return set(writes.exclude(owner=user_id).values_list("scope", flat=True))
+
+
 def _rows(batch: Batch, version: FlowVersion, path: Path, numbers: dict[str, NumberColumn]) -> Iterator[Row]:
-    today = current_day()
+    today, written_by_others = current_day(), cache(partial(_written_by_others, batch.owner_id))
     for read in reading.read_rows(path):
         values = to_json(read.values)
         row = Row(batch=batch, line=read.line, cells=[values.get(name) for name in batch.columns])
@@ -118,7 +126,9 @@ def _rows(batch: Batch, version: FlowVersion, path: Path, numbers: dict[str, Num
             if cell not in (None, "")
         }
         try:
-            row.arguments = checked_arguments(version, given, today)
+            if row.inherited_scope and row.inherited_scope in written_by_others(row.inherited_scope.rpartition(":")[0]):
+                raise Refused("Another user's batch made changes for this row. To repeat them, empty its batch_row.")
+            row.arguments = checked_arguments(version, given, today, batch.owner_id)
         except Refused as refusal:
             row.state, row.error = Row.State.INVALID, str(refusal)
         yield row

@@ -71,7 +71,7 @@ def answer(request: HttpRequest, id: UUID) -> None:
         raise Refused("Write something first, or choose one of the other buttons.")
     edits = changed_arguments(offered_fields(run.question), request.POST)
     if edits and (version := FlowVersion.objects.filter(pk=run.question["uses"][0]["version_id"]).first()):
-        edits = read_form(version, edits)
+        edits = read_form(version, edits, run.owner_id)
     ticked = set(request.POST.getlist("leave_out"))
     left_out = [index for index in range(len(run.question.get("calls", ()))) if str(index) in ticked]
     answer_question(run, reply | {"arguments": edits, "leave_out": left_out}, run.question["number"])

@@ -49,7 +49,9 @@ def detail(request: HttpRequest, name: str) -> HttpResponse:
 @posted
 def run(request: HttpRequest, name: str) -> str:
     user, flow, dry = signed_in(request), visible_flow(request, name), "dry" in request.POST
-    arguments = read_form(flow.version, changed_arguments(fields_of(flow.version.parameters, {}), request.POST))
+    arguments = read_form(
+        flow.version, changed_arguments(fields_of(flow.version.parameters, {}), request.POST), signed_in(request).pk
+    )
     return reverse("run", args=[start_flow(user, flow, arguments, dry=dry).pk])
 
 

@@ -43,7 +43,7 @@ def _checked_answer(run: Run, reply: dict[str, Json]) -> dict[str, Json]:
     if question["kind"] == "examples":
         checked["examples"] = checked_examples([line for line in text.splitlines() if line.strip()])
     if question["kind"] == "confirm" and reply.get("arguments"):
-        checked["arguments"] = edited_arguments(question, reply["arguments"], run.moment.today)
+        checked["arguments"] = edited_arguments(question, reply["arguments"], run.moment.today, run.owner_id)
     return checked
 
 

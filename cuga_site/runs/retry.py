@@ -1,11 +1,15 @@
 """Do a task again after a run that did not end well, without repeating the writes that it made."""
 
 from dataclasses import asdict
+from datetime import timedelta
 
 from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
 
+from agent.config import config
 from agent.errors import Conflict
-from agent.models import Run, Write
+from agent.models import Conversation, Run, Write
 from agent.models.deletion import still_there
 from agent.runs import ledger
 from agent.runs.approval import LEFT_OUT
@@ -17,10 +21,13 @@ from cuga_site.server.rate_limits import admit_run
 from flows.recognition.choose import uses_of
 from flows.recognition.wordings import decline
 
+BROKEN_OFF = (Run.Status.FAILED, Run.Status.CANCELLED)
+RUNS_LOOKED_BACK = 5
+
 
 def retry_run(run: Run) -> Run:
-    """Up to its last write, the new run sees the time and the replies that this one saw."""
-    if run.status not in (Run.Status.FAILED, Run.Status.CANCELLED) or run.route == Run.Route.SAVE:
+    """Unless they are old, the new run sees the time and the replies that this one saw."""
+    if run.status not in BROKEN_OFF or run.route == Run.Route.SAVE:
         raise Conflict("Only a task or a flow that failed or was stopped can be tried again.")
     if "batch" in run.request:
         raise Conflict("This run is a row of a batch. Try it again on the batch's page.")
@@ -30,7 +37,7 @@ def retry_run(run: Run) -> Run:
         fields = {"task": run.task, "conversation_id": run.conversation_id, "dry": run.dry, **carried_on(run, run.task)}
         kept = {name: run.request[name] for name in ("use", "agent") if name in run.request}
         kept |= {LEFT_OUT: run.details[LEFT_OUT]} if LEFT_OUT in run.details else {}
-        fields["request"] = kept | fields.get("request", {})
+        fields["request"] = kept | fields["request"]
         return enqueue(run.owner, source=run, approve_writes=run.approve_writes, **fields)
 
 
@@ -46,21 +53,39 @@ def reject_replay(run: Run, meant: str = "") -> Run:
         _require_no_sequel(run, "This task has already gone to the agent.")
         for use in uses:
             decline(run.owner, use)
-        request = {"agent": True} | carried_on(run).get("request", {})
+        request = {"agent": True} | carried_on(run)["request"]
         return enqueue(
             run.owner, source=run, request=request, task=task, conversation_id=run.conversation_id, dry=run.dry
         )
 
 
 def carried_on(run: Run, task: str = "") -> dict[str, Json]:
-    """The fields of a run that goes on from this one's writes. For the same task it also goes on from its reads."""
+    """The fields of a run that goes on from this one's writes. For the same task, also from recent reads."""
     scope = ledger.scope_of(run)
-    if not Write.objects.filter(owner=run.owner_id, scope=scope).exclude(state=Write.State.FAILED).exists():
-        return {}
-    if task != run.task or run.request.get(ledger.FRESH_READS) or run.details.get("steps_expired"):
+    writes = Write.objects.filter(owner=run.owner_id, scope=scope).exclude(state=Write.State.FAILED)
+    if not writes.exists():
+        return {"request": {"scope": scope}}
+    long_ago = timezone.now() - timedelta(minutes=config().limits.approval_minutes)
+    outdated = writes.filter(Q(created_at__lt=long_ago) | Q(run__created_at__gt=run.created_at)).exists()
+    if outdated or task != run.task or run.request.get(ledger.FRESH_READS) or run.details.get("steps_expired"):
         return {"request": {"scope": scope, ledger.FRESH_READS: True}}
     ledger.keep_reads(run)
     return {"request": {"scope": scope}, **asdict(run.moment)}
+
+
+def unfinished_run(conversation: Conversation) -> Run | None:
+    """The run that broke off lately, unless one after it has dealt with its task or come to a write.
+
+    A message after such a run is most often its task again, in whatever words.
+    """
+    done = set()
+    for run in conversation.runs.filter(dry=False).exclude(route=Run.Route.SAVE)[:RUNS_LOOKED_BACK]:
+        if run.status in BROKEN_OFF:
+            return None if run.task in done else run
+        if run.steps.filter(writes=True).exists():
+            break
+        done.add(run.task)
+    return None
 
 
 def _require_no_sequel(run: Run, otherwise: str) -> None:

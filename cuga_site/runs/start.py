@@ -11,7 +11,7 @@ from agent.models import Conversation, Run
 from agent.models.runs import current_day
 from agent.runs.assignment import checked_task
 from agent.values import Json, shorten
-from cuga_site.runs.retry import carried_on
+from cuga_site.runs.retry import carried_on, unfinished_run
 from cuga_site.runs.worker import enqueue, enqueue_save
 from cuga_site.server.rate_limits import admit_run
 from flows.models import FlowVersion, SavedFlow
@@ -27,16 +27,14 @@ def start_task(
 ) -> Run:
     admit_run(user)
     task, fields = checked_task(task), {"conversation": conversation, "approve_writes": approve_writes, "dry": dry}
-    # The message after a run that broke off is most often that task again, in whatever words.
-    last = conversation and not dry and conversation.runs.filter(dry=False).exclude(route=Run.Route.SAVE).first()
-    broke_off = last and last.status in (Run.Status.FAILED, Run.Status.CANCELLED)
-    return enqueue(user, task=task, **fields, **(carried_on(last, task) if last and broke_off else {}))
+    unfinished = unfinished_run(conversation) if conversation and not dry else None
+    return enqueue(user, task=task, **fields, **(carried_on(unfinished, task) if unfinished else {}))
 
 
 def start_flow(user: User, flow: SavedFlow, arguments: dict[str, Json], **options: Any) -> Run:
     """Run a flow by name, with no recognition and no agent. Options: conversation, approve_writes, dry."""
     check_runnable(flow)
-    arguments = checked_arguments(flow.version, arguments, current_day())
+    arguments = checked_arguments(flow.version, arguments, current_day(), user.pk)
     admit_run(user)
     return enqueue(user, **replay_fields(flow.version, arguments), **options)
 

@@ -1,6 +1,7 @@
 """A saved flow, its unchanging versions, and the examples that they were verified on."""
 
 from collections.abc import Collection
+from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.models import Group, User
@@ -136,6 +137,11 @@ class FlowVersion(models.Model):
         """Whether the two differ only in what they are called and asked for by, so that an approval holds for both."""
         own, its = ([each.fingerprint, each.library, each.signature] for each in (self, other))
         return own == its
+
+    def known_to(self, user_id: int | None) -> dict[str, Any]:
+        """What the tools returned is the owner's data. Others get only the choices that the tools declare."""
+        declared = {name: known for name, known in self.known_values.items() if known.get("closed")}
+        return self.known_values if declared == self.known_values or user_id == self.flow.owner_id else declared
 
     @property
     def signature(self) -> list[Parameter]:

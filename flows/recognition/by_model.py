@@ -38,7 +38,7 @@ def by_model(user: User, task: Task, ask: Callable[[Prompt], str]) -> Match:
     if not entry or not version:
         return Match("none", "The model chose none of the saved flows that are near this task.")
     try:
-        arguments = checked_arguments(version, given, task.today)
+        arguments = checked_arguments(version, given, task.today, entry.reader_id)
     except Refused as refusal:
         return Match("none", f"The model chose {name}, but with unusable arguments. {refusal}")
     if why := ungrounded(compiled(entry), task, arguments):

@@ -28,11 +28,11 @@ def chosen_flows(execution: Execution) -> tuple[Use, ...]:
     return _confirmed(execution, match) if match.decision == "confirm" else match.uses
 
 
-def edited_arguments(question: dict[str, Json], edits: dict[str, Json], today: date) -> dict[str, Json]:
+def edited_arguments(question: dict[str, Json], edits: dict[str, Json], today: date, user_id: int) -> dict[str, Json]:
     version = FlowVersion.objects.filter(pk=question["uses"][0]["version_id"]).first()
     if version is None or len(question["uses"]) > 1:
         raise Refused("The arguments of this offer cannot be edited. Accept or decline it as it is.")
-    return checked_arguments(version, question["arguments"] | edits, today)
+    return checked_arguments(version, question["arguments"] | edits, today, user_id)
 
 
 def uses_of(run: Run) -> tuple[Use, ...]:

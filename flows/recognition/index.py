@@ -34,7 +34,8 @@ class Entry:
     owner_id: int
     version_id: int
     patterns: tuple[str, ...]
-    accepted: tuple[Wording, ...] = ()  # these two only in the entry for a single user
+    reader_id: int | None = None  # these three only in the entry for a single user
+    accepted: tuple[Wording, ...] = ()
     declined: tuple[Wording, ...] = ()
 
     @cached_property
@@ -116,14 +117,16 @@ def view_for(user: User) -> Iterator[View]:
 @lru_cache(maxsize=COMPILED_FLOWS)
 def compiled(entry: Entry) -> Patterns:
     """Slots learn their shapes only when a task first comes near them."""
-    version = FlowVersion.objects.filter(pk=entry.version_id).only("parameters", "taught", "known_values").first()
+    version = (
+        FlowVersion.objects.filter(pk=entry.version_id).only("flow", "parameters", "taught", "known_values").first()
+    )
     if version is None:
         return Patterns((), {})
     names = {parameter.name for parameter in version.signature}
     accepted = [wording for wording in entry.accepted if wording.arguments.keys() == names]
     examples = [*map(Example.load, version.taught), *(Example(w.task, w.arguments, w.today) for w in accepted)]
     patterns = [*entry.patterns, *(wording.pattern for wording in accepted)]
-    return compile_patterns(version.signature, examples, patterns, version.known_values)
+    return compile_patterns(version.signature, examples, patterns, version.known_to(entry.reader_id))
 
 
 def _revision() -> tuple[UUID | None, int]:
@@ -156,9 +159,10 @@ def _load(since: int | None) -> dict[int, dict[Audience, Entry]]:
     columns = ("pk", "name", "description", "owner_id", "current_id", "current__patterns")
     for pk, name, description, owner_id, version_id, patterns in flows.exclude(current=None).values_list(*columns):
         facts = (pk, name, description, owner_id, version_id, tuple(patterns))
-        loaded[pk] = dict.fromkeys([("user", owner_id), *(("group", group) for group in groups[pk])], Entry(*facts))
+        loaded[pk] = dict.fromkeys([("group", group) for group in groups[pk]], Entry(*facts))
+        loaded[pk]["user", owner_id] = Entry(*facts, owner_id)
         for user_id, own in verdicts[pk].items():
             accepted = tuple(wording for wording in own if wording.accepted and wording.pattern)
             declined = tuple(wording for wording in own if not wording.accepted)
-            loaded[pk]["user", user_id] = Entry(*facts, accepted, declined)
+            loaded[pk]["user", user_id] = Entry(*facts, user_id, accepted, declined)
     return loaded

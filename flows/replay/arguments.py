@@ -20,20 +20,22 @@ ANY_DAY = date(2000, 1, 1)  # numbers read the same on every day
 EXPECTED = {"int": "a whole number", "float": "a number", "bool": "true or false", "str": "text"}
 
 
-def checked_arguments(version: FlowVersion, given: Mapping[str, Json], today: date) -> dict[str, Json]:
+def checked_arguments(
+    version: FlowVersion, given: Mapping[str, Json], today: date, user_id: int | None
+) -> dict[str, Json]:
     """The arguments in their parameters' types, and spelled as the flow's tools spell them."""
-    arguments = typed_arguments(parameters := version.signature, given)
+    arguments, known_values = typed_arguments(parameters := version.signature, given), version.known_to(user_id)
     for parameter, (name, value) in zip(parameters, arguments.items(), strict=True):
         taught = [example["arguments"].get(name) for example in version.taught]
         if isinstance(value, str) and all(isinstance(each, str) and ISO_DATE.fullmatch(each) for each in taught):
             arguments[name] = _date(name, value, today)
         elif isinstance(value, list):
-            listed, items = version.known_values.get(name, {}).get("values", []), [each for _, each in leaves(taught)]
+            listed, items = known_values.get(name, {}).get("values", []), [each for _, each in leaves(taught)]
             arguments[name] = [_as_known(each, listed, items) if isinstance(each, str) else each for each in value]
         elif isinstance(value, str) and all(isinstance(each, str) and TIME.fullmatch(each) for each in taught):
             arguments[name] = _time(value)
         elif isinstance(value, str):
-            known = version.known_values.get(name, {}).get("values", [])
+            known = known_values.get(name, {}).get("values", [])
             value = _as_known(value, known, taught)
             arguments[name] = value if value in known else _in_case(value, parameter.case)
         _refuse_marks(parameter, arguments[name])

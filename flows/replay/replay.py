@@ -162,7 +162,7 @@ def _preflight(execution: Execution, version: FlowVersion, use: Use) -> dict[str
     if found := _trouble_with_tools(execution, version):
         return found
     try:
-        arguments = checked_arguments(version, use.arguments, run.moment.today)
+        arguments = checked_arguments(version, use.arguments, run.moment.today, run.owner_id)
     except Refused as error:
         return {"trouble": ARGUMENTS, "reason": str(error)}
     allowed = allowance_for(run.owner, version) if version.writes else None

@@ -12,15 +12,17 @@ from flows.models import FlowVersion
 from flows.replay.arguments import typed_arguments
 
 
-def read_form(version: FlowVersion, typed: Mapping[str, str]) -> dict[str, Json]:
+def read_form(version: FlowVersion, typed: Mapping[str, str], user_id: int) -> dict[str, Json]:
     """A program's arguments are taken as they come. A person's are tidied, unless they stand in quotes."""
-    return {each.name: _read(version, each, typed[each.name]) for each in version.signature if each.name in typed}
+    return {
+        each.name: _read(version, each, typed[each.name], user_id) for each in version.signature if each.name in typed
+    }
 
 
-def _read(version: FlowVersion, parameter: Parameter, text: str) -> Json:
+def _read(version: FlowVersion, parameter: Parameter, text: str, user_id: int) -> Json:
     name, text = parameter.name, text.strip()
     taught = [value for example in version.taught for _, value in leaves(example["arguments"].get(name))]
-    known = version.known_values.get(name, {})
+    known = version.known_to(user_id).get(name, {})
     allowed = {fold(value): value for value in known["values"]} if known.get("closed") else {}
     spellings = {fold(value): value for value in taught if isinstance(value, str)}
 

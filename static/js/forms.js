@@ -20,8 +20,9 @@ export async function post(address, body) {
   const response = await fetch(address, { method: "POST", headers, body }).catch(() => {
     throw new Error("The server cannot be reached. What you typed is kept; try again in a moment.");
   });
-  if (![502, 504].includes(response.status)) sessionStorage.removeItem(action); // those are a proxy's
-  if (response.headers.has("Idempotent-Replayed")) toast("This had already arrived, so it was not done again.");
+  const replayed = response.headers.has("Idempotent-Replayed");
+  if (response.status < 500 || replayed) sessionStorage.removeItem(action); // a failure may follow the change itself
+  if (replayed) toast("This had already arrived, so it was not done again.");
   const reply = await response.json().catch(() => ({}));
   if (response.ok) return reply;
   throw new Error(reply.detail ?? FAILURES[response.status] ?? "The server failed. Its log names the cause.");

@@ -53,4 +53,5 @@ def _reviewed(loop: CodeLoop, solution: Solution, review: Callable[[Trace], str]
     except GaveUp:
         if writes_made(loop.attempt.calls):
             raise
+        loop.execution.journal.note(f"A review doubts this result, and no better one was found: {problem}")
         return solution

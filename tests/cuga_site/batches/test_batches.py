@@ -258,3 +258,10 @@ def test_its_pages_are_its_owners(client, upload, outsider):
     assert {client.get(page).status_code for page in pages} == {302}
     client.force_login(outsider)
     assert {*(client.get(page).status_code for page in pages), client.post(f"{pages[0]}start/").status_code} == {404}
+
+
+def test_a_teammate_who_uploads_the_results_repeats_no_write(flow, upload, finish, teammate, team):
+    flow.groups.add(team)
+    results = b"".join(control.results_csv(finish(upload(THREE))))
+    again = batch_from_upload(teammate, flow, "results.csv", [results])
+    assert ["Another user" in row.error for row in again.rows.filter(state="invalid")] == [True] * 3

@@ -128,3 +128,55 @@ def test_an_ordinary_stop_lets_a_write_end_and_the_run_goes_on_at_the_next_start
         == "succeeded"
     )
     assert helpdesk.writes == REMINDED
+
+
+def test_trying_again_after_a_resend_repeats_none_of_its_writes(ask, settled, owner, model, helpdesk):
+    options = {"conversation": Conversation.objects.create(owner=owner), "approve_writes": True}
+    model.says(TASK, Response({}, 401))
+    failed = ask(TASK, **options)
+    model.codes(TASK, REMIND)
+    ask(TASK, **options)
+    assert (settled(retry_run(failed)).status, helpdesk.writes) == ("succeeded", REMINDED)
+
+
+def test_a_question_in_between_does_not_make_a_resend_repeat_writes(broken_off, ask, model, helpdesk):
+    options = {"conversation": broken_off.conversation, "approve_writes": True}
+    model.codes("what went wrong", "result = 'locked'")
+    assert ask("what went wrong", **options).result == "locked"
+    model.codes(TASK, REMIND)
+    assert (ask(TASK, **options).status, helpdesk.writes) == ("succeeded", REMINDED)
+
+
+def test_a_late_retry_reads_anew(broken_off, settled, helpdesk):
+    broken_off.writes.update(created_at=F("created_at") - timedelta(days=3))
+    helpdesk.tickets.pop(2)
+    assert settled(retry_run(broken_off)).status == "succeeded"
+    assert helpdesk.writes == [*REMINDED[:2], ("/tickets/1004/comments", {"text": "Any news?"})]
+
+
+def test_a_retry_reads_anew_once_it_has_written(broken_off, settled, model, helpdesk):
+    helpdesk.tickets.pop()
+    model.codes(TASK, REMIND.replace("result", "made"), "result = len(helpdesk_list_tickets())")
+    assert settled(retry_run(broken_off)).result == len(helpdesk.tickets)
+
+
+def test_a_retry_can_be_approved_late(broken_off, settled, reply, model, helpdesk):
+    broken_off.approve_writes = False
+    model.codes(TASK, f"helpdesk_get_ticket(1005)\n{REMIND.replace('[:3]', '[2:3]')}")
+    run = settled(retry_run(broken_off))
+    run.steps.update(created_at=F("created_at") - timedelta(minutes=6))
+    assert (reply(run, approve=True).status, helpdesk.writes) == ("succeeded", REMINDED)
+
+
+def test_one_earlier_write_answers_one_flow_of_a_chain(commenting, ask, settled, helpdesk):
+    helpdesk.before = lambda request: request.method == "POST" and bool(helpdesk.writes) and Response({}, 429)
+    failed = ask('comment "ok" on ticket 1009 and then comment "ok" on ticket 1009', approve_writes=True)
+    helpdesk.before = lambda request: None
+    assert (settled(retry_run(failed)).status, len(helpdesk.writes)) == ("succeeded", 2)
+
+
+def test_what_failed_code_left_in_result_is_no_answer(ask, model, helpdesk):
+    failing = "result = 0\nfor t in helpdesk_list_tickets():\n    result += t['nope']"
+    exploring = "found = helpdesk_list_tickets()\nif not found:\n    result = -1\nprint(found[0])"
+    model.codes("count", failing, exploring, "if found:\n    result = len(found)")
+    assert ask("count").result == len(helpdesk.tickets)

@@ -59,7 +59,7 @@ def test_an_earlier_releases_backup_is_migrated_and_the_homes_own_settings_stay(
     with zipfile.ZipFile(backup) as now, zipfile.ZipFile(tmp_path / "earlier.zip", "w") as earlier:
         layout = json.loads(now.read(LAYOUT))
         layout["migrations"].remove(["sessions", "0001_initial"])
-        layout["migrations"].remove(["cuga_site", "0002_keep_sessions"])
+        layout["migrations"] = [each for each in layout["migrations"] if each[0] != "cuga_site" or each[1] < "0002"]
         earlier.writestr(LAYOUT, json.dumps(layout))
         earlier.writestr("home/settings.toml", "# the backup's")
         for name in set(now.namelist()) - {LAYOUT, "tables/django_session.jsonl"}:

@@ -1,10 +1,12 @@
 import pytest
 
 from agent.errors import Conflict, Refused
+from agent.models.runs import current_day
 from agent.tools.builtin.workspace import store_file
 from cuga_site.runs.retry import reject_replay
 from cuga_site.runs.start import start_flow
 from flows.models import Allowance
+from flows.recognition.recognise import recognise
 from flows.saving.versions import activate, delete_flow
 from tests.support.loopback import Response
 from tests.support.teaching import LONGEST, flow_of
@@ -220,3 +222,16 @@ def test_a_write_made_before_the_drift_is_not_repeated(teach, ask, helpdesk, mod
     assert (run.result, helpdesk.writes) == (111, [("/tickets/1003/comments", {"text": "Checking"})])
     assert "helpdesk_add_comment(ticket_id=1003" in model.prompts[-1]
     assert "helpdesk_add_comment" in run.sequels.get().question["diff"]
+
+
+def test_a_teammate_cannot_tell_which_values_the_tools_returned_to_the_owner(teach, helpdesk, owner, teammate, team):
+    for ticket, name in zip(helpdesk.tickets, ["Ana", "Bo", "McKay"], strict=False):
+        ticket["assignee"] = name
+    program = "result = len([t for t in helpdesk_list_tickets() if t['assignee'] == {!r}])"
+    flow = flow_of(teach({f"count the tickets of {name}": program.format(name) for name in ("Ana", "Bo")}))
+    flow.groups.add(team)
+    [name] = [parameter.name for parameter in flow.version.signature]
+    for user, learns in [(owner, True), (teammate, False)]:
+        matched = recognise(user, "count the tickets of mckay", current_day())
+        assert ("McKay" in repr(matched)) == learns
+        assert (start_flow(user, flow, {name: "mckay"}).arguments == {name: "McKay"}) == learns
