@@ -7,10 +7,10 @@ from functools import cache
 
 from agent.assist.empty_filters import better_call, is_suspect
 from agent.assist.error_advice import advice
+from agent.assist.file_opening import without_open
 from agent.assist.follow_ups import is_follow_up
 from agent.assist.hints import hints
 from agent.assist.missing_result import with_writes_as_result
-from agent.assist.open_calls import without_open
 from agent.config import config
 from agent.errors import GaveUp
 from agent.llm.client import Message

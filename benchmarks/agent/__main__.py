@@ -26,7 +26,7 @@ def solve(user, task, check, before=None, left_out="", verbose=False):
     from agent import background
     from agent.assist import small_model
     from agent.models import Conversation, Run, Step
-    from agent.runs.answers import answer_from
+    from agent.runs.result_in_words import answer_from
     from cuga_site.runs.start import start_task
 
     chat, used = Conversation.objects.create(owner=user), set()

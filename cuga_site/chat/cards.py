@@ -13,8 +13,8 @@ from django.template.loader import render_to_string
 
 from agent.config import config
 from agent.models import Run, Step
-from agent.runs.answers import answer_from
 from agent.runs.approval import QUESTION as APPROVAL
+from agent.runs.result_in_words import answer_from
 from agent.tools.builtin.files import WRITE_FILE
 from agent.values import Json, digest, duration, storable
 from cuga_site.chat.argument_forms import Field, fields_of

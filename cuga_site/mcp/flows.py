@@ -12,8 +12,8 @@ from agent.runs.approval import LEFT_OUT
 from agent.values import Json, storable
 from cuga_site.mcp.endpoints import StreamableHttp
 from cuga_site.mcp.tools import Caller, ServedTool
+from cuga_site.runs.await_run import when_settled
 from cuga_site.runs.start import start_flow
-from cuga_site.runs.waiting import when_settled
 from flows.language.parameters import Parameter
 from flows.models import SavedFlow
 

@@ -7,7 +7,7 @@ from agent.runs.assignment import Brief
 from agent.runs.execution import Execution
 from agent.runs.trace import Call
 from agent.solver.solve import solve
-from cuga_site.runs.history import history_of, rests_on_data
+from cuga_site.runs.earlier_turns import history_of, rests_on_data
 from flows.recognition.choose import chosen_flows
 from flows.replay.replay import Derailed, replay, replay_by_name
 from flows.saving.as_functions import functions_for

@@ -10,13 +10,13 @@ from agent.background import Queue, job, submit
 from agent.errors import Refused, RunError
 from agent.models import Conversation, Run
 from agent.runs import lifecycle, wakeups
-from agent.runs.answers import answer_from
 from agent.runs.execution import Execution
 from agent.runs.interruptions import Declined, Handover, LeaseLost, Waiting
 from agent.runs.journal import Journal
 from agent.runs.leases import claim
 from agent.runs.ledger import with_unknown_writes
 from agent.runs.lifecycle import lease_end
+from agent.runs.result_in_words import answer_from
 from agent.values import storable
 from cuga_site.runs.route import route
 from memory.runs import remembering

@@ -17,10 +17,10 @@ from flows.programs.conversions import CASES, DATES, Conversion, Words
 from flows.programs.dates.places import Places
 from flows.programs.dates.reckonings import UNIT
 from flows.programs.function import Draft, build_function, words_before
+from flows.programs.literal_sources import Ties
 from flows.programs.naming import noun_in, role_at
 from flows.programs.slots import Slot
 from flows.programs.syntax import callee, expression, unused_name
-from flows.programs.ties import Ties
 
 FIRST_PERSON = re.compile(r"\b(?:i|me|my|mine|myself)\b", re.IGNORECASE)
 MAX_READINGS = 48

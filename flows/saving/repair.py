@@ -20,7 +20,7 @@ from flows.programs.syntax import free_names
 from flows.programs.transplant import transplanted
 from flows.saving.as_functions import library_for, writers
 from flows.saving.examples import Evidence, trace_of
-from flows.saving.generalize import attempt, draft_flow
+from flows.saving.find_function import attempt, draft_flow
 from flows.saving.save import as_successor, flow_as_it_was, report, solve_dry, store_version
 from flows.saving.verify import Verified, verify
 from flows.saving.versions import code_diff, draft_of, evidence_of, within_limit

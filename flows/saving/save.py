@@ -24,8 +24,8 @@ from flows.replay import drift
 from flows.replay.charts import hand_on_charts
 from flows.saving.as_functions import as_function, library_for, writers
 from flows.saving.examples import Evidence, refuse_follow_up, trace_of
+from flows.saving.find_function import attempt, draft_flow
 from flows.saving.fresh_example import second_opinion
-from flows.saving.generalize import attempt, draft_flow
 from flows.saving.verify import Unverified, Verified, verify
 from flows.saving.versions import add_version, code_diff, create_flow, draft_of, evidence_of, within_limit
 

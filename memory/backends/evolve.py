@@ -39,7 +39,7 @@ class Evolve:
 
     def prepare(self) -> None:
         self.own.prepare()
-        importlib.import_module("agent.tools.mcp.direct")
+        importlib.import_module("agent.tools.mcp.call_outside_run")
         if config().evolve.mode != "direct" and (server := server_named(config().evolve.app_name)):
             server.load_if_due()
 
@@ -142,7 +142,7 @@ def _call(tool: str, key: uuid.UUID, **arguments: Json) -> Json:
 
 
 def _routes() -> Iterator[Callable[[str, dict[str, Json], float], Json]]:
-    from agent.tools.mcp.direct import call_server, call_url
+    from agent.tools.mcp.call_outside_run import call_server, call_url
 
     evolve = config().evolve
     if evolve.mode != "direct":

@@ -5,7 +5,7 @@ import json
 import httpx2
 import pytest
 
-from agent.tools.mcp.direct import call_url
+from agent.tools.mcp.call_outside_run import call_url
 from agent.tools.tool import ToolError
 from memory.client import MemoryClient, MemoryClientError
 from tests.memory.backends.suite import ADVICE, TASK, TRIGGER, BackendSuite

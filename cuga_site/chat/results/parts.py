@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 from django.core.paginator import Page, Paginator
 
 from agent.models import Run
-from agent.runs.answers import answer_from
+from agent.runs.result_in_words import answer_from
 from agent.values import Json, storable
 from cuga_site.chat.results.charts import Axes, Chart, axes_of, chart_of
 from cuga_site.chat.results.readable import without_noise, without_stand_ins

@@ -33,11 +33,11 @@ from cuga_site.runs.api.serializers import (
     StartSerializer,
     WaitSerializer,
 )
+from cuga_site.runs.await_run import when_settled
 from cuga_site.runs.cancel import cancel_run
 from cuga_site.runs.idempotency import HEADER, calls_once, once
 from cuga_site.runs.retry import reject_replay, retry_run
 from cuga_site.runs.start import add_examples, start_flow, start_repair, start_save, start_task
-from cuga_site.runs.waiting import when_settled
 from cuga_site.server.handler import HeldResponse
 from flows.api.access import FlowRoutes, own_flow, visible_flow
 

@@ -14,9 +14,9 @@ from flows.programs.compare import normalised, sites_in
 from flows.programs.conversions import Words
 from flows.programs.dates.places import Places, reads_clock
 from flows.programs.dates.reckonings import Reckoning, edges_of, named_by, named_periods
+from flows.programs.literal_sources import Ties
 from flows.programs.slots import Slot
 from flows.programs.syntax import MUTATORS, bound_names, callee, free_names, read_names
-from flows.programs.ties import Ties
 
 NO_VALUES = (ast.Lambda, ast.Starred, ast.Slice, ast.FormattedValue)
 KEEP = "try:\n    _values.append({})\nexcept Exception as _error:\n    _values.append({{'error': str(_error)}})"

@@ -2,8 +2,8 @@ from io import StringIO
 
 import pytest
 
+from agent.assist.file_opening import without_open
 from agent.assist.missing_result import with_writes_as_result
-from agent.assist.open_calls import without_open
 from agent.values import to_json
 
 

@@ -6,7 +6,7 @@ import pytest
 from mcp_types import HEADER_MISMATCH
 
 from agent.models import ToolServer
-from agent.tools.mcp.direct import call_server, call_url
+from agent.tools.mcp.call_outside_run import call_server, call_url
 from agent.tools.registry import toolbox_for
 from agent.tools.tool import OutcomeUnknown, ToolError, ToolUnavailable
 from tests.agent.tools import notes_server

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from agent.llm.local import status
 from agent.models import Conversation, Run
-from agent.runs.answers import answer_from
+from agent.runs.result_in_words import answer_from
 from agent.tables.csv_export import safe_cell
 from agent.tools.builtin import workspace
 from cuga_site.chat import cards
