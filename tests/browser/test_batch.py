@@ -30,4 +30,5 @@ def test_a_batch_is_previewed_approved_followed_and_downloaded(product, helpdesk
 
     table.write_text("ticket_id,text\n1001,again\n")
     done = product.command("batch", "note", str(table), "--user", "admin", "--yes")
-    assert (done.returncode, done.stdout.splitlines()[1]) == (0, "1001,again,2,succeeded,again,"), done.stderr
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.splitlines()[1].startswith("1001,again,2,succeeded,again,,batch:")

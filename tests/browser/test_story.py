@@ -70,7 +70,7 @@ def test_a_task_is_taught_once_and_then_replays(product, model, sign_in, accessi
     replay = save_and_reuse(page, product, accessible, patience=30_000)
     assert not any("get top 4" in prompt for prompt in model.prompts)
     with page.expect_download() as download:
-        replay.get_by_text("Download CSV").click()
+        replay.get_by_label("Download CSV").click()
     rows = list(csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines()))
     assert [row["id"] for row in rows] == replay.locator("tbody td:first-child").all_inner_texts()
 
