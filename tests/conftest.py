@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import shutil
 
 import hypothesis
 import pytest
@@ -161,10 +162,20 @@ def reply(settled):
     return answer
 
 
+@pytest.fixture(scope="session")
+def migrated_sqlite(tmp_path_factory):
+    """Copying it saves each test the migrations."""
+    first = Product(tmp_path_factory.mktemp("migrated"), {"DATABASE_URL": ""})
+    first.command("tools", check=True)
+    return list((first.home / ".cuga").glob("cuga.sqlite3*"))
+
+
 @pytest.fixture
-def product(home, model):
+def product(home, model, migrated_sqlite):
     """The `cuga` command in this test's home, with the scripted model and a database of its own. Not yet started."""
     with own_database() as database:
+        for file in () if database else migrated_sqlite:
+            shutil.copy(file, home / ".cuga")
         installed = Product(home, database)
         yield installed
         installed.stop()
