@@ -13,7 +13,7 @@ demo: setup
 	$(BIN)/cuga start demo
 
 test: setup
-	$(BIN)/pytest -n 2 -q
+	$(BIN)/pytest -n 3 --dist worksteal -q
 
 test-model: $(UV)
 	$(UV) sync --frozen --inexact --compile-bytecode --python "$(PYTHON)" --extra local
