@@ -25,10 +25,11 @@ class Queue(StrEnum):
     REPLAY = "replay"
     AGENT = "agent"
     BATCH = "batch"
+    TRIGGER = "trigger"
     LEARNING = "learning"
 
 
-THREADS = {Queue.REPLAY: 16, Queue.AGENT: 64, Queue.BATCH: 2, Queue.LEARNING: 1}
+THREADS = {Queue.REPLAY: 16, Queue.AGENT: 64, Queue.BATCH: 2, Queue.TRIGGER: 16, Queue.LEARNING: 1}
 
 Job = Callable[..., None]
 JOBS: dict[str, Job] = {}
@@ -41,11 +42,13 @@ class BrokerDown(Exception):
 
 
 class Broker(Protocol):
-    """What carries jobs to other processes. Either call may raise BrokerDown."""
+    """What carries jobs to other processes. Any call may raise BrokerDown."""
 
     def send(self, queue: Queue, name: str, arguments: list[object]) -> None: ...
 
     def waiting_since(self, queue: Queue) -> datetime | None: ...
+
+    def is_served(self, queue: Queue) -> bool: ...
 
 
 def job(function: Job) -> Job:
@@ -109,6 +112,15 @@ def waiting_since(queue: Queue) -> datetime | None:
         return _broker().waiting_since(queue)
     jobs = _pending[queue].copy().items()
     return next((sent_at for future, sent_at in jobs if not (future.running() or future.done())), None)
+
+
+def why_unserved(queue: Queue) -> str:
+    """Nothing, if a worker takes the queue's jobs."""
+    try:
+        served = not settings.REDIS_URL or _broker().is_served(queue)
+    except BrokerDown:
+        return "REDIS_URL cannot be reached. An operator has to start Redis or Valkey."
+    return "" if served else f"No worker serves the {queue} queue. An operator has to start `cuga worker --queue {queue}`."
 
 
 def served_until(queue: Queue) -> datetime:

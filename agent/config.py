@@ -82,7 +82,7 @@ class Limits(Section):
     upload_mb: int = setting(50, "The largest uploaded or written file.", ge=1)
     request_mb: int = setting(25, "The largest request that is not an upload.", ge=1)
     requests_per_second: float = setting(1000.0, "One user's REST, MCP and form requests to one web process.", gt=0)
-    open_runs: int = setting(1000, "One user's runs that are under way or wait for an answer, batches aside.", ge=1)
+    open_runs: int = setting(1000, "One user's runs that are under way or wait for an answer, batches and triggers aside.", ge=1)
     wrong_passwords: int = setting(10, "Wrong passwords from one sender in an hour, before it has to pause.", ge=1)
     batch_rows: int = setting(100_000, "The most rows in one batch.", ge=1)
     question_hours: float = setting(72.0, "How long a question waits for its answer.", gt=0)
@@ -115,14 +115,34 @@ class Server(Section):
     log_format: Literal["plain", "json"] = setting("plain", "`json` logs one object a line, with the run's id.")
 
 
-def days(description: str) -> Any:
-    return setting(0, f"{description} 0 keeps them for ever.", ge=0, le=36_500)
+class Triggers(Section):
+    per_user: int = setting(2000, "The most schedules and webhooks of one user.", ge=1)
+    retry_hours: float = setting(12.0, "How long a triggered run is tried again while a service is down.", ge=0)
+    failures: int = setting(5, "Failed runs in a row that pause a trigger.", ge=1)
+    rounds: int = setting(5, "Runs in a row, each set off by the writes of the last, that pause a webhook.", ge=1)
+    payload_kb: int = setting(1024, "The largest delivery to a webhook.", ge=1)
+    deliveries_per_minute: int = setting(1200, "Deliveries to one webhook in a minute.", ge=1)
+    backlog: int = setting(10_000, "Deliveries to one webhook that may wait for their runs.", ge=1)
+
+
+class Notices(Section):
+    channels: dict[str, str] = setting(
+        {}, "Apprise addresses that users can pick by name. `{email}` stands for the user's own address.", repr=False
+    )
+    allowed: list[str] = setting([], "Where users may send notices themselves, each as `scheme://host`. `*` is a wildcard.")
+    fold_minutes: float = setting(60.0, "A repeat of an unread notice is sent again only after this long.", ge=0)
+
+
+def days(description: str, default: int = 0) -> Any:
+    return setting(default, f"{description} 0 keeps them for ever.", ge=0, le=36_500)
 
 
 class Retention(Section):
     steps_days: int = days("Days that an ended run keeps its steps, other than its writes.")
     runs_days: int = days("Days that an ended run is kept, unless it made a write.")
     writes_days: int = days("Days that an ended run which made a write is kept. This is the record of writes.")
+    triggered_days: int = days("Days that a triggered run is kept if it succeeded and made no write.", 14)
+    notices_days: int = days("Days that a notice is kept.", 90)
     chats_days: int = days("Days that an idle chat is kept, with those of its runs that made no write.")
     batches_days: int = days("Days from its upload that a batch is kept, unless it is under way.")
     uploads_days: int = days("Days that a user's own files are kept after their last change.")
@@ -142,6 +162,8 @@ class Config(Section):
     limits: Limits = Limits()
     clock: Clock = Clock()
     server: Server = Server()
+    triggers: Triggers = Triggers()
+    notices: Notices = Notices()
     retention: Retention = Retention()
     server_ports: ServerPorts = ServerPorts()
 

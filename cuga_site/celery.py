@@ -2,6 +2,8 @@
 
 import json
 import threading
+from collections.abc import Iterable
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache
 
@@ -16,6 +18,7 @@ from agent.background import BrokerDown, Queue
 from cuga_site.demo.service import join_running_demo
 
 TASK = "cuga.perform"
+SIGN_OF_LIFE_SECONDS = 10
 TIMEOUTS = {"socket_connect_timeout": 2, "socket_timeout": 5, "socket_keepalive": True}
 
 
@@ -33,6 +36,21 @@ class CeleryBroker:
         except RedisError as error:
             raise BrokerDown(str(error)) from None
         return datetime.fromisoformat(json.loads(oldest)["headers"]["sent_at"]) if isinstance(oldest, bytes) else None
+
+    def is_served(self, queue: Queue) -> bool:
+        try:
+            return bool(_redis().exists(f"{_key(queue)}.served"))
+        except RedisError as error:
+            raise BrokerDown(str(error)) from None
+
+
+def show_life(queues: Iterable[Queue], stopping: threading.Event) -> None:
+    """Keep saying that these queues have a worker."""
+    while not stopping.is_set():
+        with suppress(RedisError):
+            for queue in queues:
+                _redis().set(f"{_key(queue)}.served", 1, ex=SIGN_OF_LIFE_SECONDS)
+        stopping.wait(SIGN_OF_LIFE_SECONDS / 5)
 
 
 def consume(queue: Queue, ready: threading.Event) -> None:

@@ -25,6 +25,8 @@ SECRET_KEY = secret_key(CUGA_STATE)
 DEBUG = False
 
 _public = urlsplit(CUGA.server.public_url)
+# For links that leave the product. `cuga start` corrects it to where it listens.
+CUGA_ADDRESS = CUGA.server.public_url.rstrip("/") or f"http://127.0.0.1:{CUGA.server_ports.demo}"
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *filter(None, [_public.hostname])]
 CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"] if _public.netloc else []
 if _public.scheme == "https":
@@ -42,6 +44,8 @@ INSTALLED_APPS = [
     "cuga_site.cli",
     "cuga_site.chat",
     "cuga_site.batches",
+    "cuga_site.triggers",
+    "cuga_site.notices",
     "flows",
     "memory",
     "agent",
@@ -131,6 +135,7 @@ CUGA_BROKER = "cuga_site.celery.CeleryBroker"
 # The modules that register background jobs and signal receivers when they are imported.
 CUGA_LISTENERS = [
     *("cuga_site.runs.sweep", "cuga_site.runs.deactivation", "cuga_site.batches.worker", "cuga_site.upkeep.expiry"),
+    *("cuga_site.triggers.ticks", "cuga_site.notices.watch", "cuga_site.notices.sending"),
     *("flows.files.tasks", "flows.saving.audit", "memory.tasks"),
     *(["cuga_site.celery"] if REDIS_URL else []),  # slow to import, so only where it is used
 ]

@@ -23,6 +23,8 @@ handler500 = server_error
 urlpatterns = [
     path("api/v1/", include("cuga_site.runs.api.runs")),
     path("api/v1/", include("cuga_site.batches.api")),
+    path("api/v1/", include("cuga_site.triggers.api")),
+    path("api/v1/", include("cuga_site.notices.api")),
     path("api/v1/", include("flows.api")),
     path("api/v1/", include("memory.api")),
     path("api/v1/", include("cuga_site.server.api_docs")),
@@ -35,5 +37,7 @@ urlpatterns = [
     path("flows/", include("cuga_site.library.urls")),
     path("", include("cuga_site.chat.urls")),
     path("", include("cuga_site.batches.pages")),
+    path("", include("cuga_site.triggers.pages")),
+    path("notices/", include("cuga_site.notices.pages")),
     path("admin/", admin.site.urls),
 ]

@@ -1,5 +1,6 @@
 """Who allowed a write. People approve calls with their real arguments, and exactly those go through."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ from agent.models import Run, Step
 from agent.runs.interruptions import Declined
 from agent.runs.journal import Journal
 from agent.runs.trace import Call
+from agent.runs.unattended import terms_of
 from agent.runs.write_meanings import Preview, meanings, optional_writes
 from agent.values import Json
 
@@ -35,6 +37,7 @@ class Approvals:
 
     def __post_init__(self) -> None:
         self._leave_out(self.journal.run.request.get(LEFT_OUT, ()))
+        self._in_advance = terms.max_writes if (terms := terms_of(self.journal.run)) else math.inf
 
     def obtain(self, write: Call, ahead: Callable[[], Preview], alike: Sequence[Call], failed: Sequence[Call]) -> str:
         """Return on what basis the write may be made, or LEFT_OUT, or stop the run to ask.
@@ -45,7 +48,8 @@ class Approvals:
         if write.key in self._left_out:
             return LEFT_OUT
         if not self._approved[write.key] and not alike:
-            if self.journal.run.approve_writes:
+            if self.journal.run.approve_writes and self._in_advance > 0:
+                self._in_advance -= 1
                 return IN_ADVANCE
             if self.allowance and not self.untried:
                 self.allowance -= 1
@@ -63,6 +67,8 @@ class Approvals:
         writes = self._pending(first, ahead)
         later = {write.tool for write in writes[1:]}
         text = "Allow this change?" if len(writes) == 1 else f"Allow these {len(writes):,} changes?"
+        if self.journal.run.approve_writes and self._in_advance <= 0:
+            text = f"This run has made all the changes that its trigger allows without asking. {text}"
         return {
             "text": f"The data has changed since you were asked. {text}" if self.outdated else text,
             "calls": [write.shown for write in writes],

@@ -1,5 +1,7 @@
 """The ways in which a run stops early. They pass outside the sandbox, where no `except` can swallow them."""
 
+from datetime import datetime
+
 from agent.background import Queue
 from agent.values import Json
 
@@ -16,6 +18,11 @@ class Waiting(Interruption):
 class Handover(Interruption):
     def __init__(self, queue: Queue) -> None:
         self.queue = queue
+
+
+class Postponed(Interruption):
+    def __init__(self, until: datetime) -> None:
+        self.until = until
 
 
 class Declined(Interruption):

@@ -49,7 +49,7 @@ class Journal:
         self._stored = len(self.steps)
         self._started = time.perf_counter()
         # A replay stores its steps in one go, at its first write or wait or at its end.
-        self._eager = lease is not None and run.queue not in (Queue.REPLAY, Queue.BATCH)
+        self._eager = lease is not None and run.queue not in (Queue.REPLAY, Queue.BATCH, Queue.TRIGGER)
 
     def upcoming(self, kind: Step.Kind, name: str = "") -> Step | None:
         """The next such step that is recorded."""
@@ -85,7 +85,7 @@ class Journal:
     def intending(self, name: str, **fields: Json) -> Iterator[Step]:
         """Commit, under the lease and to the disk, that a write is about to be sent, with what the block stores."""
         step = self._append(Step.Kind.CALL, name, state=Step.State.OPEN, writes=True, **fields)
-        with _synced_to_disk(), transaction.atomic():
+        with synced_to_disk(), transaction.atomic():
             self._store()
             yield step
 
@@ -171,7 +171,7 @@ def _key(kind: str, name: str) -> tuple[str, str]:
 
 
 @contextmanager
-def _synced_to_disk() -> Iterator[None]:
+def synced_to_disk() -> Iterator[None]:
     """SQLite in WAL mode may lose its last commits in a power cut, which an intent must survive."""
     if connection.vendor != "sqlite" or connection.in_atomic_block:
         yield

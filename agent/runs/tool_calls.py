@@ -14,6 +14,7 @@ from agent.runs.journal import Journal
 from agent.runs.ledger import FRESH_READS, NO_EFFECT, Ledger, settle_by_person
 from agent.runs.stored_calls import call_of
 from agent.runs.trace import Call, is_marked
+from agent.runs.unattended import Repeats, outlasted, terms_of
 from agent.runs.write_meanings import Preview
 from agent.tools.tool import CallContext, OutcomeUnknown, Tool, ToolError, ToolUnavailable
 from agent.values import Json, preview, storable, to_json
@@ -32,6 +33,7 @@ class ToolCalls:
         self.pretended: list[Call] = []  # a dry run's writes, which no ledger holds
         self.read = lambda tool, arguments: invoke(tool, arguments, CallContext(journal.run.owner_id))
         self._stand_ins = StandIns(samples)
+        self._repeats = Repeats(journal, terms) if (terms := terms_of(journal.run)) and terms.skip_hours else None
         self._earlier: dict[tuple[str, str], deque[Call]] = {}
 
     def settle_other_attempts(self) -> None:
@@ -67,15 +69,24 @@ class ToolCalls:
             self.pretended += [stand_in] * tool.writes
             return self._once(wanted, line, lambda: stand_in)
         if not tool.writes:
-            return self._once(wanted, line, lambda: self.read(tool, arguments))
+            return self._persistently(lambda: self._once(wanted, line, lambda: self.read(tool, arguments)))
+        if (repeats := self._repeats) and (repeated := repeats.earlier(tool, wanted)):
+            return self._once(wanted, line, lambda: repeated)
+        coming = (lambda: repeats.left_out_of(ahead())) if repeats else ahead
         # The successor of failed code may mean the same change in other words.
         failed, record = self._made_by_failed_code(), tool.record_of(arguments)
         alike = [call for call in failed if call.tool == tool.name]
         if not self.journal.run.request.get(FRESH_READS):  # which show what was written, and may lead to other records
             alike = [call for call in alike if tool.record_of(call.arguments) == record]
-        if (approval := self.approvals.obtain(wanted, ahead, alike, failed)) == LEFT_OUT:
+        if (approval := self.approvals.obtain(wanted, coming, alike, failed)) == LEFT_OUT:
             return replace(wanted, repeated=True)  # like a repeat, it counts as no write made
-        return self._write(tool, wanted, line, approval)
+        return self._persistently(lambda: self._write(tool, wanted, line, approval))
+
+    def _persistently(self, attempt: Callable[[], Call]) -> Call:
+        """A call that failed took no effect, so it may be made again once the run has waited for the cause to pass."""
+        while (call := attempt()).error and outlasted(self.journal, call):
+            pass
+        return call
 
     def _made_by_failed_code(self) -> list[Call]:
         """Nothing where the next write is recorded as made unasked, since a resume has to take the same way."""

@@ -26,6 +26,8 @@ from agent.tools.tool import Toolbox
 from cuga_site.cli.preparation import migrate
 from cuga_site.cli.terminal import echo
 from cuga_site.demo.service import join_running_demo
+from cuga_site.triggers.models import Event, Trigger
+from cuga_site.triggers.ticks import LATE
 from flows.graph.drawing import NotDrawn, svg_of
 from flows.graph.nodes import graph_of
 
@@ -51,7 +53,7 @@ def doctor(as_json: bool) -> None:
     findings: list[Finding] = []
     for name, check in CHECKS.items():
         no_database = any(found.check == "database" and found.state == "failed" for found in findings)
-        for finding in _findings(name, _needs_database if name == "tools" and no_database else check):
+        for finding in _findings(name, _needs_database if name in ("tools", "triggers") and no_database else check):
             findings.append(finding)
             if not as_json:
                 echo(f"{finding.state:8} {name:11} {finding.detail}")
@@ -91,10 +93,24 @@ def _queue() -> Findings:
         return
     waits = {queue: (timezone.now() - since).total_seconds() for queue, since in oldest.items() if since}
     late = {queue: seconds for queue, seconds in waits.items() if seconds > LONGEST_QUEUE_SECONDS}
-    for queue, seconds in late.items():
-        yield "failed", f"A job has waited {seconds:,.0f} s for a worker. Start `cuga worker --queue {queue}`."
-    if not late:
-        yield "ok", "REDIS_URL answers, and no job has waited long for a worker."
+    problems = {
+        queue: f"A job has waited {seconds:,.0f} s for a worker. Start another `cuga worker --queue {queue}`."
+        for queue, seconds in late.items()
+    }
+    problems |= {queue: why for queue in Queue if (why := background.why_unserved(queue))}
+    yield from (("failed", problem) for problem in problems.values())
+    if not problems:
+        yield "ok", "REDIS_URL answers, each queue has a worker, and no job has waited long."
+
+
+def _triggers() -> Findings:
+    due = Trigger.objects.filter(next_at__lt=timezone.now() - LATE)
+    if late := due.exclude(events__state=Event.State.STARTED).count():
+        yield "warning", f"Schedules are overdue ({late:,}). They run only while `cuga start` does."
+    if paused := Trigger.objects.exclude(paused="").count():
+        yield "warning", f"Triggers are paused ({paused:,}). The admin lists them, each with its reason."
+    if not (late or paused):
+        yield "ok", "None is overdue or paused."
 
 
 def _model() -> Findings:
@@ -155,6 +171,7 @@ def _graphs() -> Findings:
 CHECKS = {
     "database": _database,
     "queue": _queue,
+    "triggers": _triggers,
     "model": _model,
     "tools": _tools,
     "sandbox": _sandbox,

@@ -107,7 +107,7 @@ def _greeting(host: str, port: int) -> str:
         host = "127.0.0.1"
     host = f"[{host}]" if ":" in host else host
     settings.ALLOWED_HOSTS.append(host)
-    address = config().server.public_url.rstrip("/") or f"http://{host}:{port}"
+    address = settings.CUGA_ADDRESS = config().server.public_url.rstrip("/") or f"http://{host}:{port}"
     admin = first_admin()
     if admin.has_usable_password():
         return f"cuga-flows is ready at {address}"

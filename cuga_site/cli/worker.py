@@ -17,7 +17,7 @@ from agent.llm.endpoint import uses_local_model
 from agent.llm.local.supervisor import serving_local_model
 from agent.runs import leases
 from agent.sandbox import interpreter
-from cuga_site.celery import consume
+from cuga_site.celery import consume, show_life
 from cuga_site.cli.preparation import migrate
 
 log = logging.getLogger(__name__)
@@ -39,7 +39,7 @@ PARTING_SECONDS = 3  # a consumer looks up from its wait every two
     "--grace", default=30.0, show_default=True, type=click.FloatRange(0, 86_400), help="Seconds to finish on a stop."
 )
 def worker(names: tuple[str, ...], grace: float) -> None:
-    """Work on replays, agent runs, batches and learning, each on threads of its own, until Ctrl-C or SIGTERM."""
+    """Work on replays, agent runs, batches, triggers and learning, each on threads of its own, until Ctrl-C or SIGTERM."""
     if not settings.REDIS_URL:
         raise click.ClickException(NO_BROKER)
     queues = [queue for queue in Queue if queue in names or not names]
@@ -64,6 +64,7 @@ def _work(queues: list[Queue], grace: float) -> bool:
     consumers = [threading.Thread(target=consume, args=each, name=each[0], daemon=True) for each in ready.items()]
     for consumer in consumers:
         consumer.start()
+    threading.Thread(target=show_life, args=(queues, stopping), name="sign of life", daemon=True).start()
     greeted = False
     while all(consumer.is_alive() for consumer in consumers) and not stopping.wait(0.1):
         if not greeted and (greeted := all(event.is_set() for event in ready.values())):

@@ -2,9 +2,11 @@
 
 from dataclasses import asdict
 from datetime import timedelta
+from uuid import uuid4
 
 from django.db import transaction
 from django.db.models import Q
+from django.dispatch import Signal
 from django.utils import timezone
 
 from agent.config import config
@@ -23,6 +25,7 @@ from flows.recognition.wordings import decline
 
 BROKEN_OFF = (Run.Status.FAILED, Run.Status.CANCELLED)
 RUNS_LOOKED_BACK = 5
+retrying = Signal()  # whatever started a `run` may amend the `fields` of its next attempt, or refuse it
 
 
 def retry_run(run: Run) -> Run:
@@ -38,7 +41,9 @@ def retry_run(run: Run) -> Run:
         kept = {name: run.request[name] for name in ("use", "agent") if name in run.request}
         kept |= {LEFT_OUT: run.details[LEFT_OUT]} if LEFT_OUT in run.details else {}
         fields["request"] = kept | fields["request"]
-        return enqueue(run.owner, source=run, approve_writes=run.approve_writes, **fields)
+        fields |= {"id": uuid4(), "source": run, "approve_writes": run.approve_writes}
+        retrying.send(None, run=run, fields=fields)
+        return enqueue(run.owner, **fields)
 
 
 def reject_replay(run: Run, meant: str = "") -> Run:

@@ -11,7 +11,7 @@ from agent.errors import Refused, RunError
 from agent.models import Conversation, Run
 from agent.runs import lifecycle, wakeups
 from agent.runs.execution import Execution
-from agent.runs.interruptions import Declined, Handover, LeaseLost, Waiting
+from agent.runs.interruptions import Declined, Handover, LeaseLost, Postponed, Waiting
 from agent.runs.journal import Journal
 from agent.runs.leases import claim
 from agent.runs.ledger import with_unknown_writes
@@ -62,6 +62,8 @@ def _attempt(journal: Journal) -> None:
     except Handover as handover:
         journal.release(lifecycle.REQUEUE, queue=handover.queue)
         dispatch(run)
+    except Postponed as postponed:  # the sweep wakes it
+        journal.release(lifecycle.REQUEUE, due_at=postponed.until)
     except Declined as declined:
         _stop(journal, lifecycle.CANCEL, str(declined))
     except (RunError, Refused) as error:

@@ -49,5 +49,5 @@ def admit_run(user: User) -> None:
 
 def _open_runs(user: User) -> int:
     """Only open runs are due. The owner stays out of WHERE, or SQLite would walk all the runs that they ever made."""
-    due = Run.objects.filter(due_at__gt=LONG_AGO).exclude(queue=Queue.BATCH)
+    due = Run.objects.filter(due_at__gt=LONG_AGO).exclude(queue__in=[Queue.BATCH, Queue.TRIGGER])
     return due.aggregate(count=Count("pk", filter=Q(owner=user)))["count"]

@@ -14,6 +14,7 @@ from agent.models import Run, Step
 from agent.models.prepared_queries import prepared
 from agent.runs.execution import Execution
 from agent.runs.trace import FLOW, Block, Call, writes_made
+from agent.runs.unattended import TRIGGER, wait_out
 from agent.sandbox.coverage import noting_lines
 from agent.sandbox.interpreter import Program
 from agent.tools import registry
@@ -85,12 +86,15 @@ def replay_by_name(execution: Execution) -> None:
 def _replay_one(execution: Execution, use: Use, calls: list[Call]) -> Json:
     run, journal, started = execution.run, execution.journal, time.perf_counter()
     version = _still_usable(run, use)
+    for name in version.tools.keys() - execution.toolbox.tools.keys():
+        if why := execution.toolbox.outage_of(name):
+            wait_out(run, f"{name} is unavailable: {why}")
     ready = journal.decide("flow", lambda: _preflight(execution, version, use))
     if "trouble" in ready:
         raise _trouble(execution, version, calls, **ready)
 
     approvals = execution.calls.approvals
-    approvals.allowance, approvals.may_remember, approvals.remember = ready["allowance"], True, False
+    approvals.allowance, approvals.may_remember, approvals.remember = ready["allowance"], TRIGGER not in run.request, False
     call = f"\nresult = {call_of(use.flow, ready['arguments'])}"
     program = Program(version.code + call, run.moment, version.library, traced=noting_lines(version.code) + call)
     parts, approvals.untried, approvals.tried = ready.get("untried", []), {}, set()
@@ -165,7 +169,7 @@ def _preflight(execution: Execution, version: FlowVersion, use: Use) -> dict[str
         arguments = checked_arguments(version, use.arguments, run.moment.today, run.owner_id)
     except Refused as error:
         return {"trouble": ARGUMENTS, "reason": str(error)}
-    allowed = allowance_for(run.owner, version) if version.writes else None
+    allowed = allowance_for(run.owner, version) if version.writes and TRIGGER not in run.request else None
     ready = {"arguments": arguments, "allowance": config().limits.always_allow_writes if allowed else 0}
     asks = version.writes and not (run.approve_writes or run.dry)
     parts = [part for part in version.untried if asks and not (allowed and part["key"] in allowed.tried)]

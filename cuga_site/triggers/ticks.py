@@ -1,0 +1,87 @@
+"""Start the schedules that are due, and sweep up after the triggers. Any number of processes may do this at once."""
+
+import time
+from datetime import datetime, timedelta
+from uuid import UUID
+from zoneinfo import ZoneInfo
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import Exists, F, OuterRef, Q
+from django.db.models.signals import post_save
+from django.dispatch import receiver
+from django.utils import timezone
+
+from agent.background import chore
+from agent.models import Run
+from cuga_site.notices.models import Notice
+from cuga_site.triggers import running
+from cuga_site.triggers.cron import next_times
+from cuga_site.triggers.models import Event, Trigger
+
+LATE = timedelta(minutes=5)
+# Schedules that are due together start one by one, so that those who wait for a replay hardly notice.
+GAP_SECONDS, SPREAD_SECONDS = 0.1, 45
+
+
+@chore(seconds=1)
+def tick() -> None:
+    is_open = Exists(Event.objects.filter(trigger=OuterRef("pk"), state=Event.State.STARTED))
+    due = Trigger.objects.filter(~is_open, next_at__lte=timezone.now()).order_by("next_at", "created_at")
+    found, began = list(due.values_list("pk", flat=True)), time.monotonic()
+    for place, trigger_id in enumerate(found):
+        time.sleep(max(began + place * min(GAP_SECONDS, SPREAD_SECONDS / len(found)) - time.monotonic(), 0))
+        _start_if_due(trigger_id)
+
+
+@chore(seconds=1)
+def sweep() -> None:
+    """For runs that ended or began to wait in another job than their first, and for deliveries that stand in line."""
+    ended = Q(state=Event.State.STARTED) & (Q(run=None) | Q(run__status__in=Run.ENDED))
+    waiting = Event.objects.filter(trigger=OuterRef("pk"), state=Event.State.PENDING)
+    found = {*Event.objects.filter(ended).values_list("trigger", flat=True)}
+    found |= {*Trigger.objects.filter(Exists(waiting), cron="", paused="").values_list("pk", flat=True)}
+    for trigger_id in found:
+        running.advance(trigger_id)
+
+
+@chore(seconds=30)
+def report_held_up() -> None:
+    late = Trigger.objects.filter(next_at__lt=timezone.now() - LATE, events__state=Event.State.STARTED)
+    for trigger_id in list(late.exclude(missed_at=F("next_at")).values_list("pk", flat=True)):
+        with transaction.atomic():
+            if (trigger := running.locked(trigger_id)) and (open_runs := running.settle(trigger)):
+                _report(trigger, "the run before it is still open. It runs once that has ended.", open_runs[0])
+
+
+@receiver(post_save, sender=User)
+def _pause_for_deactivation(instance: User, raw: bool, **_: object) -> None:
+    if not (instance.is_active or raw):
+        instance.triggers.filter(paused="").update(paused="Its owner was deactivated.", next_at=None)
+
+
+def _start_if_due(trigger_id: UUID) -> None:
+    """The times that have passed meanwhile get one run between them."""
+    with transaction.atomic():
+        trigger, now = running.locked(trigger_id), timezone.now()
+        if not trigger or running.settle(trigger) or not (due := trigger.next_at) or due > now:
+            return
+        event = trigger.events.filter(state=Event.State.PENDING).first()  # one that met an obstacle
+        running.start(trigger, event := event or Event.objects.create(trigger=trigger, key=due.isoformat()))
+        if not trigger.paused:
+            if now - due > LATE:
+                _report(trigger, "the server was not running, or was held up. One run has caught up.", event.run)
+            trigger.next_at = next_times(trigger.cron, trigger.time_zone, now)[0]
+            trigger.save(update_fields=["next_at"])
+
+
+def _report(trigger: Trigger, because: str, run: Run | None) -> None:
+    if trigger.next_at and trigger.missed_at != trigger.next_at and trigger.next_at < timezone.now() - LATE:
+        text = f"It was due on {_local(trigger.next_at, trigger)}, but {because}"
+        running.tell(trigger, Notice.Kind.MISSED, "did not run on time", text, run)
+        trigger.missed_at = trigger.next_at
+        trigger.save(update_fields=["missed_at"])
+
+
+def _local(instant: datetime, trigger: Trigger) -> str:
+    return f"{instant.astimezone(ZoneInfo(trigger.time_zone)):%Y-%m-%d at %H:%M %Z}"
