@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from agent.llm.endpoint import Endpoint
+from agent.retry_after import retry_after
 from agent.values import shorten
 
 # As the providers and servers in docs/models.md word them.
@@ -138,11 +139,7 @@ def _is_spent(error: Exception) -> bool:
 
 
 def _retry_after(error: Exception) -> float | None:
-    headers = getattr(getattr(error, "response", None), "headers", {})
-    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
-        if re.fullmatch(r"[0-9]+(\.[0-9]+)?", value := headers.get(name, "")):
-            return float(value) * unit
-    return None
+    return retry_after(getattr(getattr(error, "response", None), "headers", {}))
 
 
 def _said(error: Exception, endpoint: Endpoint) -> str:

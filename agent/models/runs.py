@@ -69,7 +69,8 @@ class Run(models.Model):
         SAVE = "save"
 
     BUSY = (Status.QUEUED, Status.RUNNING)
-    ENDED = (Status.SUCCEEDED, Status.FAILED, Status.CANCELLED)
+    BROKEN_OFF = (Status.FAILED, Status.CANCELLED)
+    ENDED = (Status.SUCCEEDED, *BROKEN_OFF)
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="runs")

@@ -16,6 +16,12 @@ def unless_scope_is_wider(collector: Any, field: Any, writes: Any, using: str) -
     models.SET_NULL(collector, field, writes.exclude(own), using)
 
 
+class WriteQuerySet(models.QuerySet["Write"]):
+    def perhaps_made(self) -> "WriteQuerySet":
+        """Those that took effect, and those whose outcome is unknown."""
+        return self.exclude(state=Write.State.FAILED)
+
+
 class Write(models.Model):
     """A line of the ledger: one call that was sent to change something."""
 
@@ -43,6 +49,8 @@ class Write(models.Model):
     error = models.TextField(blank=True)
     reads = ExactJSONField(default=list, blank=True, help_text="The calls that led to it, kept for a further attempt.")
     created_at = models.DateTimeField(default=timezone.now)
+
+    objects = WriteQuerySet.as_manager()
 
     class Meta:
         default_permissions = ("view",)

@@ -21,6 +21,7 @@ from agent.values import Json, canonical
 NO_EFFECT = "No reply came, and it took no effect."
 PATIENCE_SECONDS = 60
 FRESH_READS = "fresh_reads"  # in a run's request: the reads of the attempts before it are too old, or for other code
+REWORDED = "reworded"  # in a run's request: only its user knows whether it is the task of those attempts
 
 
 class Ledger:
@@ -39,8 +40,11 @@ class Ledger:
         The agent rewrites its code, and may ask for a write again. The flows of a chain each mean their own.
         """
         has_written = any(step < block.number for step in self._own)  # then the reads of other attempts are outdated
-        calls = self.made(block.number if block.name == AGENT else 0)
-        calls = [call for call in calls if call.writes or not has_written]
+        before_step, calls = block.number if block.name == AGENT else 0, []
+        for write in self._writes:
+            calls += [Call(**read) for read in write.reads if not (has_written or self.run.request.get(FRESH_READS))]
+            if write.state in Write.MADE and (write.run_id != self.run.pk or write.step < before_step):
+                calls.append(_call_of(write))
         if calls and block.name != AGENT:
             before = (step for step in self.journal.steps if step.number < block.number)
             for key in (call_of(step).key for step in before if step.state == Step.State.REPEATED):
@@ -48,19 +52,16 @@ class Ledger:
                     calls.remove(used)
         return calls
 
-    def made(self, before_step: int) -> list[Call]:
-        """What other attempts wrote, with the reads that led there, and what this run wrote before a step."""
-        calls = []
-        for write in self._writes:
-            calls += [Call(**read) for read in write.reads if not self.run.request.get(FRESH_READS)]
-            if write.state in Write.MADE and (write.run_id != self.run.pk or write.step < before_step):
-                assumed = write.state == Write.State.ASSUMED
-                calls.append(Call(write.tool, write.arguments, write.reply, writes=True, stand_in=assumed))
-        return calls
-
     @property
     def of_other_attempts(self) -> list[Write]:
         return [write for write in self._writes if write.run_id != self.run.pk]
+
+    @property
+    def made_by_other_attempts(self) -> list[Call]:
+        return [_call_of(write) for write in self.of_other_attempts if write.state in Write.MADE]
+
+    def disregard_other_attempts(self) -> None:
+        self._writes = list(self._own.values())
 
     def sent_at(self, step: Step) -> Write:
         return self._own[step.number]
@@ -109,7 +110,7 @@ def settle_by_person(write: Write, took_effect: bool) -> None:
 
 def keep_reads(run: Run) -> None:
     """For a further attempt. A fresh read would show what a write has changed, and lead to another write."""
-    last = run.writes.exclude(state=Write.State.FAILED).order_by("step").last()
+    last = run.writes.perhaps_made().order_by("step").last()
     if last and not last.reads:
         steps = run.steps.filter(kind=Step.Kind.CALL, writes=False, number__lt=last.step)
         last.reads = [vars(call_of(step)) for step in steps.exclude(state=Step.State.REPEATED)]
@@ -121,6 +122,10 @@ def with_unknown_writes(error: str, run: Run) -> str:
     names = run.writes.filter(state=Write.State.OPEN).order_by("step").values_list("tool", flat=True)
     doubt = f"It is unknown whether {', '.join(names)} took effect."
     return f"{error} {doubt} Look in the service first." if names and doubt not in error else error
+
+
+def _call_of(write: Write) -> Call:
+    return Call(write.tool, write.arguments, write.reply, writes=True, stand_in=write.state == Write.State.ASSUMED)
 
 
 def _patiently(record: Callable[[], object]) -> None:

@@ -11,7 +11,7 @@ from agent.runs.approval import ASKED, LEFT_OUT, Approvals
 from agent.runs.dry_run_replies import StandIns
 from agent.runs.interruptions import Declined
 from agent.runs.journal import Journal
-from agent.runs.ledger import FRESH_READS, NO_EFFECT, Ledger, settle_by_person
+from agent.runs.ledger import FRESH_READS, NO_EFFECT, REWORDED, Ledger, settle_by_person
 from agent.runs.stored_calls import call_of
 from agent.runs.trace import Call, is_marked
 from agent.runs.write_meanings import Preview
@@ -20,6 +20,7 @@ from agent.values import Json, preview, storable, to_json
 
 UNKNOWN_OUTCOME = "unknown_outcome"
 OUTCOME_CHOICES = {"done": "It took effect: go on", "retry": "It did not: send it again"}
+REPEAT_CHOICES = {"same": "The same task: do not repeat them", "new": "A new task: make its changes anew"}
 
 
 class ToolCalls:
@@ -33,6 +34,7 @@ class ToolCalls:
         self.read = lambda tool, arguments: invoke(tool, arguments, CallContext(journal.run.owner_id))
         self._stand_ins = StandIns(samples)
         self._earlier: dict[tuple[str, str], deque[Call]] = {}
+        self._may_be_new_task = REWORDED in journal.run.request
 
     def settle_other_attempts(self) -> None:
         """Nothing runs while it is unknown what an earlier attempt wrote."""
@@ -59,6 +61,8 @@ class ToolCalls:
     def call(self, tool: Tool, arguments: dict[str, Json], line: int | None, ahead: Callable[[], Preview]) -> Call:
         """`ahead` gives the writes that would follow this call."""
         wanted = Call(tool.name, arguments, writes=tool.writes)
+        if self._may_be_new_task and tool.writes:
+            self._ask_before_skipping(wanted)
         if self._earlier and (equal := self._earlier.get(wanted.key)):
             earlier = replace(equal.popleft(), arguments=arguments, writes=tool.writes)
             return self._once(wanted, line, lambda: earlier)
@@ -76,6 +80,24 @@ class ToolCalls:
         if (approval := self.approvals.obtain(wanted, ahead, alike, failed)) == LEFT_OUT:
             return replace(wanted, repeated=True)  # like a repeat, it counts as no write made
         return self._write(tool, wanted, line, approval)
+
+    def _ask_before_skipping(self, write: Call) -> None:
+        """Once in a run: a message in other words may mean a write again that the run before it has made."""
+        made = self.ledger.made_by_other_attempts
+        if not any(call.key == write.key for call in made):
+            return
+        question = {
+            "text": "An earlier try made these changes before it broke off, and your message leads to one of them.",
+            "calls": [call.shown for call in made],
+            "choices": REPEAT_CHOICES,
+        }
+        answer, self._may_be_new_task = self.journal.ask("repeat", lambda: question).output, False
+        if not answer["approve"]:
+            raise Declined(f"You stopped the run, so {write.tool} was not called again.")
+        if answer["text"] == "new":
+            self.ledger.disregard_other_attempts()
+            for equal in filter(None, (self._earlier.get(call.key) for call in made)):
+                equal.popleft()
 
     def _made_by_failed_code(self) -> list[Call]:
         """Nothing where the next write is recorded as made unasked, since a resume has to take the same way."""

@@ -99,7 +99,7 @@ def _number(request: HttpRequest, name: str) -> int | None:
 def _shown(batch: Batch, rows: list[Row]) -> list[dict[str, Json]]:
     """A row that has not succeeded shows what it has written so far."""
     writes, unfinished = defaultdict(list), [row.scope for row in rows if row.state != Row.State.SUCCEEDED]
-    sent = Write.objects.filter(owner=batch.owner_id, scope__in=unfinished).exclude(state=Write.State.FAILED)
+    sent = Write.objects.filter(owner=batch.owner_id, scope__in=unfinished).perhaps_made()
     for write in sent.defer("reply", "reads").order_by("pk"):
         writes[write.scope].append(write)
     return [

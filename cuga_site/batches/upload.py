@@ -106,7 +106,7 @@ def _column_for(parameter: Parameter, columns: list[str], path: Path) -> str | N
 
 def _written_by_others(user_id: int, batch_scope: str) -> set[str]:
     """Their replies are not this user's to see, so such rows cannot be carried on."""
-    writes = Write.objects.filter(scope__startswith=batch_scope).exclude(state=Write.State.FAILED)
+    writes = Write.objects.filter(scope__startswith=batch_scope).perhaps_made()
     return set(writes.exclude(owner=user_id).values_list("scope", flat=True))
 
 

@@ -2,9 +2,7 @@
 
 import time
 import uuid
-from dataclasses import asdict
 from datetime import timedelta
-from typing import Any
 
 from django.db import transaction
 from django.db.models import Exists, QuerySet
@@ -17,8 +15,10 @@ from agent.runs import ledger
 from agent.runs.lifecycle import lease_end
 from agent.runs.stored_calls import call_of
 from agent.runs.trace import Call
+from agent.values import Json
 from cuga_site.batches.models import Batch, Row
 from cuga_site.runs import worker
+from cuga_site.runs.retry import carried_on
 from cuga_site.runs.start import check_runnable, replay_fields
 from flows.models import FlowVersion, SavedFlow
 
@@ -112,9 +112,9 @@ def _start_next_row(batch: Batch, held: QuerySet[Batch]) -> Row | None:
         row = batch.rows.filter(state=Row.State.PENDING).first() if _renew(batch, held) else None
         if not row or batch.version is None:
             return None
-        fields = replay_fields(batch.version, row.arguments)
-        fields["request"] |= {"batch": str(batch.pk), "scope": row.scope}
-        _carry_on(row, batch.version, fields)
+        fields, carried = replay_fields(batch.version, row.arguments), _carried_on(row, batch.version)
+        request = fields["request"] | carried["request"] | {"batch": str(batch.pk), "scope": row.scope}
+        fields |= carried | {"request": request}
         run = Run.objects.create(
             owner=batch.owner, queue=Queue.BATCH, approve_writes=True, due_at=lease_end(), **fields
         )
@@ -123,18 +123,12 @@ def _start_next_row(batch: Batch, held: QuerySet[Batch]) -> Row | None:
     return row
 
 
-def _carry_on(row: Row, version: FlowVersion, fields: dict[str, Any]) -> None:
-    """The same code sees the time and the reads of its last attempt, so it comes to the same writes, and skips them."""
-    if (
-        not (row.run_id or row.inherited_scope)
-        or not Write.objects.filter(scope=row.scope).exclude(state=Write.State.FAILED).exists()
-    ):
-        return
-    tried = row.run and FlowVersion.objects.filter(pk=row.run.request["use"]["version_id"]).first()
-    if row.run and tried and version.has_code_of(tried) and not row.run.request.get(ledger.FRESH_READS):
-        fields |= asdict(row.run.moment)
-    else:
-        fields["request"][ledger.FRESH_READS] = True
+def _carried_on(row: Row, version: FlowVersion) -> dict[str, Json]:
+    """The fields that tie a row's run to the attempts before it."""
+    if row.run is None:
+        return {"request": {ledger.FRESH_READS: True} if row.inherited_scope else {}}
+    tried = FlowVersion.objects.filter(pk=row.run.request["use"]["version_id"]).first()
+    return carried_on(row.run, bool(tried and version.has_code_of(tried)), row.scope)
 
 
 def _settle(row: Row) -> Call | None:

@@ -149,7 +149,7 @@ class Card:
     @property
     def offers_save(self) -> bool:
         saves = (run for run in self.sequels if run.route == Run.Route.SAVE)
-        taken = any(run.status not in (Run.Status.FAILED, Run.Status.CANCELLED) for run in saves)
+        taken = any(run.status not in Run.BROKEN_OFF for run in saves)
         return not taken and not why_not_savable(self.run)
 
     @property
@@ -167,8 +167,7 @@ class Card:
 
     @property
     def offers_retry(self) -> bool:
-        failed = self.run.status in (Run.Status.FAILED, Run.Status.CANCELLED)
-        return failed and "batch" not in self.run.request and not self.redone
+        return self.run.status in Run.BROKEN_OFF and "batch" not in self.run.request and not self.redone
 
     @property
     def offers_rating(self) -> bool:

@@ -63,7 +63,7 @@ def write_rows(run: Run) -> Iterator[list[Json]]:
 
 def _sent(runs: Sequence[Run]) -> QuerySet[Write]:
     writes = Write.objects.filter(scope__in={scope_of(run) for run in runs}, owner__in={run.owner_id for run in runs})
-    return writes.exclude(state=Write.State.FAILED).defer("reply", "reads").order_by("pk")
+    return writes.perhaps_made().defer("reply", "reads").order_by("pk")
 
 
 def _concerns(write: Write, run: Run) -> bool:

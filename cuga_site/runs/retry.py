@@ -21,21 +21,20 @@ from cuga_site.server.rate_limits import admit_run
 from flows.recognition.choose import uses_of
 from flows.recognition.wordings import decline
 
-BROKEN_OFF = (Run.Status.FAILED, Run.Status.CANCELLED)
 RUNS_LOOKED_BACK = 5
 
 
 def retry_run(run: Run) -> Run:
     """Unless they are old, the new run sees the time and the replies that this one saw."""
-    if run.status not in BROKEN_OFF or run.route == Run.Route.SAVE:
+    if run.status not in Run.BROKEN_OFF or run.route == Run.Route.SAVE:
         raise Conflict("Only a task or a flow that failed or was stopped can be tried again.")
     if "batch" in run.request:
         raise Conflict("This run is a row of a batch. Try it again on the batch's page.")
     admit_run(run.owner)
     with transaction.atomic():
         _require_no_sequel(run, "This task has already been tried again.")
-        fields = {"task": run.task, "conversation_id": run.conversation_id, "dry": run.dry, **carried_on(run, run.task)}
-        kept = {name: run.request[name] for name in ("use", "agent") if name in run.request}
+        fields = {"task": run.task, "conversation_id": run.conversation_id, "dry": run.dry, **carried_on(run, True)}
+        kept = {name: run.request[name] for name in ("use", "agent", ledger.REWORDED) if name in run.request}
         kept |= {LEFT_OUT: run.details[LEFT_OUT]} if LEFT_OUT in run.details else {}
         fields["request"] = kept | fields["request"]
         return enqueue(run.owner, source=run, approve_writes=run.approve_writes, **fields)
@@ -53,34 +52,44 @@ def reject_replay(run: Run, meant: str = "") -> Run:
         _require_no_sequel(run, "This task has already gone to the agent.")
         for use in uses:
             decline(run.owner, use)
-        request = {"agent": True} | carried_on(run)["request"]
+        request = {"agent": True} | carried_on(run, False)["request"]
         return enqueue(
             run.owner, source=run, request=request, task=task, conversation_id=run.conversation_id, dry=run.dry
         )
 
 
-def carried_on(run: Run, task: str = "") -> dict[str, Json]:
-    """The fields of a run that goes on from this one's writes. For the same task, also from recent reads."""
-    scope = ledger.scope_of(run)
-    writes = Write.objects.filter(owner=run.owner_id, scope=scope).exclude(state=Write.State.FAILED)
+def carried_on(run: Run, same_work: bool, scope: str = "") -> dict[str, Json]:
+    """The fields of a run that goes on from this one's writes.
+
+    The same work also sees this one's time and reads, unless they are old. So it comes to the same writes.
+    """
+    scope = scope or ledger.scope_of(run)
+    writes = Write.objects.filter(owner=run.owner_id, scope=scope).perhaps_made()
     if not writes.exists():
         return {"request": {"scope": scope}}
     long_ago = timezone.now() - timedelta(minutes=config().limits.approval_minutes)
     outdated = writes.filter(Q(created_at__lt=long_ago) | Q(run__created_at__gt=run.created_at)).exists()
-    if outdated or task != run.task or run.request.get(ledger.FRESH_READS) or run.details.get("steps_expired"):
+    if outdated or not same_work or run.request.get(ledger.FRESH_READS) or run.details.get("steps_expired"):
         return {"request": {"scope": scope, ledger.FRESH_READS: True}}
     ledger.keep_reads(run)
     return {"request": {"scope": scope}, **asdict(run.moment)}
 
 
-def unfinished_run(conversation: Conversation) -> Run | None:
-    """The run that broke off lately, unless one after it has dealt with its task or come to a write.
+def after_unfinished_run(conversation: Conversation, task: str) -> dict[str, Json]:
+    """The fields for a new message. After a run that broke off, it is most often that task again, in whatever words."""
+    if (unfinished := _unfinished_run(conversation)) is None:
+        return {}
+    fields = carried_on(unfinished, task == unfinished.task)
+    if task != unfinished.task or ledger.REWORDED in unfinished.request:
+        fields["request"][ledger.REWORDED] = True
+    return fields
 
-    A message after such a run is most often its task again, in whatever words.
-    """
+
+def _unfinished_run(conversation: Conversation) -> Run | None:
+    """The run that broke off lately, unless one after it has dealt with its task or come to a write."""
     done = set()
     for run in conversation.runs.filter(dry=False).exclude(route=Run.Route.SAVE)[:RUNS_LOOKED_BACK]:
-        if run.status in BROKEN_OFF:
+        if run.status in Run.BROKEN_OFF:
             return None if run.task in done else run
         if run.steps.filter(writes=True).exists():
             break

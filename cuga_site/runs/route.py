@@ -37,7 +37,7 @@ def _solve(execution: Execution, writes_done: Sequence[Call] = ()) -> None:
     run = execution.run
     run.route, run.flow, run.flow_version_id, run.arguments = Run.Route.AGENT, "", None, None
     execution.journal.leave_replay_queue()
-    earlier = [call for call in execution.calls.ledger.made(before_step=0) if call.writes]
+    earlier = execution.calls.ledger.made_by_other_attempts
     history, previous = history_of(execution)
     brief = Brief(
         run.task, guidelines_for(execution), functions_for(execution), history, previous, [*earlier, *writes_done]

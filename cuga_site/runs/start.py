@@ -11,7 +11,7 @@ from agent.models import Conversation, Run
 from agent.models.runs import current_day
 from agent.runs.assignment import checked_task
 from agent.values import Json, shorten
-from cuga_site.runs.retry import carried_on, unfinished_run
+from cuga_site.runs.retry import after_unfinished_run
 from cuga_site.runs.worker import enqueue, enqueue_save
 from cuga_site.server.rate_limits import admit_run
 from flows.models import FlowVersion, SavedFlow
@@ -27,8 +27,8 @@ def start_task(
 ) -> Run:
     admit_run(user)
     task, fields = checked_task(task), {"conversation": conversation, "approve_writes": approve_writes, "dry": dry}
-    unfinished = unfinished_run(conversation) if conversation and not dry else None
-    return enqueue(user, task=task, **fields, **(carried_on(unfinished, task) if unfinished else {}))
+    carried = after_unfinished_run(conversation, task) if conversation and not dry else {}
+    return enqueue(user, task=task, **fields, **carried)
 
 
 def start_flow(user: User, flow: SavedFlow, arguments: dict[str, Json], **options: Any) -> Run:

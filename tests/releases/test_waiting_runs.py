@@ -79,6 +79,16 @@ def test_a_run_in_stages_goes_on_from_its_plan_or_its_write(upgraded, model, hel
     assert helpdesk.writes == [comment(1007, "hello")]
 
 
+@pytest.mark.parametrize("state", ["unknown", "succeeded"])
+def test_the_writes_of_a_row_that_had_ended_stay_with_that_row(upgraded, state):
+    with closing(sqlite3.connect(upgraded.home / ".cuga/cuga.sqlite3", isolation_level=None)) as database:
+        [run] = database.execute("SELECT run_id FROM batches_row WHERE line = 3").fetchone()
+        database.execute("UPDATE batches_row SET state = ? WHERE line = 3", [state])
+        upgraded.command("token", check=True)
+        writes = database.execute("SELECT run_id, state FROM agent_write WHERE scope LIKE 'batch:%:3' ORDER BY id")
+        assert writes.fetchall() == [(run, "done"), (run, "open")]
+
+
 def test_its_backup_restores(release, home):
     Product(home, LASTING).command("restore", release / "backup.zip", check=True)
     with closing(sqlite3.connect(home / ".cuga/cuga.sqlite3")) as database:

@@ -4,13 +4,13 @@ import json
 import re
 import time
 from dataclasses import dataclass, field, replace
-from email.utils import parsedate_to_datetime
 from fnmatch import fnmatchcase
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 
 import httpx2
 
 from agent.config import config
+from agent.retry_after import retry_after
 from agent.tools.connections.credentials import Credentials, Proof, trust_for
 from agent.tools.connections.rate_limit import wait_for_turn
 from agent.tools.entries.keys import Entry
@@ -160,7 +160,7 @@ class Service:
             status = reply.response.status_code
             if status == 401 and attempt == 0 and self._credentials.expire():
                 continue
-            wait = _retry_after(reply.response.headers.get("retry-after", ""), pause)
+            wait = pause if (asked := retry_after(reply.response.headers)) is None else asked
             if status not in TRANSIENT or wait >= terms.context.seconds_left:
                 return reply
             time.sleep(wait)
@@ -209,20 +209,9 @@ class Service:
         said = said.decode(errors="replace") if isinstance(said, bytes) else said
         text = self.secrets.mask_error(said if isinstance(said, str) else json.dumps(said, ensure_ascii=False))
         error = error_for(status, f"{self.name} answered {status}: {shorten(' '.join(text.split()), 600)}", writes)
-        error.retry_after = min(_retry_after(reply.response.headers.get("retry-after", ""), 0), LONGEST_WAIT) or None
+        error.retry_after = min(retry_after(reply.response.headers) or 0, LONGEST_WAIT) or None
         raise error
 
 
 class _HungUp(ToolUnavailable):
     """Worth another try at once: most often the service had closed an idle connection."""
-
-
-def _retry_after(header: str, default: float) -> float:
-    try:
-        return max(0.0, float(header))
-    except ValueError:
-        pass
-    try:
-        return max(0.0, parsedate_to_datetime(header).timestamp() - time.time())
-    except ValueError:
-        return default

@@ -106,8 +106,9 @@ def test_reflection_has_the_code_corrected_and_the_trace_holds_both_blocks(stage
 def test_reflection_never_redoes_a_write(staged, ask, helpdesk):
     comments = [f'result = helpdesk_add_comment(ticket_id=1001, text="{text}")' for text in "ab"]
     staged("balanced", *comments, verdict={"verdict": "wrong", "problem": "Hm."})
-    assert ask(TASK, approve_writes=True).status == "succeeded"
-    assert len(helpdesk.writes) == 1
+    run = ask(TASK, approve_writes=True)
+    assert (run.status, len(helpdesk.writes)) == ("succeeded", 1)
+    assert run.steps.get(kind="note").output.endswith("so it stands: Hm.")
 
 
 @pytest.mark.parametrize("lite", [True, False])

@@ -23,6 +23,19 @@ def test_a_task_whose_reply_is_lost_starts_once_even_after_a_reload(page, model,
     expect(send(page, "add them again").locator(".value")).to_have_text("3")
 
 
+def test_a_task_that_a_proxy_answered_with_an_error_starts_once(page, model, console):
+    model.codes("add them", "result = 1 + 2")
+    expect(send(page, "add them").locator(".value")).to_have_text("3")
+    page.route("**/send/", lambda route: (route.fetch(), route.fulfill(status=504)), times=1)
+    send(page, "add them again")
+    expect(page.get_by_role("alert")).to_contain_text("The server failed")
+    expect(latest(page).locator(".value")).to_have_text("3")
+    console.clear()
+    page.get_by_label("Message", exact=True).press("Enter")
+    expect(page.get_by_text("had already arrived")).to_be_visible()
+    expect(page.locator("article")).to_have_count(2)
+
+
 def test_a_run_that_broke_off_lists_its_writes_and_goes_on_from_them(page, model, helpdesk, accessible):
     model.says("remind them", f"```python\n{REMIND}\n```", Response({}, 401))
     helpdesk.before = lambda request: "1003" in request.path and Response({}, 400)

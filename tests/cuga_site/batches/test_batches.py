@@ -9,6 +9,7 @@ from django.db import connection
 from django.utils import timezone
 
 from agent.errors import Conflict, Refused
+from agent.models import Write
 from agent.models.runs import current_day
 from cuga_site.batches import control, worker
 from cuga_site.batches.models import Batch
@@ -125,6 +126,21 @@ def test_a_retry_runs_only_failed_rows_and_repeats_none_of_their_writes(upload, 
     helpdesk.before = lambda request: None
     assert states(finish(batch, control.retry_failed)) == ["succeeded"] * 3
     assert len(helpdesk.writes) == len({path for path, _ in helpdesk.writes}) == 6
+
+
+def test_a_row_that_is_retried_days_later_reads_anew(owner, finish, helpdesk):
+    code = """def quote(ticket_id: int):
+    title = helpdesk_get_ticket(ticket_id)["title"]
+    helpdesk_update_ticket(ticket_id, priority="low")
+    return helpdesk_add_comment(ticket_id, title)["text"]
+"""
+    examples = [Example(f"quote ticket {id}", {"ticket_id": id}, current_day()) for id in (1001, 1002)]
+    batch = batch_from_upload(owner, define_flow(owner, "quote", code, examples), "a.csv", [b"ticket_id\n1001"])
+    helpdesk.before = lambda request: request.path.endswith("comments") and Response({}, 409)
+    assert states(finish(batch)) == ["failed"]
+    Write.objects.update(created_at=timezone.now() - timedelta(days=3))
+    helpdesk.before, helpdesk.tickets[0]["title"] = lambda request: None, "Renamed"
+    assert (finish(batch, control.retry_failed).rows.get().result, len(helpdesk.writes)) == ("Renamed", 2)
 
 
 def test_a_retry_repeats_no_write_that_was_made_of_the_time_or_of_what_it_changed(owner, finish, helpdesk):

@@ -45,12 +45,18 @@ def test_a_retry_makes_only_the_missing_write_and_happens_once(broken_off, settl
         retry_run(broken_off)
 
 
-@pytest.mark.parametrize("task", [TASK, f"please {TASK}"])
-def test_the_next_message_knows_its_writes_and_the_one_after_does_not(broken_off, ask, model, helpdesk, task):
+@pytest.mark.parametrize(("choice", "writes"), [("same", REMINDED), ("new", REMINDED[:2] + REMINDED)])
+def test_other_words_that_lead_to_one_of_its_writes_are_asked_about(broken_off, ask, reply, helpdesk, choice, writes):
+    run = ask(f"please {TASK}", conversation=broken_off.conversation, approve_writes=True)
+    assert (run.question["kind"], len(run.question["calls"]), helpdesk.writes) == ("repeat", 2, REMINDED[:2])
+    assert (reply(run, text=choice).status, helpdesk.writes) == ("succeeded", writes)
+
+
+def test_the_next_message_knows_its_writes_and_the_one_after_does_not(broken_off, ask, model, helpdesk):
     options = {"conversation": broken_off.conversation, "approve_writes": True}
-    assert (ask(task, **options).status, helpdesk.writes) == ("succeeded", REMINDED)
+    assert (ask(TASK, **options).status, helpdesk.writes) == ("succeeded", REMINDED)
     assert "helpdesk_add_comment(ticket_id=1002" in model.prompts[-1]
-    ask(task, **options)
+    ask(TASK, **options)
     assert helpdesk.writes == REMINDED * 2
 
 
