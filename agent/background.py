@@ -120,7 +120,9 @@ def why_unserved(queue: Queue) -> str:
         served = not settings.REDIS_URL or _broker().is_served(queue)
     except BrokerDown:
         return "REDIS_URL cannot be reached. An operator has to start Redis or Valkey."
-    return "" if served else f"No worker serves the {queue} queue. An operator has to start `cuga worker --queue {queue}`."
+    return (
+        "" if served else f"No worker serves the {queue} queue. An operator has to start `cuga worker --queue {queue}`."
+    )
 
 
 def served_until(queue: Queue) -> datetime:

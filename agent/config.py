@@ -82,7 +82,9 @@ class Limits(Section):
     upload_mb: int = setting(50, "The largest uploaded or written file.", ge=1)
     request_mb: int = setting(25, "The largest request that is not an upload.", ge=1)
     requests_per_second: float = setting(1000.0, "One user's REST, MCP and form requests to one web process.", gt=0)
-    open_runs: int = setting(1000, "One user's runs that are under way or wait for an answer, batches and triggers aside.", ge=1)
+    open_runs: int = setting(
+        1000, "One user's runs that are under way or wait for an answer, batches and triggers aside.", ge=1
+    )
     wrong_passwords: int = setting(10, "Wrong passwords from one sender in an hour, before it has to pause.", ge=1)
     batch_rows: int = setting(100_000, "The most rows in one batch.", ge=1)
     question_hours: float = setting(72.0, "How long a question waits for its answer.", gt=0)
@@ -129,7 +131,9 @@ class Notices(Section):
     channels: dict[str, str] = setting(
         {}, "Apprise addresses that users can pick by name. `{email}` stands for the user's own address.", repr=False
     )
-    allowed: list[str] = setting([], "Where users may send notices themselves, each as `scheme://host`. `*` is a wildcard.")
+    allowed: list[str] = setting(
+        [], "Where users may send notices themselves, each as `scheme://host`. `*` is a wildcard."
+    )
     fold_minutes: float = setting(60.0, "A repeat of an unread notice is sent again only after this long.", ge=0)
 
 

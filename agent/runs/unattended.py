@@ -77,12 +77,12 @@ class Repeats:
         self._skipped = 0
 
     def earlier(self, tool: Tool, wanted: Call) -> Call | None:
-        """The write that this one would repeat. A run that resumes keeps to what it did, whatever has happened since."""
+        """The write that this one would repeat. A run that resumes keeps to what it did."""
         if step := self.journal.upcoming(Step.Kind.CALL):
             found = wanted if step.state == Step.State.REPEATED else None
         else:
             write = self._writes.filter(pk=pk).first() if (pk := self._find(tool, wanted)) else None
-            found = write and replace(wanted, reply=write.reply, repeated=True)
+            found = replace(wanted, reply=write.reply, repeated=True) if write else None
         if found:
             self.journal.run.details[SKIPPED] = self._skipped = self._skipped + 1
         return found

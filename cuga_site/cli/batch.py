@@ -13,10 +13,9 @@ from cuga_site.batches import control
 from cuga_site.batches.models import Batch, Row
 from cuga_site.batches.upload import batch_from_file
 from cuga_site.batches.worker import sweep as sweep_batches
-from cuga_site.cli.preparation import user_named, user_option
+from cuga_site.cli.preparation import flow_named, user_named, user_option
 from cuga_site.cli.terminal import echo
 from cuga_site.runs.sweep import sweep as sweep_runs
-from flows.models import SavedFlow
 
 SHOWN_PROBLEMS = 10
 
@@ -41,10 +40,9 @@ def batch(
         elif work.status not in Batch.ACTIVE:
             control.start(work)
     elif flow_name and table:
-        if not (flow := SavedFlow.objects.named(user, flow_name)):
-            raise click.ClickException(f"{username} has no flow {flow_name!r}. See `cuga flows list`, and --user.")
+        flow = flow_named(user, flow_name)
         _preview(work := batch_from_file(user, flow, table))
-        if not yes:
+        if flow.version.writes and not yes:
             click.confirm(f"Run {work.counts[Row.State.PENDING]:,} rows, with all their writes?", abort=True, err=True)
         control.start(work)
     else:

@@ -39,7 +39,7 @@ PARTING_SECONDS = 3  # a consumer looks up from its wait every two
     "--grace", default=30.0, show_default=True, type=click.FloatRange(0, 86_400), help="Seconds to finish on a stop."
 )
 def worker(names: tuple[str, ...], grace: float) -> None:
-    """Work on replays, agent runs, batches, triggers and learning, each on threads of its own, until Ctrl-C or SIGTERM."""
+    """Do replays, agent runs, batches, triggers and learning, each on its own threads, until Ctrl-C or SIGTERM."""
     if not settings.REDIS_URL:
         raise click.ClickException(NO_BROKER)
     queues = [queue for queue in Queue if queue in names or not names]

@@ -8,7 +8,6 @@ from django.http import HttpResponse
 from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import mixins, serializers, viewsets
 from rest_framework.decorators import action
-from rest_framework.generics import get_object_or_404
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.routers import SimpleRouter
@@ -85,6 +84,8 @@ class TriggerSerializer(serializers.ModelSerializer):
 
 
 class EventSerializer(serializers.ModelSerializer):
+    payload = serializers.JSONField(read_only=True, allow_null=True)
+
     class Meta:
         model = Event
         fields = read_only_fields = ["id", "state", "error", "run", "payload", "created_at"]
@@ -175,7 +176,7 @@ class TriggerViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet):
     def run(self, request: Request, pk: str) -> Response:
         """Run a delivery that was `invalid` or `ignored`."""
         trigger, body = self.get_object(), validated(DeliverySerializer, request)
-        control.run_delivery(trigger, get_object_or_404(trigger.events.all(), pk=body["delivery"]))
+        control.run_delivery(trigger, body["delivery"])
         return self.retrieve(request)
 
 

@@ -35,16 +35,16 @@ def check_arguments(trigger: Trigger, version: FlowVersion) -> None:
         raise Refused(f"{trigger.last_success} cannot take both a field of the payload and the last success.")
     for expression in [*trigger.from_payload.values(), *filter(None, [trigger.condition])]:
         _check(expression)
-    samples = {name: parameters[name].example for name in trigger.from_payload if name not in trigger.arguments}
-    arguments_for(trigger, version, samples | _taught(version, samples))
+    unknown, taught = trigger.from_payload.keys() - trigger.arguments.keys(), _taught(version)
+    arguments_for(trigger, version, {name: taught.get(name, parameters[name].example) for name in unknown})
 
 
 def is_wanted(trigger: Trigger, payload: Json) -> bool:
     return not trigger.condition or _search(f"!!({trigger.condition})", payload)
 
 
-def taken_from(trigger: Trigger, version: FlowVersion, payload: Json) -> dict[str, Json]:
-    """A field that is missing leaves the fixed argument, but never the flow's default, which is some example's value."""
+def taken_from(trigger: Trigger, payload: Json) -> dict[str, Json]:
+    """A missing field leaves the fixed argument, but never the flow's default, which is some example's value."""
     found = {name: _search(expression, payload) for name, expression in trigger.from_payload.items()}
     for name, value in found.items():
         if value is None and name not in trigger.arguments:
@@ -59,26 +59,12 @@ def as_worded(run: Run, arguments: dict[str, Json]) -> dict[str, Json]:
     return {name: worded.get(value, value) if isinstance(value, str) else value for name, value in arguments.items()}
 
 
-def _today(trigger: Trigger) -> date:
-    return current_instant().astimezone(ZoneInfo(trigger.time_zone)).date()
-
-
-def _taught(version: FlowVersion, names: dict[str, Json]) -> dict[str, Json]:
-    return {name: value for each in version.taught for name, value in each["arguments"].items() if name in names}
-
-
-def _since(trigger: Trigger, version: FlowVersion) -> dict[str, Json]:
-    """In the form that the flow was taught. Before any success it is the fixed argument, or else the trigger's start."""
-    name = trigger.last_success
-    if not name or (name in trigger.arguments and not trigger.succeeded_at):
-        return {}
-    instant, taught = trigger.succeeded_at or trigger.created_at, _taught(version, {name: None}).get(name)
-    return {name: _like(taught, instant.astimezone(ZoneInfo(trigger.time_zone)), name)}
-
-
-def _like(taught: Json, local: datetime, name: str) -> Json:
-    if type(taught) in (int, float) and taught >= MILLISECONDS_FROM / 1000:
-        return int(local.timestamp()) * (1000 if taught >= MILLISECONDS_FROM else 1)
+def as_taught(version: FlowVersion, name: str, local: datetime) -> Json:
+    """A time in the form of a parameter's examples, or None if those are no times."""
+    taught = _taught(version).get(name)
+    if isinstance(taught, int | float):
+        unit = 1000 if taught >= MILLISECONDS_FROM else 1
+        return int(local.timestamp()) * unit if taught >= MILLISECONDS_FROM / 1000 else None
     if ISO_DATE.fullmatch(text := str(taught)):
         return local.date().isoformat()
     if found := LOCAL_TIME.fullmatch(text):
@@ -86,7 +72,25 @@ def _like(taught: Json, local: datetime, name: str) -> Json:
     with suppress(ValueError):
         datetime.fromisoformat(text)
         return local.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-    raise Refused(f"{name} was taught {preview(taught, 80)}, which is no time, so it cannot take the last success.")
+    return None
+
+
+def _today(trigger: Trigger) -> date:
+    return current_instant().astimezone(ZoneInfo(trigger.time_zone)).date()
+
+
+def _taught(version: FlowVersion) -> dict[str, Json]:
+    return {name: value for each in version.taught for name, value in each["arguments"].items()}
+
+
+def _since(trigger: Trigger, version: FlowVersion) -> dict[str, Json]:
+    """Before any success it is the fixed argument, or else the trigger's start."""
+    if not (name := trigger.last_success):
+        return {}
+    local = (trigger.succeeded_at or trigger.created_at).astimezone(ZoneInfo(trigger.time_zone))
+    if (value := as_taught(version, name, local)) is None:
+        raise Refused(f"{name} was not taught a date or a time, so it cannot take that of the last success.")
+    return {} if name in trigger.arguments and not trigger.succeeded_at else {name: value}
 
 
 def _check(expression: str) -> None:

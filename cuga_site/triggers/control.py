@@ -89,7 +89,6 @@ def resume(trigger: Trigger, version: int | None = None, discard: bool = False) 
         held.paused, held.failures_in_a_row = "", 0
         held.next_at = held.next_at or _next_at(held)
         held.save()
-        running.start_next(held)
 
 
 def renew(trigger: Trigger) -> None:
@@ -114,17 +113,16 @@ def try_out(trigger: Trigger, payload: Json = None) -> Run:
     version = running.accepted_version(trigger)
     if not is_wanted(trigger, payload):
         raise Refused("The condition is not met, so this delivery would be left out.")
-    arguments = arguments_for(trigger, version, taken_from(trigger, version, payload))
+    arguments = arguments_for(trigger, version, taken_from(trigger, payload))
     return start_flow(trigger.owner, version.flow, arguments, dry=True, time_zone=trigger.time_zone)
 
 
-def run_delivery(trigger: Trigger, event: Event) -> None:
+def run_delivery(trigger: Trigger, event_id: int) -> None:
     """For one that has had no run, after the trigger was mended. The condition is not asked again."""
     with _locked(trigger) as held:
-        unrun = held.events.filter(pk=event.pk, state__in=[Event.State.INVALID, Event.State.IGNORED])
-        if not unrun.filter(payload__isnull=False).update(state=Event.State.PENDING, error=""):
+        unrun = held.events.filter(pk=event_id, state__in=[Event.State.INVALID, Event.State.IGNORED])
+        if not unrun.filter(body__gt="").update(state=Event.State.PENDING, error=""):
             raise Conflict("Only a delivery that has had no run, and still has its payload, can be run.")
-        running.start_next(held)
 
 
 def new_signing_secret() -> str:

@@ -6,9 +6,12 @@ from collections.abc import Mapping
 from contextlib import suppress
 from itertools import islice
 
+from django.utils import timezone
+
 from agent.errors import Refused
 from agent.values import Json, leaves, preview, storable
 from cuga_site.chat.argument_forms import changed_arguments, fields_of
+from cuga_site.triggers.arguments import as_taught
 from cuga_site.triggers.models import MOST_SKIP_HOURS, Trigger
 from flows.models import FlowVersion
 from flows.replay.typed_values import read_form
@@ -48,7 +51,8 @@ def rows_of(trigger: Trigger, version: FlowVersion) -> list[dict[str, Json]]:
     for field in fields_of(version.parameters, trigger.arguments, version.taught):
         name = field.parameter.name
         source = "payload" if name in trigger.from_payload else "success" if name == trigger.last_success else "value"
-        rows.append({"field": field, "name": name, "source": source, "path": trigger.from_payload.get(name, "")})
+        row = {"field": field, "name": name, "source": source, "path": trigger.from_payload.get(name, "")}
+        rows.append(row | {"takes_time": as_taught(version, name, timezone.now()) is not None})
     return rows
 
 
@@ -58,7 +62,9 @@ def choices_of(posted: Mapping[str, Json], trigger: Trigger, version: FlowVersio
     if len(timed) > 1:
         raise Refused("Only one parameter can take the time of the last success.")
     paths = {name: _text(posted, f"path.{name}") for name, source in sources.items() if source == "payload"}
-    edited = read_form(version, changed_arguments(fields_of(version.parameters, trigger.arguments), posted), trigger.owner_id)
+    edited = read_form(
+        version, changed_arguments(fields_of(version.parameters, trigger.arguments), posted), trigger.owner_id
+    )
     # The value beside a field or a time is hidden, so only one that was stored with it, over REST, stays.
     was = {row["name"]: row["source"] for row in rows_of(trigger, version)}
     kept = {name: value for name, value in trigger.arguments.items() if name in was and was[name] == sources[name]}
@@ -73,7 +79,9 @@ def choices_of(posted: Mapping[str, Json], trigger: Trigger, version: FlowVersio
         choices |= {name: name in posted for name in ("approve_writes", "skip_repeats")}
         choices["max_writes"] = int(_number(posted, "max_writes", "The number of changes", 1, 10**6))
         choices["skip_hours"] = _number(posted, "skip_days", "The number of days", 0.0001, MOST_SKIP_HOURS // 24) * 24
-    return choices | ({"from_payload": paths, "condition": _text(posted, "condition")} if webhook else {"cron": cron_of(posted)})
+    return choices | (
+        {"from_payload": paths, "condition": _text(posted, "condition")} if webhook else {"cron": cron_of(posted)}
+    )
 
 
 def fields_in(payload: Json) -> list[tuple[str, str]]:

@@ -1,5 +1,6 @@
 """A flow that runs by itself, and the ticks and deliveries that set it off. Each of those gets an ordinary run."""
 
+import json
 import uuid
 
 from django.conf import settings
@@ -11,6 +12,7 @@ from agent.encryption import decrypt
 from agent.models import Run
 from agent.models.fields import ExactJSONField
 from agent.runs.unattended import SCOPE
+from agent.values import Json
 from cuga_site.triggers.cron import in_words
 from flows.models import FlowVersion
 
@@ -101,7 +103,7 @@ class Event(models.Model):
 
     trigger = models.ForeignKey(Trigger, models.CASCADE, related_name="events", db_index=False)
     key = models.CharField(max_length=64, help_text="The tick's time, or a hash of the delivery's id.")
-    payload = ExactJSONField(null=True, blank=True)
+    body = models.TextField(blank=True, help_text="A delivery's JSON, for as long as it is kept.")
     taken = ExactJSONField(default=dict, help_text="The arguments that the payload gave.")
     state = models.CharField(max_length=10, choices=State, default=State.PENDING)
     error = models.TextField(blank=True)
@@ -116,6 +118,10 @@ class Event(models.Model):
 
     def __str__(self) -> str:
         return f"event {self.pk}"
+
+    @property
+    def payload(self) -> Json:
+        return json.loads(self.body or "null")
 
     @property
     def scope(self) -> str:

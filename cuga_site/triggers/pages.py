@@ -6,6 +6,7 @@ from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.core.exceptions import ValidationError
 from django.core.paginator import Paginator
+from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, render
 from django.urls import path, reverse
@@ -42,8 +43,14 @@ def new(request: HttpRequest, name: str) -> HttpResponse:
     flow, webhook = visible_flow(request, name), "webhook" in request.GET
     trigger = _blank(request, flow)
     if webhook:
-        trigger.cron = ""
-    context = _form(trigger, flow.version) | {"flow": flow, "action": f"{reverse('create_trigger', args=[name])}?{request.GET.urlencode()}"}
+        trigger.cron, trigger.from_payload = (
+            "",
+            {each.name: each.name for each in flow.version.signature if each.required},
+        )
+    context = _form(trigger, flow.version) | {
+        "flow": flow,
+        "action": f"{reverse('create_trigger', args=[name])}?{request.GET.urlencode()}",
+    }
     return render(request, "triggers/new.html", context)
 
 
@@ -58,7 +65,8 @@ def create(request: HttpRequest, name: str) -> str:
 @never_cache
 def detail(request: HttpRequest, id: UUID) -> HttpResponse:
     trigger = _trigger(request, id)
-    events = trigger.events.select_related("run").defer("payload", "run__result", "run__answer")
+    events = trigger.events.select_related("run").defer("body", "run__result", "run__answer")
+    events = events.annotate(has_payload=Q(body__gt=""))
     context = {
         "trigger": trigger,
         "page": Paginator(events, KEPT_PAYLOADS).get_page(request.GET.get("page")),
@@ -74,7 +82,7 @@ def detail(request: HttpRequest, id: UUID) -> HttpResponse:
             codes = (f"{version.library}\n{version.code}".strip() for version in (accepted, current))
             context |= {"changed": current, "diff": code_diff(*codes)}
     if not trigger.cron:
-        with_payload = trigger.events.filter(payload__isnull=False)
+        with_payload = trigger.events.filter(body__gt="")
         sample = with_payload.filter(pk=_number(request.GET, "delivery")).first() or with_payload.first()
         context |= {"sample": sample, "fields": form.fields_in(sample.payload) if sample else []}
     return render(request, "triggers/trigger.html", context)
@@ -111,7 +119,7 @@ def act(request: HttpRequest, id: UUID, action: str) -> str:
         "renew": lambda: control.renew(trigger),
         "sign": lambda: control.change(trigger, secret=given.get("secret", "").strip() or control.new_signing_secret()),
         "unsign": lambda: control.change(trigger, secret=""),
-        "run": lambda: control.run_delivery(trigger, delivery()),
+        "run": lambda: control.run_delivery(trigger, _number(given, "delivery")),
         "delete": lambda: control.delete(trigger),
     }
     if action == "try":
@@ -139,7 +147,12 @@ def _form(trigger: Trigger, version: FlowVersion) -> dict[str, Json]:
         "rows": form.rows_of(trigger, version),
         "timing": form.timing_of(trigger.cron),
         "skip_days": f"{trigger.skip_hours / 24:g}",
-        "offered": {"repeats": form.REPEATS, "minutes": form.MINUTES, "days": form.DAYS, "notify": Trigger.Notify.choices},
+        "offered": {
+            "repeats": form.REPEATS,
+            "minutes": form.MINUTES,
+            "days": form.DAYS,
+            "notify": Trigger.Notify.choices,
+        },
         "zones": sorted(control.time_zones()),
     }
 

@@ -20,6 +20,7 @@ from cuga_site.notices.models import Notice
 from cuga_site.runs import worker
 from cuga_site.runs.retry import retrying
 from cuga_site.runs.start import check_runnable, replay_fields
+from cuga_site.runs.sweep import EXPIRED
 from cuga_site.triggers.arguments import arguments_for, taken_from
 from cuga_site.triggers.loops import rounds_before
 from cuga_site.triggers.models import Event, Trigger
@@ -81,7 +82,7 @@ def advance(trigger_id: UUID | str) -> None:
 def start_next(trigger: Trigger) -> None:
     """Events run one at a time, in their order. One that waits for a person or a service does not hold up the next."""
     open_runs = settle(trigger)
-    if trigger.paused or len(open_runs) >= OPEN_RUNS:
+    if trigger.paused or len(open_runs) >= (1 if trigger.cron else OPEN_RUNS):
         return
     if any(run.status in Run.BUSY and not is_postponed(run) for run in open_runs):
         return
@@ -94,7 +95,7 @@ def start(trigger: Trigger, event: Event) -> None:
     try:
         version = accepted_version(trigger)
         if not trigger.cron:
-            event.taken = taken_from(trigger, version, event.payload)
+            event.taken = taken_from(trigger, event.payload)
             _refuse_loop(event)
         fields = replay_fields(version, arguments_for(trigger, version, event.taken))
     except Conflict as obstacle:
@@ -102,8 +103,9 @@ def start(trigger: Trigger, event: Event) -> None:
     except Refused as refusal:
         return fail_unrun(trigger, event, str(refusal))
     fields["request"]["scope"] = event.scope
-    event.state, event.run = Event.State.STARTED, Run.objects.create(
-        owner=trigger.owner, due_at=lease_end(), **_on_its_terms(trigger, event, fields)
+    event.state, event.run = (
+        Event.State.STARTED,
+        Run.objects.create(owner=trigger.owner, due_at=lease_end(), **_on_its_terms(trigger, event, fields)),
     )
     event.save(update_fields=["state", "run", "taken", "rounds"])
     return submit(Queue.TRIGGER, work, str(trigger.pk), str(event.run_id))
@@ -126,7 +128,7 @@ def work(trigger_id: str, run_id: str) -> None:
 
 def settle(trigger: Trigger) -> list[Run]:
     """Give the events whose runs have ended their outcome. Returns the runs that are still open."""
-    started = list(trigger.events.filter(state=Event.State.STARTED).select_related("run").defer("payload").reverse())
+    started = list(trigger.events.filter(state=Event.State.STARTED).select_related("run").defer("body").reverse())
     for event in started:
         if event.run is None:
             _end(event, Event.State.FAILED, "Its run was deleted before it ended.")
@@ -195,7 +197,7 @@ def _note_success(trigger: Trigger, run: Run) -> None:
 
 
 def _note_failure(trigger: Trigger, run: Run) -> None:
-    if run.status == Run.Status.CANCELLED and run.error.startswith("You "):  # its owner stopped it, and knows
+    if run.status == Run.Status.CANCELLED and not run.error.startswith(EXPIRED):  # then somebody meant to stop it
         return
     tell(trigger, Notice.Kind.FAILURE, "failed", run.error, run)
     trigger.failures_in_a_row += 1

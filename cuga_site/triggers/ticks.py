@@ -1,12 +1,14 @@
 """Start the schedules that are due, and sweep up after the triggers. Any number of processes may do this at once."""
 
+import logging
 import time
+from collections.abc import Callable
 from datetime import datetime, timedelta
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
 from django.contrib.auth.models import User
-from django.db import transaction
+from django.db import Error, transaction
 from django.db.models import Exists, F, OuterRef, Q
 from django.db.models.signals import post_save
 from django.dispatch import receiver
@@ -18,6 +20,8 @@ from cuga_site.notices.models import Notice
 from cuga_site.triggers import running
 from cuga_site.triggers.cron import next_times
 from cuga_site.triggers.models import Event, Trigger
+
+log = logging.getLogger(__name__)
 
 LATE = timedelta(minutes=5)
 # Schedules that are due together start one by one, so that those who wait for a replay hardly notice.
@@ -31,7 +35,7 @@ def tick() -> None:
     found, began = list(due.values_list("pk", flat=True)), time.monotonic()
     for place, trigger_id in enumerate(found):
         time.sleep(max(began + place * min(GAP_SECONDS, SPREAD_SECONDS / len(found)) - time.monotonic(), 0))
-        _start_if_due(trigger_id)
+        _apart(_start_if_due, trigger_id)
 
 
 @chore(seconds=1)
@@ -40,9 +44,9 @@ def sweep() -> None:
     ended = Q(state=Event.State.STARTED) & (Q(run=None) | Q(run__status__in=Run.ENDED))
     waiting = Event.objects.filter(trigger=OuterRef("pk"), state=Event.State.PENDING)
     found = {*Event.objects.filter(ended).values_list("trigger", flat=True)}
-    found |= {*Trigger.objects.filter(Exists(waiting), cron="", paused="").values_list("pk", flat=True)}
+    found |= {*Trigger.objects.filter(Exists(waiting), paused="").values_list("pk", flat=True)}
     for trigger_id in found:
-        running.advance(trigger_id)
+        _apart(running.advance, trigger_id)
 
 
 @chore(seconds=30)
@@ -60,14 +64,29 @@ def _pause_for_deactivation(instance: User, raw: bool, **_: object) -> None:
         instance.triggers.filter(paused="").update(paused="Its owner was deactivated.", next_at=None)
 
 
+def _apart(step: Callable[[UUID], None], trigger_id: UUID) -> None:
+    """What is wrong with one trigger must not hold up the others."""
+    try:
+        step(trigger_id)
+    except Error:
+        raise
+    except Exception as error:
+        log.exception("Trigger %s failed", trigger_id)
+        for trigger in Trigger.objects.filter(pk=trigger_id):
+            running.pause(
+                trigger, f"An internal error ({type(error).__name__}) kept it from running. See the server log."
+            )
+
+
 def _start_if_due(trigger_id: UUID) -> None:
     """The times that have passed meanwhile get one run between them."""
     with transaction.atomic():
         trigger, now = running.locked(trigger_id), timezone.now()
         if not trigger or running.settle(trigger) or not (due := trigger.next_at) or due > now:
             return
-        event = trigger.events.filter(state=Event.State.PENDING).first()  # one that met an obstacle
-        running.start(trigger, event := event or Event.objects.create(trigger=trigger, key=due.isoformat()))
+        event, _ = trigger.events.get_or_create(key=due.isoformat())
+        if event.state == Event.State.PENDING:  # or the machine's clock was set back
+            running.start(trigger, event)
         if not trigger.paused:
             if now - due > LATE:
                 _report(trigger, "the server was not running, or was held up. One run has caught up.", event.run)

@@ -2,6 +2,7 @@
 
 import hashlib
 import hmac
+import json
 import uuid
 from contextlib import suppress
 from datetime import timedelta
@@ -82,10 +83,10 @@ def _store(trigger_id: uuid.UUID, key: str, payload: Json) -> tuple[Event, bool]
     with synced_to_disk(), transaction.atomic():
         if not (trigger := running.locked(trigger_id)):
             raise Refused("The webhook has just been deleted.")
-        if earlier := trigger.events.filter(key=key).defer("payload").first():
+        if earlier := trigger.events.filter(key=key).defer("body").first():
             return earlier, False
         _admit(trigger)
-        event = Event.objects.create(trigger=trigger, key=key, payload=payload)
+        event = Event.objects.create(trigger=trigger, key=key, body=json.dumps(payload))
         try:
             if not is_wanted(trigger, payload):
                 trigger.events.filter(pk=event.pk).update(state=Event.State.IGNORED, error="The condition is not met.")

@@ -12,11 +12,14 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from agent.background import chore
+from agent.background import Queue, chore
 from agent.config import config
 from agent.models import Conversation, Run, Step, Write
 from agent.models.deletion import delete_rows
+from agent.runs.unattended import SCOPE
 from cuga_site.batches.models import Batch, Row
+from cuga_site.notices.models import Notice
+from cuga_site.triggers.models import KEPT_PAYLOADS, Event, Trigger
 from memory.models import Trajectory
 
 MADE = Q(writes=True) & ~Q(state=Step.State.DRY)
@@ -31,24 +34,49 @@ def expire() -> None:
         (retention.batches_days, _expire_batches),
         (retention.writes_days, _expire_writes),
         (retention.runs_days, _expire_runs),
+        (retention.triggered_days, _expire_triggered),
+        (retention.notices_days, _expire_notices),
         (retention.chats_days, _expire_chats),
         (retention.steps_days, _expire_steps),
         (retention.uploads_days, _expire_uploads),
     ]:
         if days:
             expiry(timezone.now() - timedelta(days=days))
-    _forget_writes_of_deleted_batches()
+    _forget_writes_without_runs()
+    _forget_old_payloads()
 
 
-def _forget_writes_of_deleted_batches() -> None:
-    """A row's writes outlive their runs for as long as the row may be tried again."""
+def _forget_writes_without_runs() -> None:
+    """A row's writes outlive their runs for as long as the row may be tried again, and a trigger's while they count."""
     inherited = Row.objects.exclude(inherited_scope="").values("inherited_scope")
     left, kept = (
         Write.objects.filter(run=None).exclude(scope__in=inherited),
         {batch.scope for batch in Batch.objects.only("pk")},
     )
+    windows = {f"{SCOPE}{pk}:": hours for pk, hours in Trigger.objects.values_list("pk", "skip_hours")}
     for scope in {scope.rstrip(string.digits) for scope in left.values_list("scope", flat=True)} - kept:
-        _delete(left.filter(scope__startswith=scope))
+        still_a_repeat = timezone.now() - timedelta(hours=windows.get(scope, 0))
+        _delete(left.filter(scope__startswith=scope, created_at__lt=still_a_repeat))
+
+
+def _forget_old_payloads() -> None:
+    done = Event.objects.filter(state__in=[Event.State.SUCCEEDED, Event.State.IGNORED], body__gt="")
+    for trigger_id in set(done.values_list("trigger", flat=True)):
+        own = Event.objects.filter(trigger=trigger_id).values_list("pk", flat=True)
+        for newest in own[KEPT_PAYLOADS : KEPT_PAYLOADS + 1]:
+            for events in _chunks(done.filter(trigger=trigger_id, pk__lte=newest)):
+                events.update(body="")
+
+
+def _expire_triggered(before: datetime) -> None:
+    """An event goes with its run, or else by itself if it had none."""
+    _delete(_done_with(before).filter(queue=Queue.TRIGGER, status=Run.Status.SUCCEEDED).exclude(_wrote()))
+    spent = [Event.State.SUCCEEDED, Event.State.IGNORED, Event.State.INVALID]
+    _delete(Event.objects.filter(run=None, state__in=spent, created_at__lt=before))
+
+
+def _expire_notices(before: datetime) -> None:
+    _delete(Notice.objects.filter(updated_at__lt=before))
 
 
 def _expire_batches(before: datetime) -> None:
@@ -108,10 +136,11 @@ def _unlink_if_older(path: Path, before: datetime) -> None:
 
 
 def _done_with(before: datetime) -> QuerySet[Run]:
-    """Runs that ended long ago, and that no save, batch or trajectory has yet to read."""
+    """Runs that ended long ago, and that no save, batch, trigger or trajectory has yet to read."""
     return Run.objects.filter(
         ~Exists(Run.objects.filter(source=OuterRef("pk")).exclude(status__in=Run.ENDED)),
         ~Exists(Row.objects.filter(run=OuterRef("pk"), state=Row.State.STARTED)),
+        ~Exists(Event.objects.filter(run=OuterRef("pk"), state=Event.State.STARTED)),
         ~Exists(Trajectory.objects.filter(run=OuterRef("pk"), state=Trajectory.State.OPEN)),
         status__in=Run.ENDED,
         created_at__lt=before,

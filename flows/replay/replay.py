@@ -94,7 +94,11 @@ def _replay_one(execution: Execution, use: Use, calls: list[Call]) -> Json:
         raise _trouble(execution, version, calls, **ready)
 
     approvals = execution.calls.approvals
-    approvals.allowance, approvals.may_remember, approvals.remember = ready["allowance"], TRIGGER not in run.request, False
+    approvals.allowance, approvals.may_remember, approvals.remember = (
+        ready["allowance"],
+        TRIGGER not in run.request,
+        False,
+    )
     call = f"\nresult = {call_of(use.flow, ready['arguments'])}"
     program = Program(version.code + call, run.moment, version.library, traced=noting_lines(version.code) + call)
     parts, approvals.untried, approvals.tried = ready.get("untried", []), {}, set()

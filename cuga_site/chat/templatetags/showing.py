@@ -12,6 +12,7 @@ from agent.models import Run, Step
 from agent.values import Json, duration, shorten
 from cuga_site.chat import call_tables, markup
 from cuga_site.chat.results import readable, tables
+from cuga_site.notices.models import Notice
 from cuga_site.runs.conversations import conversations_of
 
 register = template.Library()
@@ -85,11 +86,18 @@ def arguments(given: dict[str, Json] | None) -> str:
 
 
 @register.inclusion_tag("parts/menu_link.html", takes_context=True)
-def menu_link(context: template.Context, page: str, symbol: str, label: str, within: bool = False) -> dict[str, Any]:
+def menu_link(
+    context: template.Context, page: str, symbol: str, label: str, within: bool = False, count: int = 0
+) -> dict[str, Any]:
     """With `within`, the link is also the current one on the pages below its own."""
     address, here = reverse(page), context["request"].path
     current = here.startswith(address) if within else here == address
-    return {"address": address, "symbol": symbol, "label": label, "current": current}
+    return {"address": address, "symbol": symbol, "label": label, "current": current, "count": count}
+
+
+@register.simple_tag(takes_context=True)
+def unread_notices(context: template.Context) -> int:
+    return Notice.objects.filter(owner=context["user"], read=False).count()
 
 
 @register.inclusion_tag("parts/recent.html", takes_context=True)
