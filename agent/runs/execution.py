@@ -2,8 +2,8 @@
 
 import difflib
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 
@@ -18,6 +18,7 @@ from agent.runs.journal import Diverged, Journal
 from agent.runs.stored_calls import blocks_of
 from agent.runs.tool_calls import ToolCalls
 from agent.runs.trace import AGENT, FLOW, Block, Call, is_marked
+from agent.runs.unattended import wait_out
 from agent.runs.write_meanings import Preview
 from agent.sandbox import interpreter
 from agent.sandbox.cpython_shims import eager_write
@@ -47,13 +48,28 @@ class Execution:
         """In a dry execution, the replies of `samples` give the stand-ins their shape."""
         self.journal, self.run = journal, journal.run
         self.calls = ToolCalls(journal, dry or self.run.dry, samples)
+        self._servers: Collection[str] | None = None
 
     @cached_property
     def toolbox(self) -> Toolbox:
-        return toolbox_for(self.run.owner)
+        return toolbox_for(self.run.owner, self._servers)
 
     def reload_tools(self) -> None:
-        self.toolbox = toolbox_for(self.run.owner)
+        self.toolbox = toolbox_for(self.run.owner, self._servers)
+
+    @contextmanager
+    def needing(self, tools: Mapping[str, str]) -> Iterator[None]:
+        """For code that calls these tools and no others, each given with its server. A run may wait for them."""
+        self._servers = set(tools.values())
+        try:
+            self.reload_tools()
+            for name in tools.keys() - self.toolbox.tools.keys():
+                if why := self.toolbox.outage_of(name):
+                    wait_out(self.run, f"{name} is unavailable: {why}")
+            yield
+        finally:
+            self._servers = None
+            vars(self).pop("toolbox", None)
 
     def run_block(self, name: str, program: Program, watch: Watch | None = None) -> tuple[Block, Outcome]:
         """Run code. `name` says whose it is: AGENT or FLOW. An objection by `watch` ends it with that error."""

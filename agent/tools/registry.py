@@ -1,7 +1,7 @@
 """The tools that a user has: the built-in ones and those of each server."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import fields
 from functools import lru_cache
 from pathlib import Path
@@ -23,11 +23,13 @@ _servers: dict[tuple[Path, str], Server] = {}
 _lock = threading.Lock()
 
 
-def toolbox_for(user: User) -> Toolbox:
+def toolbox_for(user: User, only: Collection[str] | None = None) -> Toolbox:
+    """With `only`, no other server is started or waited for."""
     rules = _rules()
     servers, outages = _configured(rules)
     for listing in (servers, outages):
         listing.pop(server_name(config().evolve.app_name), None)  # memory's backend, which is not the agent's to call
+    servers = {name: server for name, server in servers.items() if only is None or name in only}
     for server in servers.values():
         server.load_if_due()
     restricted = not user.is_superuser and any(rule.restricted for rule in rules.values())

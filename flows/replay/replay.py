@@ -14,7 +14,7 @@ from agent.models import Run, Step
 from agent.models.prepared_queries import prepared
 from agent.runs.execution import Execution
 from agent.runs.trace import FLOW, Block, Call, writes_made
-from agent.runs.unattended import TRIGGER, wait_out
+from agent.runs.unattended import TRIGGER
 from agent.sandbox.coverage import noting_lines
 from agent.sandbox.interpreter import Program
 from agent.tools import registry
@@ -69,7 +69,11 @@ def replay(execution: Execution, uses: Sequence[Use]) -> None:
     run, calls = execution.run, list[Call]()
     run.route, run.flow, run.flow_version_id = Run.Route.REPLAY, uses[0].flow, uses[0].version_id
     run.arguments, run.details["flows"] = uses[0].arguments, []
-    results = [_replay_one(execution, use, calls) for use in uses]
+    results = []
+    for use in uses:
+        version = _still_usable(run, use)
+        with execution.needing({name: relied["server"] for name, relied in version.tools.items()}):
+            results.append(_replay_one(execution, use, version, calls))
     run.arguments = run.details["flows"][0]["arguments"]
     run.result = results if len(uses) > 1 else results[0]
     log.info("Replayed %s in %.0f ms", ", ".join(use.flow for use in uses), execution.journal.seconds * 1000)
@@ -83,12 +87,8 @@ def replay_by_name(execution: Execution) -> None:
         raise RunError(str(derailed)) from None
 
 
-def _replay_one(execution: Execution, use: Use, calls: list[Call]) -> Json:
+def _replay_one(execution: Execution, use: Use, version: FlowVersion, calls: list[Call]) -> Json:
     run, journal, started = execution.run, execution.journal, time.perf_counter()
-    version = _still_usable(run, use)
-    for name in version.tools.keys() - execution.toolbox.tools.keys():
-        if why := execution.toolbox.outage_of(name):
-            wait_out(run, f"{name} is unavailable: {why}")
     ready = journal.decide("flow", lambda: _preflight(execution, version, use))
     if "trouble" in ready:
         raise _trouble(execution, version, calls, **ready)

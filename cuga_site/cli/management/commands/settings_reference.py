@@ -22,7 +22,7 @@ that only IBM's CUGA knows get one warning and are ignored.
 | `OPENAI_API_KEY`, `OPENAI_BASE_URL`, `MODEL_NAME` | The [model](models.md). Without the first two, the local one |
 | `DATABASE_URL` | PostgreSQL with pgvector, in place of SQLite |
 | `REDIS_URL` | Redis or Valkey, to [share the work](deployment.md) among processes |
-| `CUGA_SECRET_KEY` | Signs sessions. By default it is made once, and kept in `.cuga/` |"""
+| `CUGA_SECRET_KEY` | Signs sessions, and encrypts users' secrets. By default it is made once, and kept in `.cuga/` |"""
 
 
 class Command(BaseCommand):
