@@ -13,20 +13,34 @@ BYTE_ORDER_MARK = "\ufeff"  # without it, Excel reads UTF-8 as the system's code
 FORMULA_SIGNS = "=+-@"
 NUMBER = re.compile(r"-\d+(?:\.\d+)?", re.ASCII)
 # Where the list separator is a semicolon or a tab, a spreadsheet starts a cell there, whatever the quotes say.
-INNER_FORMULA = re.compile(r"""(?<=[;\t\r\n])(?=[ "]*[=+\-@])""")
+INNER_FORMULA = re.compile(r"""(?<=[;\t\r\n])(?=[ "']*[=+\-@])""")
+INNER_GUARD = re.compile(r"""(?<=[;\t\r\n])'(?=[ "']*[=+\-@])""")
 CHUNK_CHARACTERS = 64_000
 
 
 def safe_cell(value: Json) -> str:
-    """A value as text, with an apostrophe wherever a spreadsheet would start a formula."""
+    """A value as text, with an apostrophe wherever a spreadsheet would start a formula.
+
+    Text that looks guarded already gets another, so that `unguarded` gives every text back as it was.
+    """
     if value is None:
         return ""
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     if isinstance(value, int | float) or NUMBER.fullmatch(text):
         return text
     text = INNER_FORMULA.sub("'", text)
-    first = next((letter for letter in text if unicodedata.category(letter)[0] not in "CZ" and letter != '"'), " ")
-    return f"'{text}" if unicodedata.normalize("NFKC", first)[0] in FORMULA_SIGNS else text
+    return f"'{text}" if _starts_formula(text) else text
+
+
+def unguarded(text: str) -> str:
+    if "'" not in text:
+        return text
+    return INNER_GUARD.sub("", text[1:] if text[0] == "'" and _starts_formula(text) else text)
+
+
+def _starts_formula(text: str) -> bool:
+    first = next((sign for sign in text if unicodedata.category(sign)[0] not in "CZ" and sign not in "\"'"), " ")
+    return unicodedata.normalize("NFKC", first)[0] in FORMULA_SIGNS
 
 
 def csv_chunks(rows: Iterable[Sequence[Json]]) -> Iterator[bytes]:

@@ -1,213 +1,165 @@
-"""Tables as people save them: CSV with any usual delimiter, xlsx, JSON and JSON Lines."""
+"""Read a table from CSV, TSV, xlsx, xls, ods, JSON or JSON Lines, for batches and for the agent alike."""
 
-import csv
-import json
 import re
-import zipfile
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
-from datetime import date, datetime, time
-from itertools import chain, islice
-from pathlib import Path
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import islice
 
-from agent.errors import Refused
-from agent.tables.numbers import typed_column
-from agent.text_files import open_text
+from agent.tables import layout, text_formats
+from agent.tables.cells import MOST_CELLS, BadTable, Cell, Choices, Line, TooLarge, Unclear, column_letter
+from agent.text_files import decode_text
 from agent.values import Json
 
-DELIMITERS = ",;\t|"
-LOOKAHEAD = 50  # rows among which the header and the delimiter are sought
-MAX_CELL, MAX_UNPACKED = 2**24, 2**30
-Cells = Iterator[tuple[int, list[Json]]]
-
-csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL))
+WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-class BadTable(Refused):
-    """The message names the file, the line and the remedy."""
+@dataclass
+class Table:
+    """`read` fills it in step by step, so what was found before an ambiguity can be shown with the question."""
 
+    name: str
+    data: bytes
+    choices: Choices
+    sheets: list[str] = field(default_factory=list)
+    sheet: str = ""
+    separator: str = ""
+    lines: list[Line] = field(default_factory=list)  # all that are not empty
+    header_row: int | None = None
+    columns: dict[str, int] = field(default_factory=dict)
+    rows: list[Line] = field(default_factory=list)
+    left_out: dict[int, str] = field(default_factory=dict)  # by row, what it was taken for
+    records: list[dict[str, Json]] | None = None  # of a JSON file, whose values need no reading
 
-@dataclass(frozen=True)
-class Row:
-    line: int  # where it starts in a CSV or JSON Lines file, its row in a sheet, or its position in a JSON list
-    values: dict[str, Json]  # as stored: text in a CSV file, typed in the other formats
+    def column(self, name: str) -> Iterator[tuple[int, Cell]]:
+        index = self.columns[name]
+        return ((line.number, line.at(index)) for line in self.rows)
 
-    @property
-    def cells(self) -> dict[str, str]:
-        """Each cell as unconverted text. An empty one is ""."""
-        return {name: _text(value) for name, value in self.values.items()}
-
-
-def read_rows(path: Path, sheet: str | None = None) -> Iterator[Row]:
-    """The rows below the header, empty ones aside. Only a JSON list is held in memory whole."""
-    try:
-        kind = _format(path)
-        if kind == "json":
-            yield from _json_rows(path)
-        else:
-            yield from _under_header(_sheet_cells(path, sheet) if kind == "xlsx" else _csv_cells(path))
-    except (ValueError, RecursionError) as error:
-        raise BadTable(f"{path.name} cannot be read as a table: {error}.") from None
-
-
-def read_records(path: Path, sheet: str | None = None) -> list[dict[str, Json]]:
-    """All rows. A CSV column that holds only numbers gives numbers, and an empty cell is None."""
-    records = [row.values for row in read_rows(path, sheet)]
-    if records and _format(path) != "json":
-        decimal_comma = has_decimal_commas(path)
-        for name in records[0]:
-            column = typed_column([record[name] for record in records], decimal_comma)
-            for record, value in zip(records, column, strict=True):
-                record[name] = value
-    return records
-
-
-def has_decimal_commas(path: Path) -> bool:
-    """Where the comma is the decimal mark, spreadsheets separate cells with semicolons."""
-    return _format(path) == "csv" and _dialect(path)[0] == ";"
-
-
-def _format(path: Path) -> str:
-    with path.open("rb") as file:
-        start = file.read(8)
-    if start.startswith(b"PK\x03\x04"):
-        return "xlsx"
-    if start.startswith(b"\xd0\xcf\x11\xe0"):
-        raise ValueError("it is an old or password-protected Excel file. Save it as plain xlsx or CSV")
-    if path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
-        return "json"
-    with open_text(path) as text:
-        return "json" if re.match(r'\s*(\[\s*)?\{\s*"', text.read(200)) else "csv"
-
-
-def _text(value: Json) -> str:
-    return value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
-
-
-def _dialect(path: Path) -> tuple[str, int]:
-    """The delimiter that splits the most rows alike, and how many lines to skip."""
-    with open_text(path) as file:
-        lines = list(islice((line for line in file if line.strip()), LOOKAHEAD))
-    if lines and (named := re.fullmatch(r'"?sep=(.)"?\s*', lines[0])):
-        return named[1], 1
-
-    def fit(delimiter: str) -> tuple[int, int]:
-        widths = [len(row) for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True)]
-        return max(((count, width) for width, count in Counter(widths).items() if width > 1), default=(0, 0))
-
-    return max(DELIMITERS, key=fit) if fit(max(DELIMITERS, key=fit))[0] * 2 >= min(len(lines), 4) else ",", 0
-
-
-def _csv_cells(path: Path) -> Cells:
-    line = 1
-    try:
-        delimiter, skipped = _dialect(path)
-        with open_text(path) as file:
-            lines = (re.sub(r'" +$', '"', text.removesuffix("\x1a")) for text in file)
-            reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-            for cells in reader:
-                if line > skipped:
-                    yield line, [_tidy(cell) for cell in cells]
-                line = reader.line_num + 1
-    except csv.Error as error:
-        raise ValueError(f"line {line} has a stray or unclosed quote ({error}). Mend it there") from None
-
-
-def _sheet_cells(path: Path, name: str | None) -> Cells:
-    import openpyxl
-
-    with path.open("rb") as file:
+    def read(self, expected: Collection[str] = ()) -> "Table":
+        """`expected` are headings that the caller looks for. They tell the sheet and the row of the headings."""
+        names = {plain_name(name) for name in expected}
         try:
-            if sum(member.file_size for member in zipfile.ZipFile(file).infolist()) > MAX_UNPACKED:
-                raise ValueError("it unpacks to more than 1 GB. Save it as CSV")
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-            sheets = [s for s in book.worksheets if (s.title == name if name else s.sheet_state == "visible")]
-            if not sheets:
-                raise ValueError(f"it has no sheet {name!r}. It has: {', '.join(book.sheetnames)}")
-            for sheet in sheets:
-                sheet.reset_dimensions()  # some writers state a wrong size
-            # A cover sheet or an empty one may stand in front of the table.
-            sheet = next((s for s in sheets if _holds_table(s.iter_rows(values_only=True))), sheets[0])
-            for line, row in enumerate(sheet.iter_rows(values_only=True), 1):
-                yield line, [_plain(cell) for cell in row]
-        except (zipfile.BadZipFile, KeyError, SyntaxError, OSError, EOFError):
-            raise ValueError("it is damaged, or not an xlsx workbook. Save it again as xlsx or CSV") from None
+            if self.data.startswith(WORKBOOK_STARTS):
+                self._read_workbook(names)
+            elif text_formats.is_json(self.name, text := decode_text(self.data)):
+                self._read_json(text)
+                return self
+            else:
+                self._read_csv(text, names)
+            if self.lines:
+                self._find_rows(names)
+        except (ValueError, RecursionError) as error:
+            raise BadTable(f"{self.name} cannot be read as a table: {error}.") from None
+        return self
+
+    def _read_json(self, text: str) -> None:
+        records = text_formats.json_records(text)
+        names = dict.fromkeys(name for record in records.values() for name in record)
+        if len(names) * len(records) > MOST_CELLS:
+            raise TooLarge
+        self.records, self.columns = list(records.values()), {name: index for index, name in enumerate(names)}
+        self.rows = [Line(n, [text_formats.json_cell(each.get(name)) for name in names]) for n, each in records.items()]
+
+    def _read_csv(self, text: str, names: set[str]) -> None:
+        self.separator = text_formats.separator_of(text)
+        self.lines = _kept(text_formats.csv_lines(text, self.separator))
+        # The export of a single column leaves its commas unquoted: a lone heading says that nothing is separated.
+        lone = [line for line in self.lines[:1] if len(line.cells) == 1]
+        if lone and self.choices.header_row is None and not _has_names(names, lone[0]):
+            with_headings = (line for line in self.lines[: layout.SAMPLE] if len(line.cells) > 1)
+            lone = [] if any(layout.is_wording(line, self.lines[: layout.SAMPLE]) for line in with_headings) else lone
+        if lone and self.choices.header_row in (None, lone[0].number):
+            self.separator, self.lines = "", _kept(text_formats.csv_lines(text, text_formats.NO_SEPARATOR))
+
+    def _read_workbook(self, names: set[str]) -> None:
+        from agent.tables.workbooks import sheets_of  # slow to import
+
+        with _damage_named():
+            sheets = {sheet.name: sheet for sheet in sheets_of(self.data)}
+            self.sheets = list(sheets)
+            visible = [name for name, sheet in sheets.items() if sheet.visible] or self.sheets
+            if self.choices.sheet is None and len(visible) > 1:
+                starts = {name: _kept(islice(sheets[name].lines(), layout.SAMPLE)) for name in visible}
+                visible = _likeliest(starts, names) or visible[:1]
+            chosen = visible if self.choices.sheet is None else [self.choices.sheet]
+            if chosen[0] in sheets:
+                self.sheet, self.lines = chosen[0], _kept(sheets[chosen[0]].lines())
+        if chosen[0] not in sheets:
+            raise Unclear(f"There is no sheet {chosen[0]!r}. Choose one (sheet) of: {', '.join(sheets)}.", "sheet")
+        if len(chosen) > 1:
+            raise Unclear(f"Several sheets hold a table. Choose one (sheet) of: {', '.join(chosen)}.", "sheet")
+
+    def _find_rows(self, names: set[str]) -> None:
+        by_number, chosen = {line.number: line for line in self.lines}, self.choices.header_row
+        if chosen and chosen not in by_number:
+            raise Unclear(f"Row {chosen} is empty. Choose the row of the headings (header_row).", "header_row")
+        header = layout.find_header(self.lines, partial(_has_names, names)) if chosen is None else by_number.get(chosen)
+        self.header_row = top = header.number if header else 0
+        rows = [line for line in self.lines if line.number > top]
+        self.left_out = {line.number: "the headings again" for line in rows if header and layout.repeats(header, line)}
+        self.columns = layout.headings(header, by_number.get(top - 1), rows)
+        self._leave_out_summaries([line for line in rows if line.number not in self.left_out])
+        self._leave_out_hidden([line for line in rows if line.hidden and line.number not in self.left_out])
+        rows, headed = [line for line in rows if line.number not in self.left_out], {*self.columns.values()}
+        for line in rows:
+            if stray := [index for index in line.filled if index not in headed]:
+                remedy = "Add one, or quote text that holds the separator" if self.separator else "Add one"
+                raise ValueError(
+                    f"row {line.number} has a cell under no heading, in column {column_letter(stray[0])}. {remedy}"
+                )
+        self.rows = rows
+
+    def _leave_out_summaries(self, rows: list[Line]) -> None:
+        for line, what, sure in layout.summary_rows(rows) if self.choices.summary_rows != "read" else ():
+            if not (sure or self.choices.summary_rows):
+                remedy = "Choose whether to read or skip such rows (summary_rows)."
+                raise Unclear(f"Row {layout.describe(line)} may be {what} and not data. {remedy}", "summary_rows")
+            self.left_out[line.number] = what
+
+    def _leave_out_hidden(self, hidden: list[Line]) -> None:
+        if hidden and not self.choices.hidden_rows:
+            more = f", as are {len(hidden) - 1:,} more" * (len(hidden) > 1)
+            remedy = "Choose whether to read or skip hidden rows (hidden_rows)."
+            raise Unclear(f"Row {hidden[0].number} is hidden or filtered out{more}. {remedy}", "hidden_rows")
+        if self.choices.hidden_rows == "skip":
+            self.left_out |= {line.number: "hidden" for line in hidden}
 
 
-def _holds_table(rows: Iterator[tuple[Json, ...]]) -> bool:
-    widths = [_filled(list(row)) for row in islice(rows, LOOKAHEAD)]
-    return sum(width > 1 for width in widths) > 1 or sum(map(bool, widths)) > 3
+def plain_name(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).casefold()
 
 
-def _plain(cell: Json) -> Json:
-    if isinstance(cell, datetime) and cell.time() == time():
-        return cell.date().isoformat()
-    if isinstance(cell, date | time):
-        return cell.isoformat()
-    if isinstance(cell, float):
-        return int(cell) if cell.is_integer() else float(f"{cell:.15g}")  # the digits that a spreadsheet shows
-    return cell if cell is None or isinstance(cell, int) else _tidy(str(cell))
+def _has_names(names: set[str], line: Line) -> bool:
+    return bool(names) and names <= {plain_name(cell.text) for cell in line.cells}
 
 
-def _tidy(text: str) -> str:
-    """A no-break space looks like a space, and would make a name match nothing."""
-    return text.replace("\u00a0", " ").strip()
+def _likeliest(starts: dict[str, list[Line]], names: set[str]) -> list[str]:
+    """A cover sheet, notes or an empty sheet may stand beside the table."""
+    return (
+        [name for name, lines in starts.items() if any(_has_names(names, line) for line in lines)]
+        or [name for name, lines in starts.items() if sum(len(line.filled) > 1 for line in lines) > 1 or len(lines) > 3]
+        or [name for name, lines in starts.items() if lines]
+    )
 
 
-def _filled(cells: list[Json]) -> int:
-    return sum(cell not in (None, "") for cell in cells)
+def _kept(lines: Iterable[Line]) -> list[Line]:
+    kept, count = [], 0
+    for line in lines:
+        if any(cell.text for cell in line.cells):
+            kept.append(line)
+            if (count := count + len(line.cells)) > MOST_CELLS:
+                raise TooLarge
+    return kept
 
 
-def _under_header(rows: Cells) -> Iterator[Row]:
-    rows = ((line, cells) for line, cells in rows if _filled(cells))
-    start = list(islice(rows, LOOKAHEAD))
-    if not start:
-        return
-    # Titles and notes above the header fill fewer cells than the table's rows do.
-    widths = [_filled(cells) for _, cells in start]
-    usual = max(Counter(widths).items(), key=lambda pair: (pair[1] * (pair[0] > 1), pair[0]))[0]
-    usual = usual if sum(width > 1 for width in widths) > 1 or len(widths) < 3 else 1
-    top = next(index for index, width in enumerate(widths) if width >= min(usual, max(2, usual // 2 + 1)))
-    header, used = start[top][1], {i for _, cells in start[top:] for i, c in enumerate(cells) if c not in (None, "")}
-    columns: dict[str, int] = {}
-    for index in sorted(index for index in used if index < len(header)):
-        name = " ".join(_text(header[index]).split()) or f"column_{index + 1}"
-        columns[f"{name}_{index + 1}" if name in columns else name] = index
-    for line, cells in chain(start[top + 1 :], rows):
-        if cells == header and len(columns) > 1:  # files that were joined repeat it
-            continue
-        values = {name: cells[index] if index < len(cells) else None for name, index in columns.items()}
-        if _filled(cells) > _filled(list(values.values())):
-            raise ValueError(f"line {line} has a cell under no heading. Add one, or quote text that holds a delimiter")
-        yield Row(line, values)
-
-
-def _json_rows(path: Path) -> Iterator[Row]:
-    with open_text(path) as file:
-        start = list(islice((line for line in file if line.strip()), 2))
-        file.seek(0)
-        if len(start) == 2 and all(re.fullmatch(r"\s*\{.*\}\s*", line) for line in start):
-            for number, line in enumerate(file, 1):
-                if line.strip():
-                    yield _record(number, _parsed(line, number))
-            return
-        document = _parsed(file.read(), 1) if start else []
-    if isinstance(document, dict):
-        lists = [v for v in document.values() if isinstance(v, list) and all(isinstance(item, dict) for item in v)]
-        document = lists[0] if len(lists) == 1 else [document]
-    for number, item in enumerate(document if isinstance(document, list) else [document], 1):
-        yield _record(number, item)
-
-
-def _parsed(text: str, line: int) -> Json:
+@contextmanager
+def _damage_named() -> Iterator[None]:
     try:
-        return json.loads(text)
-    except json.JSONDecodeError as error:
-        raise ValueError(f"line {line + error.lineno - 1} is not valid JSON ({error.msg}). Mend it there") from None
-
-
-def _record(number: int, item: Json) -> Row:
-    if not isinstance(item, dict):
-        raise ValueError(f'item {number} is not an object. Give a list such as [{{"name": "Ada"}}]')
-    return Row(number, item)
+        yield
+    except TooLarge:
+        raise
+    except Exception as error:  # each library has errors of its own for each kind of damage
+        raise ValueError(
+            "it is damaged, protected by a password, or no workbook. Save it again as xlsx or CSV"
+        ) from error

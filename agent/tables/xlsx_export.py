@@ -1,6 +1,7 @@
 """Write a workbook in which text stays text: it never becomes a formula, a date or a number."""
 
 import io
+import json
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -16,7 +17,7 @@ ESCAPED = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
 def xlsx_file(rows: Sequence[Sequence[Json]]) -> bytes:
-    """The first row is the header. Cells are scalars."""
+    """The first row is the header."""
     from openpyxl import Workbook  # slow to import
     from openpyxl.cell import WriteOnlyCell
 
@@ -41,6 +42,8 @@ def xlsx_file(rows: Sequence[Sequence[Json]]) -> bytes:
 
 
 def _stored(value: Json) -> Json:
+    if isinstance(value, list | dict):
+        value = json.dumps(value, ensure_ascii=False)
     if isinstance(value, int) and abs(value) >= EXACT_BELOW:
         value = str(value)
     if isinstance(value, str):

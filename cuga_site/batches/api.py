@@ -2,10 +2,11 @@
 
 import hashlib
 from collections.abc import Callable
+from functools import partial
 from uuid import UUID
 
 from django.db.models import QuerySet
-from django.http import StreamingHttpResponse
+from django.http import HttpResponseBase
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import mixins, serializers, viewsets
@@ -17,10 +18,12 @@ from rest_framework.response import Response
 from rest_framework.routers import SimpleRouter
 
 from agent.rest import Filters, queried, signed_in, validated
+from agent.tables.cells import Choices
+from agent.tables.xlsx_export import XLSX
 from cuga_site.batches import control
 from cuga_site.batches.models import Batch, Row
 from cuga_site.batches.pages import results_response
-from cuga_site.batches.upload import batch_from_upload
+from cuga_site.batches.upload import Settings, batch_from_upload
 from cuga_site.runs.idempotency import calls_once, once
 from cuga_site.server.rest import BoundedJson
 from flows.api.access import FlowNames, visible_flow
@@ -36,7 +39,7 @@ class BatchSerializer(BatchSummarySerializer):
     counts = serializers.DictField(child=serializers.IntegerField(), read_only=True, help_text="Rows in each state.")
 
     class Meta(BatchSummarySerializer.Meta):
-        fields = [*BatchSummarySerializer.Meta.fields, "columns", "parameters", "preview", "counts"]
+        fields = [*BatchSummarySerializer.Meta.fields, "columns", "parameters", "reading", "preview", "counts"]
         read_only_fields = fields
 
 
@@ -48,7 +51,21 @@ class RowSerializer(serializers.ModelSerializer):
 
 class NewBatchSerializer(serializers.Serializer):
     flow = serializers.CharField()
-    file = serializers.FileField(help_text="CSV or xlsx, with a column headed like each parameter.")
+    file = serializers.FileField(help_text="CSV, TSV, xlsx, xls, ods or JSON, with a column for each parameter.")
+    columns = serializers.JSONField(required=False, help_text='The column of a parameter, as in {"id": "Order no."}.')
+    sheet = serializers.CharField(required=False, trim_whitespace=False)
+    header_row = serializers.IntegerField(required=False, min_value=0, help_text="0 if the table has no headings.")
+    decimal_mark = serializers.ChoiceField(["point", "comma"], required=False)
+    date_order = serializers.ChoiceField(["day-first", "month-first"], required=False)
+    hidden_rows = serializers.ChoiceField(["read", "skip"], required=False)
+    summary_rows = serializers.ChoiceField(["read", "skip"], required=False, help_text="Totals, units and footnotes.")
+
+    def validate_columns(self, columns: object) -> dict[str, str | None]:
+        return serializers.DictField(child=serializers.CharField(allow_null=True)).run_validation(columns)
+
+
+class ResultsSerializer(serializers.Serializer):
+    type = serializers.ChoiceField(["csv", "xlsx"], default="csv")
 
 
 class BatchFilters(Filters):
@@ -89,9 +106,12 @@ class BatchViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet):
     def create(self, request: Request) -> Response:
         """Check a table's rows and preview the first. Nothing is written until the batch is started."""
         body = validated(NewBatchSerializer, request)
-        flow, file = visible_flow(request, body["flow"]), body["file"]
+        flow, file = visible_flow(request, body.pop("flow")), body.pop("file")
         user, asked = signed_in(request), [flow.name, hashlib.file_digest(file.file, "sha256").hexdigest()]
-        made = once(request, asked, lambda: batch_from_upload(user, flow, file.name, file.chunks()).pk, slow=True)
+        asked += [f"{name}={value}" for name, value in body.items()]
+        settings = Settings(columns=body.pop("columns", {}), choices=Choices(**body))
+        upload = partial(batch_from_upload, user, flow, file.name, file.chunks(), settings)
+        made = once(request, asked, lambda: upload().pk, slow=True)
         return Response(BatchSerializer(get_object_or_404(control.batches_of(user), pk=made)).data, 201)
 
     def perform_destroy(self, instance: Batch) -> None:
@@ -130,11 +150,14 @@ class BatchViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet):
         page = self.paginate_queryset(self.get_object().rows.filter(**queried(RowFilters, request)))
         return self.get_paginated_response(RowSerializer(page, many=True).data)
 
-    @extend_schema(responses={(200, "text/csv"): OpenApiTypes.STR})
+    @extend_schema(
+        parameters=[ResultsSerializer],
+        responses={(200, "text/csv"): OpenApiTypes.STR, (200, XLSX): OpenApiTypes.BINARY},
+    )
     @action(["get"], detail=True)
-    def results(self, request: Request, pk: str) -> StreamingHttpResponse:
-        """The table with each row's outcome, as CSV."""
-        return results_response(self.get_object())
+    def results(self, request: Request, pk: str) -> HttpResponseBase:
+        """The table with each row's outcome, as CSV or xlsx."""
+        return results_response(self.get_object(), queried(ResultsSerializer, request)["type"])
 
     def _set_going(self, how: Callable[[Batch, int | None], None]) -> Response:
         batch, version = self.get_object(), queried(VersionSerializer, self.request).get("version")

@@ -13,8 +13,9 @@ from agent.models.deletion import delete_rows
 from agent.runs import ledger
 from agent.runs.lifecycle import lease_end
 from agent.tables.csv_export import csv_chunks
+from agent.tables.xlsx_export import xlsx_file
 from agent.values import Json
-from cuga_site.batches.models import RESULT_COLUMNS, Batch, Row
+from cuga_site.batches.models import RESULT_COLUMNS, Batch, Row, Upload
 from cuga_site.batches.worker import current_version, dispatch
 from flows.models import FlowVersion
 
@@ -32,8 +33,11 @@ def start(batch: Batch, version: int | None = None) -> None:
 
     If the flow's code has changed, this approves the new version, whose number is needed unless the flow is one's own.
     """
+    if batch.reading.get("asks"):
+        raise Conflict(batch.reason)
     if not _set_going(batch, (Batch.Status.PREVIEW, Batch.Status.STOPPED), version):
         raise Conflict("Only a previewed or stopped batch can start.")
+    Upload.objects.filter(batch=batch).delete()
 
 
 def retry_failed(batch: Batch, version: int | None = None) -> None:
@@ -77,6 +81,10 @@ def delete(batch: Batch) -> None:
 
 def results_csv(batch: Batch) -> Iterator[bytes]:
     return csv_chunks(_result_rows(batch))
+
+
+def results_xlsx(batch: Batch) -> bytes:
+    return xlsx_file(list(_result_rows(batch)))
 
 
 def _result_rows(batch: Batch) -> Iterator[list[Json]]:

@@ -31,6 +31,7 @@ class Batch(models.Model):
     file_name = models.CharField(max_length=255)
     columns = ExactJSONField(default=list)
     parameters = ExactJSONField(default=dict, help_text="The column of each parameter, or null for its default.")
+    reading = ExactJSONField(default=dict, help_text="The sheet, its first rows, and the rows that were left out.")
     preview = ExactJSONField(default=list, help_text="[{line, arguments, result, writes, error}] from dry runs.")
 
     status = models.CharField(max_length=10, choices=Status, default=Status.READING)
@@ -58,6 +59,16 @@ class Batch(models.Model):
         """The number of rows in each state."""
         found = self.rows.order_by().values_list("state").annotate(models.Count("pk"))
         return dict.fromkeys(Row.State.values, 0) | dict(found)
+
+
+class Upload(models.Model):
+    """The file, kept until the batch starts, so that it can be read in another way."""
+
+    batch = models.OneToOneField(Batch, models.CASCADE, primary_key=True)
+    content = models.TextField(help_text="In base64.")
+
+    def __str__(self) -> str:
+        return self.batch.file_name
 
 
 class Row(models.Model):

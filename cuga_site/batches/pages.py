@@ -5,7 +5,7 @@ from uuid import UUID
 from django.contrib.auth.decorators import login_required
 from django.core.paginator import Paginator
 from django.db.models import Exists, OuterRef
-from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.urls import path, reverse
 from django.utils.http import content_disposition_header
@@ -13,10 +13,12 @@ from django.utils.http import content_disposition_header
 from agent.errors import Conflict, Refused
 from agent.models import Write
 from agent.rest import signed_in
+from agent.tables.xlsx_export import XLSX
 from agent.values import Json, preview
 from cuga_site.batches import control
+from cuga_site.batches.forms import ReadingForm
 from cuga_site.batches.models import Batch, Row
-from cuga_site.batches.upload import batch_from_upload
+from cuga_site.batches.upload import Settings, batch_from_upload, read_again
 from cuga_site.batches.worker import current_version
 from cuga_site.server.form_posts import posted
 from flows.api.access import visible_flow
@@ -54,16 +56,28 @@ def detail(request: HttpRequest, id: UUID) -> HttpResponse:
         "rows": _shown(batch, list(page)),
         "changed": _changed_version(batch),
     }
+    if batch.status == Batch.Status.PREVIEW and batch.reading:
+        context["form"] = ReadingForm(batch)
+        context["left_out"] = [row["line"] for row in batch.reading["left_out"]]
+        context["question"] = batch.reason.replace(
+            f" ({batch.reading.get('asks')})", ""
+        )  # the name that REST has for it
     return render(request, "batches/batch.html", context)
 
 
 @login_required
-def download(request: HttpRequest, id: UUID) -> StreamingHttpResponse:
-    return results_response(_batch(request, id))
+def download(request: HttpRequest, id: UUID, ending: str) -> HttpResponseBase:
+    try:
+        return results_response(_batch(request, id), ending)
+    except Refused as refusal:
+        context = {"heading": "These results do not fit into a workbook", "cause": refusal}
+        return render(request, "notice.html", context, status=400)
 
 
-def results_response(batch: Batch) -> StreamingHttpResponse:
-    headers = {"Content-Disposition": content_disposition_header(True, f"{batch.flow}-results.csv")}
+def results_response(batch: Batch, ending: str) -> HttpResponseBase:
+    headers = {"Content-Disposition": content_disposition_header(True, f"{batch.flow}-results.{ending}")}
+    if ending == "xlsx":
+        return HttpResponse(control.results_xlsx(batch), XLSX, headers=headers)
     return StreamingHttpResponse(control.results_csv(batch), content_type="text/csv; charset=utf-8", headers=headers)
 
 
@@ -71,13 +85,16 @@ def results_response(batch: Batch) -> StreamingHttpResponse:
 def upload(request: HttpRequest, name: str) -> str:
     flow = visible_flow(request, name)
     if not (file := request.FILES.get("file")):
-        raise Refused("Choose a CSV or xlsx file first.")
-    return reverse("batch", args=[batch_from_upload(signed_in(request), flow, str(file.name), file.chunks()).pk])
+        raise Refused("Choose a file first.")
+    batch = batch_from_upload(signed_in(request), flow, str(file.name), file.chunks(), Settings(asks=True))
+    return reverse("batch", args=[batch.pk])
 
 
 @posted
 def act(request: HttpRequest, id: UUID, action: str) -> str:
     batch, line, version = _batch(request, id), _number(request, "line"), _number(request, "version")
+    if action == "read" and batch.reading:
+        return reverse("batch", args=[read_again(batch, ReadingForm(batch, request.POST).settings()).pk])
     actions = {
         "start": lambda: control.start(batch, version),
         "retry": lambda: control.retry_failed(batch, version),
@@ -127,7 +144,8 @@ def _batch(request: HttpRequest, id: UUID) -> Batch:
 urlpatterns = [
     path("batches/", listing, name="batches"),
     path("batches/<uuid:id>/", detail, name="batch"),
-    path("batches/<uuid:id>/results.csv", download, name="batch_results"),
+    path("batches/<uuid:id>/results.csv", download, {"ending": "csv"}, name="batch_results"),
+    path("batches/<uuid:id>/results.xlsx", download, {"ending": "xlsx"}, name="batch_workbook"),
     path("batches/<uuid:id>/<slug:action>/", act, name="batch_action"),
     path("flows/<str:name>/batch/", upload, name="upload_batch"),
 ]

@@ -1,7 +1,7 @@
 import sys
 import time
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 from uuid import UUID
 
 import click
@@ -9,9 +9,10 @@ from tqdm import tqdm
 
 from agent.background import Queue, drain
 from agent.models import Run
+from agent.tables.cells import Choices, Unclear
 from cuga_site.batches import control
 from cuga_site.batches.models import Batch, Row
-from cuga_site.batches.upload import batch_from_file
+from cuga_site.batches.upload import Settings, batch_from_upload
 from cuga_site.batches.worker import sweep as sweep_batches
 from cuga_site.cli.preparation import user_named, user_option
 from cuga_site.cli.terminal import echo
@@ -26,12 +27,28 @@ SHOWN_PROBLEMS = 10
 @click.argument("table", required=False, type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @user_option
 @click.option("--yes", "-y", is_flag=True, help="Approve all writes without asking.")
-@click.option("--output", "-o", type=click.File("wb"), default="-", help="Where the results go, as CSV.")
+@click.option(
+    "--output", "-o", type=click.File("wb"), default="-", help="Where the results go: CSV, or xlsx by its name."
+)
 @click.option("--retry", "batch_id", type=click.UUID, help="Go on with an earlier batch, and retry its failed rows.")
+@click.option("--column", "columns", multiple=True, metavar="PARAMETER=HEADING", help="The column of a parameter.")
+@click.option("--sheet", help="The sheet of a workbook.")
+@click.option("--header-row", type=click.IntRange(0), help="The row of the headings, or 0 if there are none.")
+@click.option("--decimal-mark", type=click.Choice(["point", "comma"]))
+@click.option("--date-order", type=click.Choice(["day-first", "month-first"]))
+@click.option("--hidden-rows", type=click.Choice(["read", "skip"]))
+@click.option("--summary-rows", type=click.Choice(["read", "skip"]), help="Totals, units and footnotes.")
 def batch(
-    flow_name: str | None, table: Path | None, username: str, yes: bool, output: BinaryIO, batch_id: UUID | None
+    flow_name: str | None,
+    table: Path | None,
+    username: str,
+    yes: bool,
+    output: BinaryIO,
+    batch_id: UUID | None,
+    columns: tuple[str, ...],
+    **choices: Any,
 ) -> None:
-    """Run a flow once for each row of a CSV or xlsx file. Exits with 1 unless every row succeeded."""
+    """Run a flow once for each row of a CSV file or a workbook. Exits with 1 unless every row succeeded."""
     user = user_named(username)
     if batch_id:
         if not (work := control.batches_of(user).filter(pk=batch_id).first()):
@@ -43,14 +60,20 @@ def batch(
     elif flow_name and table:
         if not (flow := SavedFlow.objects.named(user, flow_name)):
             raise click.ClickException(f"{username} has no flow {flow_name!r}. See `cuga flows list`, and --user.")
-        _preview(work := batch_from_file(user, flow, table))
+        settings = Settings(Choices(**choices), dict(pair.partition("=")[::2] for pair in columns))
+        try:
+            _preview(work := batch_from_upload(user, flow, table.name, [table.read_bytes()], settings))
+        except Unclear as doubt:
+            option = "--" + doubt.choice.replace("_", "-").replace("columns", "column")
+            raise click.ClickException(str(doubt).replace(f"({doubt.choice})", f"({option})")) from None
         if not yes:
             click.confirm(f"Run {work.counts[Row.State.PENDING]:,} rows, with all their writes?", abort=True, err=True)
         control.start(work)
     else:
         raise click.UsageError("Give a flow and a table, or --retry.")
     _follow(work)
-    output.writelines(control.results_csv(work))
+    as_workbook = getattr(output, "name", "").lower().endswith(".xlsx")
+    output.writelines([control.results_xlsx(work)] if as_workbook else control.results_csv(work))
     counts = {state: count for state, count in work.counts.items() if count}
     echo(f"{work.reason} {', '.join(f'{count:,} {state}' for state, count in counts.items())}.".strip(), err=True)
     if counts.keys() & {Row.State.FAILED, Row.State.PENDING}:
@@ -59,6 +82,8 @@ def batch(
 
 
 def _preview(work: Batch) -> None:
+    for left_out in work.reading["left_out"]:
+        echo(f"line {left_out['line']} is left out: {left_out['as']}", err=True)
     for row in work.rows.filter(state=Row.State.INVALID)[:SHOWN_PROBLEMS]:
         echo(f"line {row.line} is skipped: {row.error}", err=True)
     for tried in work.preview:

@@ -7,11 +7,14 @@ from collections.abc import Callable
 from pathlib import Path
 
 from django.contrib.auth.models import User
+from pydantic import TypeAdapter, ValidationError
 
 from agent.config import config
 from agent.errors import Refused
-from agent.tables.csv_export import safe_cell
-from agent.tables.reading import read_records
+from agent.tables.cells import Choices, Unclear
+from agent.tables.csv_export import BYTE_ORDER_MARK, safe_cell
+from agent.tables.meaning import records
+from agent.tables.reading import Table
 from agent.text_files import decode_text
 from agent.tools.builtin import workspace
 from agent.tools.tool import CallContext, Parameter, Schema, Tool, ToolError
@@ -22,6 +25,7 @@ TEXT = {"type": "string"}
 NAMES, ROWS = {"type": "array", "items": TEXT}, {"type": "array", "items": {"type": "object"}}
 PATH = Parameter("path", TEXT, required=True, identifies=True)
 SHEET, CONTENT = Parameter("sheet", TEXT), Parameter("content", {}, required=True)
+OPTIONS = Parameter("options", {"type": "object"})
 
 
 def workspace_tools(user: User) -> list[Tool]:
@@ -39,7 +43,7 @@ def workspace_tools(user: User) -> list[Tool]:
     return [
         tool("list_files", "The names of the user's files.", (), NAMES, _names),
         tool("read_file", "The whole text of a file.", (PATH,), TEXT, _text),
-        tool("read_table", "The rows of a CSV, xlsx or JSON file, as dicts.", (PATH, SHEET), ROWS, _rows),
+        tool("read_table", "The rows of a CSV, xlsx or JSON file, as dicts.", (PATH, SHEET, OPTIONS), ROWS, _rows),
         tool("write_file", "Save text, or a list of dicts as .csv or .json.", (PATH, CONTENT), TEXT, _write),
     ]
 
@@ -55,8 +59,17 @@ def _text(user: User, path: str) -> str:
         raise Refused(f"{path} is not text. Read a spreadsheet with workspace_read_table.") from None
 
 
-def _rows(user: User, path: str, sheet: str | None = None) -> list[dict[str, Json]]:
-    return read_records(_small_enough(user, path), sheet)
+def _rows(user: User, path: str, sheet: str | None = None, options: dict[str, Json] | None = None) -> list[Json]:
+    file, chosen = _small_enough(user, path), {"sheet": sheet, **(options or {})}
+    try:
+        as_text = TypeAdapter(list[str]).validate_python(chosen.pop("as_text", []))
+        return records(Table(file.name, file.read_bytes(), Choices(**chosen)).read(), as_text)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise Refused(f"options has a wrong {(*problem['loc'], 'as_text')[0]}: {problem['msg']}.") from None
+    except Unclear as doubt:
+        how = 'sheet="…"' if doubt.choice == "sheet" else f'options={{"{doubt.choice}": …}}'
+        raise Refused(f"{file.name}: {doubt} Pass {how}.") from None
 
 
 def _small_enough(user: User, name: str) -> Path:
@@ -83,7 +96,8 @@ def file_contents(path: str, content: Json) -> bytes:
         text = "".join(f"{line}\n" for line in content)
     else:
         text = json.dumps(content, ensure_ascii=False, indent=2)
-    return text.encode()
+    marked = suffix == ".csv" and not text.isascii() and not text.startswith(BYTE_ORDER_MARK)
+    return (BYTE_ORDER_MARK * marked + text).encode()
 
 
 def _as_csv(rows: list[Json]) -> str:

@@ -11,6 +11,7 @@ from http.cookiejar import CookieJar, DefaultCookiePolicy
 import httpx2
 
 from agent.config import config
+from agent.text_files import decoded
 from agent.tools.connections.credentials import Credentials, Proof, trust_for
 from agent.tools.connections.rate_limit import wait_for_turn
 from agent.tools.entries.keys import Entry
@@ -46,7 +47,7 @@ class Reply:
         return str(self.response.headers.get("content-type", "")).partition(";")[0].strip().lower()
 
     def value(self) -> Json:
-        """JSON as a value, other text as text, nothing as None, the rest as bytes. Broken JSON is a ValueError."""
+        """JSON as a value, other text as text, nothing as None, the rest as bytes. Broken text is a ValueError."""
         kind = self.content_type
         if not self.data.strip():
             return None
@@ -56,7 +57,7 @@ class Reply:
         except (ValueError, LookupError):
             if not is_text:
                 return self.data
-            text = self.data.decode("cp1252", errors="replace")
+            text = decoded(self.data)  # the service has named no charset, or the wrong one
         if not is_text and (BINARY.match(kind) or "\0" in text):
             return self.data
         if kind.endswith("ndjson"):
