@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 from math import isclose
+from statistics import mode
 
 from agent.tables.cells import Cell, Line, Unclear
 from agent.tables.dates import date_readings
@@ -23,22 +24,23 @@ def find_header(lines: list[Line], has_names: Callable[[Line], bool]) -> Line:
     lines = lines[:SAMPLE]
     if named := next(filter(has_names, lines), None):
         return named
-    typed, widths = _typed_columns(lines), [_width(line) for line in lines]
-    usual = Counter(width for width in widths if width > 1).most_common(1)[0][0] if sum(w > 1 for w in widths) else 1
-    usual = usual if sum(width > 1 for width in widths) > 1 or len(lines) < 3 else 1
+    widths = [width for line in lines if (width := _width(line)) > 1]
+    usual = mode(widths) if len(widths) > 1 or (widths and len(lines) < 3) else 1
     spaced = {line.number for above, line in pairwise(lines) if line.number > above.number + 1}
     worded = [line for line in lines if is_wording(line, lines) and _width(line) * 2 > usual]
     if not worded:
         raise _no_header(next((line for line in lines if _width(line) * 2 > usual), lines[0]))
 
     def proof(line: Line) -> int:
-        """A row of data would hold numbers or dates in these columns."""
+        """In how many columns it has words where a row of data would have a number or a date."""
+        typed = _typed_columns(lines[lines.index(line) + 1 :])
         return len(typed) if all(line.at(index).text for index in typed - {0}) and typed & {*line.filled} else 0
 
     header = worded[0]
     for line in worded[1:]:
         wider = _width(line) > _width(header) and (usual > _width(header) or line.number == header.number + 1)
-        if wider and (line.number in spaced or proof(line) > 1):
+        completes = bool({*header.filled} - {*line.filled})  # as the lower of two rows of headings does
+        if wider and (line.number in spaced or proof(line) > (not completes)):
             header = line
         elif _texts(line) != _texts(header) and (
             wider or (line.number in spaced and (proof(line) or (usual == 1 and line is lines[1])))
@@ -85,21 +87,24 @@ def summary_rows(rows: list[Line]) -> Iterator[tuple[Line, str, bool]]:
         spaced = last.number > rows[-2].number + 1
         if is_note := spaced or 0 in typed or len(last.cells) < len(rows[-2].cells) - 1:
             yield last, "a footnote", spaced and 0 in typed
+    yield from _totals(rows[:-1] if is_note else rows, always)
+
+
+def _totals(rows: list[Line], always: set[int]) -> Iterator[tuple[Line, str, bool]]:
+    """`always` are the columns that rows of data fill."""
     parts, start = list[Line](), 0
-    for line in rows[: -1 if is_note else None]:
-        label = next(cell for cell in line.cells if cell.text)
-        named, is_last = bool(TOTAL.match(label.text)), line is rows[-1 - is_note]
-        sparse = bool(always - {*line.filled}) if named or is_last else False
-        if (named and (sparse or is_last)) or (is_last and not _is_value(label)) or (is_last and sparse):
+    for line in rows:
+        label, is_last = next(cell for cell in line.cells if cell.text), line is rows[-1]
+        named = TOTAL.match(label.text)
+        sparse = bool((named or is_last) and always - {*line.filled})
+        alone = named and (sparse or not label.text[named.end() :].strip(" :"))
+        if alone or is_last:
             addends = max(_addends(line, parts[start:]), _addends(line, parts) if start and is_last else 0)
-            if (named and (sparse or addends or len(label.text.split()) == 1)) or addends >= (2 if sparse else 3):
-                yield line, "a total", named and addends > 0
+            enough = 1 if named else 2 if not line.at(0).text else 3 if sparse or not _is_value(label) else len(rows)
+            if parts and (alone or addends >= enough):
+                yield line, "a total", bool(named and addends)
                 start = len(parts)
                 continue
-        elif named and _addends(line, parts[start:][-SAMPLE:]) > 1:
-            yield line, "a total", False
-            start = len(parts)
-            continue
         parts.append(line)
 
 

@@ -22,7 +22,8 @@ from agent.tables.cells import EMPTY, MOST_CELLS, NO_RESULT, Cell, Line, TooLarg
 
 MOST_UNPACKED = 2**30
 UNFORMATTED = re.compile(r"general|standard|@|.*E[-+]0.*|", re.I)
-# These two look different on each computer, by its locale.
+BARE_STOP = re.compile(r'("[^"]*"|\\.|\[[^]]*])|[.,](?!0)')  # xlfmt shows it in a date only if it is escaped
+# These look different on each computer, by its locale.
 SYSTEM_DATES = {BUILTIN_FORMATS[14]: "yyyy-mm-dd", "m/d/yy": "yyyy-mm-dd", BUILTIN_FORMATS[22]: "yyyy-mm-dd hh:mm"}
 
 
@@ -48,9 +49,10 @@ def _number_cell(number: float, layout: str, in_1904: bool) -> Cell:
     if UNFORMATTED.fullmatch(layout):
         return Cell(digits, value)
     try:
-        shown = text_cell(xlfmt.format_value(number, SYSTEM_DATES.get(layout, layout), in_1904)).text
         if is_date_format(layout):
+            layout = BARE_STOP.sub(lambda found: found[1] or f"\\{found[0]}", SYSTEM_DATES.get(layout, layout))
             value = from_excel(number, MAC_EPOCH if in_1904 else WINDOWS_EPOCH, is_timedelta_format(layout))
+        shown = text_cell(xlfmt.format_value(number, layout, in_1904)).text
     except (ArithmeticError, ValueError):
         return Cell(digits, problem=f"is {digits}, which its format cannot show")
     return Cell(shown or digits, value)

@@ -38,8 +38,7 @@ class ReadingForm(forms.Form):
         for each in batch.version.signature if batch.version and columns else ():
             otherwise = "Choose one" if each.required else "None: use its default"
             self.fields[COLUMN + each.name] = _choice(f"Column for {each.name}", columns, otherwise)
-        if asked := self.fields.get(read.get("asks", "")):
-            asked.widget.attrs["autofocus"] = True
+        self.order_fields([read.get("asks", "")])
 
     def groups(self) -> list[list[BoundField]]:
         return [[field for field in self if field.name.startswith(COLUMN) == is_column] for is_column in (False, True)]

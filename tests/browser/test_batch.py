@@ -10,12 +10,16 @@ EXAMPLES = [
 def test_a_batch_is_previewed_approved_followed_and_downloaded(product, helpdesk, sign_in, accessible, tmp_path):
     product.start().api("admin").post("flows/", json={"name": "note", "code": CODE, "examples": EXAMPLES})
     table = tmp_path / "notes.csv"
-    table.write_text("ticket_id,text\n7,lost\n" + "".join(f"{1001 + n},<b>note {n}</b>\n" for n in range(20)))
+    rows = "".join(f"{1001 + n},<b>note {n}</b>\n" for n in range(20))
+    table.write_text(f"Notes of May\n\nticket_id,Remark\n7,lost\n{rows}")
     page = sign_in(product)
     page.goto(f"{product.url}/flows/note/")
     page.get_by_text("Run it for each row of a table").click()
-    page.get_by_label("A CSV or xlsx file").set_input_files(table)
+    page.get_by_label("A CSV file or a workbook").set_input_files(table)
     page.get_by_role("button", name="Preview").click()
+    expect(page.get_by_role("alert").first).to_contain_text("Choose the one for text of: ticket_id, Remark")
+    page.get_by_label("Column for text").select_option("Remark")
+    page.get_by_role("button", name="Read it this way").click()
     expect(page.get_by_text("Would call").last).to_contain_text("<b>note 1</b>")
     accessible()
     assert not helpdesk.writes

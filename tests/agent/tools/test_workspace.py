@@ -1,6 +1,9 @@
+from codecs import BOM_UTF8
+
 import pytest
 
 from agent.tools.builtin.files import workspace_tools
+from agent.tools.builtin.workspace import find_file
 from agent.tools.tool import ToolError
 
 
@@ -62,3 +65,19 @@ def test_a_table_as_people_save_it_reads_like_a_clean_one(call, shared, data):
 def test_a_written_table_holds_no_formula(call):
     call("write_file", path="out.csv", content=[{"a": "=1+1", "b": -2}])
     assert call("read_file", path="out.csv") == "a,b\n'=1+1,-2\n"
+
+
+def test_a_written_table_tells_excel_its_encoding_and_reads_back(call, owner):
+    rows = [{"name": "Zoë", "phone": "+49 30 1234"}]
+    call("write_file", path="out.csv", content=rows)
+    assert find_file(owner, "out.csv").read_bytes().startswith(BOM_UTF8) and call("read_table", path="out.csv") == rows
+
+
+def test_an_ambiguous_table_says_what_to_pass(call, shared):
+    (shared / "t.csv").write_text("day\n03/04/2026\n")
+    with pytest.raises(ToolError, match=r'Pass options=."date_order"'):
+        call("read_table", path="t.csv")
+    with pytest.raises(ToolError, match=r"wrong date_order.*day-first"):
+        call("read_table", path="t.csv", options={"date_order": "dmy"})
+    assert call("read_table", path="t.csv", options={"date_order": "day-first"}) == [{"day": "2026-04-03"}]
+    assert call("read_table", path="t.csv", options={"as_text": ["day"]}) == [{"day": "03/04/2026"}]
