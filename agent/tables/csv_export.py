@@ -39,7 +39,8 @@ def unguarded(text: str) -> str:
 
 
 def _starts_formula(text: str) -> bool:
-    first = next((sign for sign in text if unicodedata.category(sign)[0] not in "CZ" and sign not in "\"'"), " ")
+    passed = "\"'" if text.startswith("'") else '"'
+    first = next((sign for sign in text if unicodedata.category(sign)[0] not in "CZ" and sign not in passed), " ")
     return unicodedata.normalize("NFKC", first)[0] in FORMULA_SIGNS
 
 
