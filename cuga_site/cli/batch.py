@@ -57,21 +57,14 @@ def batch(
         elif work.status not in Batch.ACTIVE:
             control.start(work)
     elif flow_name and table:
-<<<<<<< HEAD
         flow = flow_named(user, flow_name)
-        _preview(work := batch_from_file(user, flow, table))
-        if flow.version.writes and not yes:
-=======
-        if not (flow := SavedFlow.objects.named(user, flow_name)):
-            raise click.ClickException(f"{username} has no flow {flow_name!r}. See `cuga flows list`, and --user.")
         settings = Settings(Choices(**choices), dict(pair.partition("=")[::2] for pair in columns))
         try:
             _preview(work := batch_from_upload(user, flow, table.name, [table.read_bytes()], settings))
         except Unclear as doubt:
             option = "--" + doubt.choice.replace("_", "-").replace("columns", "column")
             raise click.ClickException(str(doubt).replace(f"({doubt.choice})", f"({option})")) from None
-        if not yes:
->>>>>>> main
+        if flow.version.writes and not yes:
             click.confirm(f"Run {work.counts[Row.State.PENDING]:,} rows, with all their writes?", abort=True, err=True)
         control.start(work)
     else:
