@@ -2,9 +2,9 @@
 
     python -m benchmarks.agent [--set choosing|scoring] [--leave-out PIECE ...] [--verbose]
 
-It uses the configured model, or else the local one, in dry runs with memory off. The pieces were chosen on the set
-"choosing", so only "scoring" says what to expect. --leave-out does each task again without such a piece, if it had a
-part in it: of more than 20 such tasks, an even sample.
+It uses the configured model, or else the local one (CUGA_MODEL__LOCAL, CUGA_MODEL__LOCAL_BITS), in dry runs with memory
+off. The default model was chosen on the set "choosing", so only "scoring" says what to expect. --leave-out does each
+task again without such a piece, if it had a part in it.
 """
 
 import argparse
@@ -80,8 +80,7 @@ def measure(options):
     outcomes = [solve(user, *task, verbose=options.verbose) for task in chosen]
     print("All pieces:", summary(outcomes))
     for name in options.leave_out:
-        touched = [(task, outcome) for task, outcome in zip(chosen, outcomes, strict=True) if name in outcome[2]]
-        if touched := touched[:: len(touched) // 20 + 1]:
+        if touched := [(task, outcome) for task, outcome in zip(chosen, outcomes, strict=True) if name in outcome[2]]:
             without = summary([solve(user, *task, left_out=name) for task, _ in touched])
             print(f"{name}: with it {summary([outcome for _, outcome in touched])}; without it {without}", flush=True)
         else:

@@ -2,6 +2,7 @@
 
 # ruff: noqa: E501  (one task a line)
 import math
+import random
 import statistics
 from collections import Counter
 from datetime import date, timedelta
@@ -80,71 +81,53 @@ def tasks(data, files):
         return writing(tool, *({key: record["id"], **changes} for record in records))
 
     by_id = {account["id"]: account for account in accounts}
-    firm, other, person, second, deal = accounts[133], accounts[610], contacts[208], contacts[355], deals[57]
-    big = ("show the 8 accounts with the highest revenue", top(accounts, "revenue", 8))
-    hot = ("list the leads that came from an event", where(leads, source="event"))
-    choosing = [
-        ("who is our biggest employer among the accounts?", names(top(accounts, "employees"), accounts)),
-        ("top 2 accounts by revenue", names(top(accounts, "revenue", 2), accounts, ordered=True)),
-        ("give me the smallest opportunity", names(top(deals, "value", 1, 1), deals)),
-        ("Which 3 leads have the lowest score? Just their scores", lambda result, _: [v for _, v in leaves(result) if type(v) is int] == column(top(leads, "score", 3, 1), "score")),
-        ("how many finance accounts have we got", number(len(where(accounts, industry="Finance")))),
-        ("How many accounts are in Seattle?", number(len(where(accounts, city="Seattle")))),
-        ("count the accounts in Florida", number(len(where(accounts, state="Florida")))),
-        ("count the contacts whose title is CFO", number(len(where(contacts, title="CFO")))),
-        ("How many leads are still new?", number(len(where(leads, status="new")))),
-        ("count the web leads", number(len(where(leads, source="web")))),
-        ("How many leads score above 900?", number(sum(lead["score"] > 900 for lead in leads))),
-        ("names of the accounts with under 60 employees", names([a for a in accounts if a["employees"] < 60], accounts)),
-        ("what's the pipeline in negotiation worth altogether", number(sum(column(where(deals, stage="negotiation"), "value")))),
-        ("mean number of employees of the Energy accounts", number(statistics.mean(column(where(accounts, industry="Energy"), "employees")))),
-        ("What is the median score of our leads?", number(statistics.median(column(leads, "score")))),
-        ("break the leads down by status", mapping(Counter(column(leads, "status")))),
-        ("total employees per industry", mapping(totals(accounts, "industry", "employees"))),
-        ("Which source brings the most leads?", most(Counter(column(leads, "source")))),
-        ("Which stage has the lowest total value?", most(totals(deals, "stage", "value"), min)),
-        ("How many leads came in over the past 14 days?", number(sum(lead["created"] >= day(-14) for lead in leads))),
-        ("how many opportunities close after today", number(sum(each["close_date"] > day(0) for each in deals))),
-        (f"where is {firm['name']} based? The city is enough", names([firm], accounts, "city")),
-        (f"What's the job title of the contact {person['name']}?", names([person], contacts, "title")),
-        (f"Who are the contacts at the account {by_id[person['account_id']]['name']}?", names(where(contacts, account_id=person["account_id"]), contacts)),
-        (f"Which account does the contact {second['name']} work for?", names([by_id[second["account_id"]]], accounts)),
-        ("How many contacts are at accounts in Texas?", number(sum(by_id[c["account_id"]]["state"] == "Texas" for c in contacts))),
-        ("total value of the opportunities of Technology accounts", number(sum(d["value"] for d in deals if by_id[d["account_id"]]["industry"] == "Technology"))),
-        ("Which city is the account with the smallest opportunity in?", names([by_id[top(deals, "value", 1, 1)[0]["account_id"]]], accounts, "city")),
-        ("Which cities are in company.txt but not in cities.txt?", naming([c for c in offices if c not in cities], {*cities, *offices})),
-        ("count the accounts in the cities of company.txt", number(sum(a["city"] in offices for a in accounts))),
-        ("open cities.txt and give me the longest name", naming([max(cities, key=len)], set(cities))),
-        ("lead 40 is lost, update it", writing("crm_update_lead", {"lead_id": 40, "status": "lost"})),
-        ("delete contact 15", writing("crm_delete_contact", {"contact_id": 15})),
-        (f"Change the email of the contact {second['name']} to new@example.com", writing("crm_update_contact", {"contact_id": second["id"], "email": "new@example.com"})),
-        (f"The account {other['name']} now has a revenue of 5000000", writing("crm_update_account", {"account_id": other["id"], "revenue": 5_000_000})),
-        ("Mark all contacted leads with a score over 950 as qualified", each("crm_update_lead", "lead_id", [x for x in where(leads, status="contacted") if x["score"] > 950], status="qualified")),
-        ("only those with more than 5000 employees", names([a for a in big[1] if a["employees"] > 5000], accounts), big),
-        ("how many of them are qualified?", number(len(where(hot[1], status="qualified"))), hot),
-        ("How many accounts are in Ohio?", number(len(where(accounts, state="Ohio"))), big),
-        ("What is the highest score of any lead from a referral?", number(max(column(where(leads, source="referral"), "score"))), hot),
+    firm, other, person, second = accounts[271], accounts[48], contacts[512], contacts[77]
+    lead, deal = leads[121], deals[203]
+    big = ("show the 10 biggest opportunities", top(deals, "value", 10))
+    hot = ("list the leads that came by referral", where(leads, source="referral"))
+    # In pairs of one kind. A seeded draw puts one of each pair in each set.
+    written = [
+        ("which of our accounts makes the most money?", names(top(accounts, "revenue"), accounts)),
+        ("what's the tiniest account we have, headcount-wise", names(top(accounts, "employees", 1, 1), accounts)),
+        ("gimme our 4 best scoring leads", names(top(leads, "score", 4), leads, ordered=True)),
+        ("can you pull up the five lowest-value opportunities", names(top(deals, "value", 5, 1), deals, ordered=True)),
+        ("how many retail accounts do we have these days", number(len(where(accounts, industry="Retail")))),
+        ("quick one: how many opportunities have we lost?", number(len(where(deals, stage="lost")))),
+        ("how many of our accounts are based in Denver", number(len(where(accounts, city="Denver")))),
+        ("number of CTOs among our contacts?", number(len(where(contacts, title="CTO")))),
+        ("how many energy accounts have we got in Oregon", number(len(where(accounts, industry="Energy", state="Oregon")))),
+        ("count the web leads that are already qualified", number(len(where(leads, source="web", status="qualified")))),
+        ("how many accounts have more than 8000 staff", number(sum(a["employees"] > 8000 for a in accounts))),
+        ("how many opportunities are worth at least 400k?", number(sum(d["value"] >= 400_000 for d in deals))),
+        ("what do the opportunities we won add up to?", number(sum(column(where(deals, stage="won"), "value")))),
+        ("total headcount across our Chicago accounts pls", number(sum(column(where(accounts, city="Chicago"), "employees")))),
+        ("on average, what do our event leads score?", number(statistics.mean(column(where(leads, source="event"), "score")))),
+        ("whats the average size of an opportunity at the proposal stage", number(statistics.mean(column(where(deals, stage="proposal"), "value")))),
+        ("give me a count of accounts for each industry", mapping(Counter(column(accounts, "industry")))),
+        ("I'd like to see how many leads we have per source", mapping(Counter(column(leads, "source")))),
+        ("in which state do we have the most accounts", most(Counter(column(accounts, "state")))),
+        ("which industry brings in the most revenue overall?", most(totals(accounts, "industry", "revenue"))),
+        ("how many leads did we get in the last 30 days", number(sum(x["created"] >= day(-30) for x in leads))),
+        ("how many opportunities have a close date that's already passed", number(sum(d["close_date"] < day(0) for d in deals))),
+        (f"what's the revenue of {firm['name']}?", number(firm["revenue"])),
+        (f"remind me what industry {other['name']} is in", names([other], accounts, "industry")),
+        (f"our contact {person['name']}, what's their email?", names([person], contacts, "email")),
+        (f"what score did we give the lead {lead['name']}", number(lead["score"])),
+        (f"who do we know at {firm['name']}? list the contacts", names(where(contacts, account_id=firm["id"]), contacts)),
+        (f"which account is opportunity {deal['id']} for? I need its name", names([by_id[deal["account_id"]]], accounts)),
+        ("how many of our contacts work at finance accounts", number(sum(by_id[c["account_id"]]["industry"] == "Finance" for c in contacts))),
+        ("add up the value of all opportunities with accounts in Florida", number(sum(d["value"] for d in deals if by_id[d["account_id"]]["state"] == "Florida"))),
+        ("which cities show up in both cities.txt and company.txt", naming([c for c in cities if c in offices], {*cities, *offices})),
+        ("anything in cities.txt that isn't in company.txt? list those", naming([c for c in cities if c not in offices], {*cities, *offices})),
+        ("just spoke to lead 88, mark them as contacted", writing("crm_update_lead", {"lead_id": 88, "status": "contacted"})),
+        ("opportunity 31 has moved on to negotiation, can you update that", writing("crm_update_opportunity", {"opportunity_id": 31, "stage": "negotiation"})),
+        (f"the contact {second['name']} got promoted, set the title to COO", writing("crm_update_contact", {"contact_id": second["id"], "title": "COO"})),
+        ("new lead from the web: Dana Whitfield, dana@example.org", writing("crm_create_lead", {"name": "Dana Whitfield", "email": "dana@example.org", "source": "web"})),
+        ("any new leads scoring below 40 should be marked lost", each("crm_update_lead", "lead_id", [x for x in where(leads, status="new") if x["score"] < 40], status="lost")),
+        ("get rid of the advert leads with a score under 50", each("crm_delete_lead", "lead_id", [x for x in where(leads, source="advert") if x["score"] < 50])),
+        ("ok and what are those worth together?", number(sum(column(big[1], "value"))), big),
+        ("how many of them are still new", number(len(where(hot[1], status="new"))), hot),
     ]  # fmt: skip
-    scoring = [
-        ("Which account has the lowest revenue?", names(top(accounts, "revenue", 1, 1), accounts)),
-        ("the three biggest opportunities, please", names(top(deals, "value", 3), deals, ordered=True)),
-        ("How many healthcare accounts are there in Texas?", number(len(where(accounts, industry="Healthcare", state="Texas")))),
-        ("how many accounts do we have in Boston", number(len(where(accounts, city="Boston")))),
-        ("count the opportunities under 50000", number(sum(each["value"] < 50_000 for each in deals))),
-        ("sum up the revenue of all manufacturing accounts", number(sum(column(where(accounts, industry="Manufacturing"), "revenue")))),
-        ("What's the average score of leads from adverts?", number(statistics.mean(column(where(leads, source="advert"), "score")))),
-        ("number of opportunities in each stage", mapping(Counter(column(deals, "stage")))),
-        ("Which industry has the fewest accounts?", most(Counter(column(accounts, "industry")), min)),
-        ("How many leads are older than 60 days?", number(sum(lead["created"] < day(-60) for lead in leads))),
-        (f"how many people work at {other['name']}?", number(other["employees"])),
-        (f"I need the email of the contact {second['name']}", names([second], contacts, "email")),
-        (f"Which state is the account of the contact {person['name']} in?", names([by_id[person["account_id"]]], accounts, "state")),
-        ("How many opportunities belong to accounts in California?", number(sum(by_id[d["account_id"]]["state"] == "California" for d in deals))),
-        ("How many cities are listed in company.txt?", number(len(offices))),
-        (f"We won opportunity {deal['id']}! Record it", writing("crm_update_opportunity", {"opportunity_id": deal["id"], "stage": "won"})),
-        ("Add a lead: Omar Reyes, omar@example.com, met at an event", writing("crm_create_lead", {"name": "Omar Reyes", "email": "omar@example.com", "source": "event"})),
-        ("Delete the lost leads that have a score under 60", each("crm_delete_lead", "lead_id", [x for x in where(leads, status="lost") if x["score"] < 60])),
-        ("and their total revenue?", number(sum(column(big[1], "revenue"))), big),
-        ("How many contacts do we have?", number(len(contacts)), hot),
-    ]  # fmt: skip
-    return {"choosing": choosing, "scoring": scoring}
+    chance = random.Random(1)
+    pairs = [chance.sample(written[at : at + 2], 2) for at in range(0, len(written), 2)]
+    return {"choosing": [pair[0] for pair in pairs], "scoring": [pair[1] for pair in pairs]}

@@ -1,4 +1,4 @@
-"""The process that prepares and serves the local model: `python -m agent.local_model.server FOLDER SOURCE`.
+"""The process that prepares and serves the local model: `python -m agent.llm.local.server FOLDER SOURCE BITS`.
 
 It ends when its standard input closes, which happens however its parent ends.
 """
@@ -12,15 +12,15 @@ from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
-from agent.llm.local.status import Status, write_status
+from agent.llm.local import prefix_cache
+from agent.llm.local.status import CONTEXT_TOKENS, Status, write_status
 from agent.llm.local.weights import OTHERWISE, Report, Unavailable, model_file
 
 EXTRA = ("xllamacpp", "gguf", "ml_dtypes", "safetensors")
-CONTEXT_TOKENS = 8192
 MAX_THREADS = 8
 
 
-def main(folder: Path, source: str) -> None:
+def main(folder: Path, source: str, bits: int) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
     report = partial(write_status, folder)
     try:
@@ -29,7 +29,7 @@ def main(folder: Path, source: str) -> None:
                 "The local model's packages are not installed. Run `make setup` or "
                 f"`pip install 'cuga-flows[local]'`, {OTHERWISE}."
             )
-        _serve(model_file(source, report), report)
+        _serve(model_file(source, bits, report), folder, report)
     except Unavailable as error:
         report(Status("failed", str(error)))
     except Exception as error:
@@ -43,7 +43,7 @@ def _end_with_parent() -> None:
     os._exit(0)
 
 
-def _serve(file: Path, report: Report) -> None:
+def _serve(file: Path, state: Path, report: Report) -> None:
     report(Status("loading", "Loading the local model"))
     import xllamacpp
 
@@ -59,6 +59,7 @@ def _serve(file: Path, report: Report) -> None:
     # Code repeats the prompt's names. Guessing three tokens from there and checking them at once changes no reply.
     params.speculative.types = [xllamacpp.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE]
     params.speculative.ngram_simple.size_n, params.speculative.ngram_simple.size_m = 2, 3
+    params.slot_save_path = f"{prefix_cache.folder_for(file, state)}{os.sep}"
     params.ui, params.endpoint_slots, params.offline, params.verbosity = False, False, True, 0
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     for threads in (params.cpuparams, params.cpuparams_batch):
@@ -70,9 +71,10 @@ def _serve(file: Path, report: Report) -> None:
             f"The local model did not load ({error}). It needs about 4 GB of free memory. "
             f"If {file} is damaged, delete it and start cuga again, {OTHERWISE}."
         ) from None
-    report(Status("ready", "The local model is ready", None, f"http://127.0.0.1:{port}/v1", key))
+    prefix_cache.restore(base_url := f"http://127.0.0.1:{port}/v1", key, Path(params.slot_save_path))
+    report(Status("ready", "The local model is ready", None, base_url, key))
     threading.Event().wait()
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2])
+    main(Path(sys.argv[1]), sys.argv[2], int(sys.argv[3]))

@@ -9,7 +9,11 @@ from filelock import FileLock, Timeout
 
 FILE = "local-model.json"
 LOCK = "local-model.lock"
-ABSENT = "No model is available. Set OPENAI_API_KEY or OPENAI_BASE_URL, or run `cuga start` to serve the local model."
+CONTEXT_TOKENS = 8192
+ABSENT = (
+    "No model is available. Set OPENAI_API_KEY or OPENAI_BASE_URL, connect a model in the admin, "
+    "or run `cuga start` to serve the local one."
+)
 
 
 @dataclass(frozen=True)

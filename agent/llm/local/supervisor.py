@@ -85,7 +85,7 @@ def _keep_served(folder: Path, source: str, on_ready: Callable[[], None], stoppi
 
 def _run_server(folder: Path, source: str, on_ready: Callable[[], None], stopping: threading.Event) -> int:
     # -P keeps the current folder, where users' files lie, off the import path. Ctrl-C reaches the parent only.
-    words = [sys.executable, "-P", "-m", "agent.llm.local.server", str(folder), source]
+    words = [sys.executable, "-P", "-m", "agent.llm.local.server", str(folder), source, str(config().model.local_bits)]
     shown = STARTING.state
     with subprocess.Popen(words, stdin=subprocess.PIPE, env=NO_SPINNING | os.environ, start_new_session=True) as child:
         while child.poll() is None and not stopping.wait(POLL_SECONDS):

@@ -1,11 +1,13 @@
 """Get the local model's file: from the user's cache folder, or else by downloading and converting it."""
 
 import errno
+import json
 import os
 import re
 import shutil
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +18,8 @@ from tqdm import tqdm
 from agent.llm.local.status import Status
 
 Report = Callable[[Status], None]
-WEIGHTS = "model.safetensors"
+WEIGHTS, INDEX = "model.safetensors", "model.safetensors.index.json"  # of weights that come in several files
 SMALL_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json")
-CONVERTED_SHARE = 0.54  # 8.5 bits a weight, from 16
 OTHERWISE = "or set OPENAI_API_KEY or OPENAI_BASE_URL to use another model"
 
 
@@ -26,18 +27,18 @@ class Unavailable(Exception):
     """The local model cannot be served. The message names the cause and the remedy."""
 
 
-def model_file(source: str, report: Report) -> Path:
+def model_file(source: str, bits: int, report: Report) -> Path:
     """`source` is a GGUF file, a checkpoint's folder or a Hugging Face name."""
     if source.lower().endswith(".gguf"):
         if not Path(source).is_file():
             raise Unavailable(f"The local model's file {source} does not exist. Correct model.local, {OTHERWISE}.")
         return Path(source)
-    target = user_cache_path("cuga-flows") / (re.sub(r"[^\w.-]+", "--", source).strip("-.") + "-q8_0.gguf")
+    target = user_cache_path("cuga-flows") / (re.sub(r"[^\w.-]+", "--", source).strip("-.") + f"-q{bits}_0.gguf")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{target}.lock"):  # another home may be at the same work
             if not target.exists():
-                _convert(Path(source) if Path(source).is_dir() else _download(source, report), target, report)
+                _convert(Path(source) if Path(source).is_dir() else _download(source, report), target, bits, report)
     except OSError as error:
         remedy = "Free some space" if error.errno == errno.ENOSPC else "Set XDG_CACHE_HOME to a writable folder"
         raise Unavailable(f"The local model cannot be stored ({error}). {remedy}, {OTHERWISE}.") from None
@@ -45,21 +46,25 @@ def model_file(source: str, report: Report) -> Path:
 
 
 def _download(name: str, report: Report) -> Path:
-    from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import constants, errors, hf_hub_download, try_to_load_from_cache
 
-    cached = [try_to_load_from_cache(name, file) for file in (WEIGHTS, *SMALL_FILES)]
-    if all(isinstance(path, str) for path in cached):
-        return Path(str(cached[0])).parent
-    detail = f"Downloading the local model {name}"
+    if isinstance(cached := try_to_load_from_cache(name, SMALL_FILES[0]), str) and not _missing(Path(cached).parent):
+        return Path(cached).parent
+    detail, unseen = f"Downloading the local model {name}", _bar(lambda _: None, shown=False)
     report(Status("downloading", detail, 0))
     try:
         for file in SMALL_FILES:
-            hf_hub_download(name, file, tqdm_class=_bar(lambda _: None, shown=False))
-        size = hf_hub_download(name, WEIGHTS, dry_run=True).file_size or 0
-        _require_space(Path(constants.HF_HUB_CACHE), size)
-        detail += f" ({size / 1e9:.1f} GB, once)"
-        bar = _bar(lambda share: report(Status("downloading", detail, share)), shown=True)
-        return Path(hf_hub_download(name, WEIGHTS, tqdm_class=bar)).parent
+            checkpoint = Path(hf_hub_download(name, file, tqdm_class=unseen)).parent
+        with suppress(errors.HfHubHTTPError):  # weights that come in one file have none
+            hf_hub_download(name, INDEX, tqdm_class=unseen)
+        sizes = {file: hf_hub_download(name, file, dry_run=True).file_size or 1 for file in _missing(checkpoint)}
+        _require_space(Path(constants.HF_HUB_CACHE), total := sum(sizes.values()))
+        detail, done = f"{detail} ({total / 1e9:.1f} GB, once)", 0
+        for file, size in sizes.items():
+            bar = _bar(lambda share: report(Status("downloading", detail, (done + share * size) / total)), shown=True)  # noqa: B023
+            hf_hub_download(name, file, tqdm_class=bar)
+            done += size
+        return checkpoint
     except Exception as error:  # the hub's client raises its own errors, its HTTP library's and OSError
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EACCES, errno.EROFS):
             raise
@@ -70,17 +75,27 @@ def _download(name: str, report: Report) -> Path:
         ) from None
 
 
-def _convert(checkpoint: Path, target: Path, report: Report) -> None:
+def _weight_files(checkpoint: Path) -> list[str]:
+    index = checkpoint / INDEX
+    return sorted(set(json.loads(index.read_text())["weight_map"].values())) if index.exists() else [WEIGHTS]
+
+
+def _missing(checkpoint: Path) -> list[str]:
+    return [file for file in (*_weight_files(checkpoint), *SMALL_FILES) if not (checkpoint / file).exists()]
+
+
+def _convert(checkpoint: Path, target: Path, bits: int, report: Report) -> None:
     from agent.llm.local.conversion import convert
 
-    if missing := [file for file in (WEIGHTS, *SMALL_FILES) if not (checkpoint / file).exists()]:
+    if missing := _missing(checkpoint):
         raise Unavailable(f"{checkpoint} lacks {', '.join(missing)}. Correct model.local, {OTHERWISE}.")
-    _require_space(target.parent, int((checkpoint / WEIGHTS).stat().st_size * CONVERTED_SHARE))
+    size = sum((checkpoint / file).stat().st_size for file in _weight_files(checkpoint))
+    _require_space(target.parent, size * (bits + 1) // 16)
     draft, detail = target.with_suffix(".draft"), "Converting the local model (once)"
     progress = _bar(lambda share: report(Status("converting", detail, share)), shown=True)
     try:
         with progress(total=100, desc="Converting", bar_format="{l_bar}{bar}| {elapsed}") as bar:
-            convert(checkpoint, draft, lambda share: bar.update(int(share * 100) - bar.n))
+            convert(checkpoint, draft, bits, lambda share: bar.update(int(share * 100) - bar.n))
             bar.update(100 - bar.n)
         with draft.open("rb+") as written:
             os.fsync(written.fileno())

@@ -35,20 +35,25 @@ def tiny_checkpoint():
     weights = {f"{name}.weight": chance.normal(0, 0.1, shape).astype(np.float16) for name, shape in shapes.items()}
     weights["model.embed_tokens.weight"][96:] = 0  # so that it writes ASCII only
     config = {"num_attention_heads": 1, "num_key_value_heads": 1, "num_hidden_layers": 1, "rope_theta": 1e4}
+    config["model_type"] = "llama"
     config |= {"hidden_size": size, "intermediate_size": size, "max_position_embeddings": 8192, "rms_norm_eps": 1e-5}
     vocabulary = {"vocab": {token: number for number, token in enumerate(tokens)}, "merges": ["h i"]}
     documents = {
         "config.json": config | {"bos_token_id": 0, "eos_token_id": 1},
-        "tokenizer.json": {"model": vocabulary, "added_tokens": [{"id": n, "content": tokens[n]} for n in (0, 1)]},
+        "tokenizer.json": {
+            "model": vocabulary,
+            "added_tokens": [{"id": n, "content": tokens[n], "special": True} for n in (0, 1)],
+        },
         "tokenizer_config.json": {},
     }
-    return {name: json.dumps(value).encode() for name, value in documents.items()} | {
-        "model.safetensors": save(weights)
-    }
+    shards = {name: f"model-{at % 2}.safetensors" for at, name in enumerate(weights)}
+    documents["model.safetensors.index.json"] = {"weight_map": shards}
+    files = {file: save({name: weights[name] for name in weights if shards[name] == file}) for file in shards.values()}
+    return files | {name: json.dumps(value).encode() for name, value in documents.items()}
 
 
 @pytest.fixture
-def hub(serve, monkeypatch, tmp_path, configure):
+def hub(transactional_db, serve, monkeypatch, tmp_path, configure):
     def respond(request):
         if (data := service.files.get(request.path.rpartition("/")[2])) is None:
             return Response({}, 404)
@@ -80,6 +85,7 @@ def test_cuga_start_serves_a_model_that_is_shared_and_dies_with_it(hub, home, se
             first = read_status(settings.CUGA_STATE)
             assert httpx2.post(f"{first.base_url}/chat/completions", json={}).status_code == 401
             hub.files = {}
+            eventually(lambda: list(settings.CUGA_STATE.glob("model-prefix/*/prefix.bin")))
             with serving_local_model():
                 assert read_status(settings.CUGA_STATE) == first
                 product.stop(signal.SIGKILL)
@@ -112,6 +118,6 @@ def test_a_damaged_file_is_named(hub, home, configure):
         complete(PROMPT)
 
 
-def test_without_any_model_a_call_says_how_to_get_one():
+def test_without_any_model_a_call_says_how_to_get_one(db):
     with pytest.raises(ModelError, match="Set OPENAI_API_KEY"):
         complete(PROMPT)
