@@ -34,6 +34,7 @@ class Offer:
     likely_read: bool  # a write whose name suggests that the operator may mark it a read
     send: Callable[[Ask, bool, CallContext], Answer]  # takes whether it writes, since only reads are retried
     path: str = ""  # of an HTTP operation
+    tags: tuple[str, ...] = ()
     takes_more: bool = False
     key_argument: str = ""  # the one that takes an idempotency key
 
@@ -75,9 +76,8 @@ def tool_of(offer: Offer, server: str, entry: Entry, override: Override, writes:
     hidden = paging.hidden if paging else {offer.key_argument} if writes else set()
     parameters = tuple(replace(each, paging=True) if each.name in hidden else each for each in offer.parameters)
     returns, guarded = paging.returns if paging else offer.returns, _guarded(perform, offer.name, writes, secrets)
-    return Tool(
-        offer.name, offer.description, parameters, returns, writes, guarded, server, takes_more=offer.takes_more
-    )
+    tool = Tool(offer.name, offer.description, parameters, returns, writes, guarded, server)
+    return replace(tool, takes_more=offer.takes_more, path=offer.path, tags=offer.tags)
 
 
 def _guarded(perform: Perform, name: str, writes: bool, secrets: Secrets) -> Perform:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from agent.tools.naming import unused
 from agent.tools.tool import Schema, Tool
@@ -13,13 +14,16 @@ FORMATS = {"date": '"YYYY-MM-DD"', "date-time": "ISO time"}
 INLINE_FIELDS = 3
 
 
-def signatures(tools: Iterable[Tool], terse: bool = False) -> list[str]:
+def signatures(tools: Iterable[Tool], terse: bool = False, in_full: int | None = None) -> list[str]:
     """A line for each tool, with what is said of its arguments below it, and then the records that these name.
 
     `terse` is for a model that is slow to read: it spells a record out where it first appears, and shows less of all.
+    Tools after the first `in_full` get a bare line.
     """
     writer = _Writer(terse)
-    return [*map(writer.signature, tools), *writer.records]
+    rest = iter(tools)
+    full = islice(rest, None if terse else in_full)
+    return [*map(writer.signature, full), *map(writer.bare_line, rest), *writer.records]
 
 
 def shape_of(value: Json) -> str:
@@ -50,6 +54,21 @@ class _Writer:
         line = f"{tool.name}({', '.join(taken)}){reply}{about and f'  # {about}'}"
         return "\n    ".join([line, *self._notes({each.name: each.schema for each in visible})])
 
+    def bare_line(self, tool: Tool) -> str:
+        """It names no record that is not spelled out anyway."""
+        taken = [each.name + "=None" * (not each.required) for each in tool.parameters if not each.paging]
+        schema = _resolved(tool.returns)
+        is_list = _kind(schema) == "array"
+        known = self._names.get(self._key(_resolved(schema.get("items") if is_list else schema).get("properties", {})))
+        reply = (f"[{known}]" if is_list else known) if known else TYPES.get(_kind(schema))
+        about = f"{'Makes a change. ' * tool.writes}{_telling(tool.description, tool.name, 80)}".strip()
+        return f"{tool.name}({', '.join(taken)}){f' -> {reply}' * bool(reply)}{about and f'  # {about}'}"
+
+    def _key(self, fields: dict[str, Schema]) -> str:
+        kept = dict(list(fields.items())[: self.most])
+        notes = [] if self.terse else list(self._notes(kept))
+        return str([notes, {field: self._shape(schema, field, 0) for field, schema in kept.items()}])
+
     def _shape(self, schema: Schema, name: str, depth: int) -> str:
         schema = _resolved(schema)
         if choices := schema.get("enum"):
@@ -64,8 +83,7 @@ class _Writer:
     def _record(self, fields: dict[str, Schema], name: str, depth: int) -> str:
         kept = dict(list(fields.items())[: self.most])
         notes = [] if self.terse else list(self._notes(kept))
-        key = str([notes, {field: self._shape(schema, field, 0) for field, schema in kept.items()}])
-        if key in self._names:
+        if (key := self._key(fields)) in self._names:
             return self._names[key]
         small = len(fields) <= INLINE_FIELDS and not notes
         if not small:

@@ -37,6 +37,7 @@ class Operation:
     path: str
     server: str  # empty if the document names none
     description: str
+    tags: tuple[str, ...]
     fields: tuple[Field, ...]
     media_type: str  # of the body; empty if there is none
     body_required: bool
@@ -91,6 +92,7 @@ def _operation(
         path=path.partition("#")[0],
         server=_server(document, node.get("servers") or item.get("servers")),
         description=override.description or description or summary,
+        tags=tuple(map(str, tags)) if isinstance(tags := node.get("tags"), list) else (),
         fields=_named([field for field in fields if _offered(field, entry, override)]),
         media_type=media_type,
         body_required=bool(body.get("required")),

@@ -69,6 +69,7 @@ def _offer(service: Service, operation: Operation, name: str) -> Offer:
         likely_read=operation.method == "POST" and named_a_read and not names_a_change(operation.id),
         send=send,
         path=operation.path,
+        tags=operation.tags,
         takes_more=operation.takes_more,
         key_argument=next((field.argument for field in operation.fields if _takes_a_key(field)), ""),
     )

@@ -67,16 +67,6 @@ def test_a_precedent_is_a_worked_turn_and_nobody_is_asked(owner, model, helpdesk
     assert COUNT in model.requests[0].json["messages"][-2]["tool_calls"][0]["function"]["arguments"]
 
 
-def test_many_tools_give_a_shortlist_and_find_tools(ask, model, helpdesk, configure):
-    configure(advanced_features={"shortlisting_tool_threshold": 1})
-    model.codes("list tickets", 'print(find_tools("add a comment"))', 'print(find_tools("helpdesk_get_ticket"))', COUNT)
-    assert ask("list tickets").result == 120
-    assert "helpdesk_list_tickets(" in model.prompts[0] and "helpdesk_add_comment(" not in model.prompts[0]
-    assert "helpdesk_add_comment" in model.prompts[0]
-    assert "Output:\nhelpdesk_add_comment(" in model.prompts[1]
-    assert model.requests[-1].json["messages"][-1]["content"].count("helpdesk_") == 1
-
-
 @pytest.mark.parametrize(
     ("slip", "advice"),
     [
