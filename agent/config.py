@@ -58,19 +58,22 @@ class Model(Section):
     timeout: float = setting(300.0, "Seconds that the model may stay silent, keep-alives aside.", gt=0)
     max_tokens: int = setting(4000, "The longest reply, reasoning aside.", ge=16)
     reasoning_tokens: int = setting(28_000, "Tokens added to that for a model that is seen to reason.", ge=0)
+    context_tokens: int = setting(0, "The model's context. 0 takes its server's word, or else 128,000.", ge=0)
     history_tokens: int = setting(8000, "The most tokens of the conversation so far in one prompt.", ge=100)
     assist: bool | None = setting(None, "Help a small model with examples and checks. On for the local model only.")
     local: str = setting(
         "HuggingFaceTB/SmolLM2-1.7B-Instruct",
-        "The model served when none is configured: a GGUF file, or a SmolLM2 checkpoint's name or folder.",
+        "The model served when none is configured: a GGUF file, or a SmolLM2 or SmolLM3 checkpoint's name or folder.",
         min_length=1,
     )
+    local_bits: int = setting(8, "The bits to which a checkpoint is converted: 4 or 8.", ge=4, le=8, multiple_of=4)
     embeddings: str = setting("Xenova/all-MiniLM-L6-v2", "A Hugging Face name or a folder with an ONNX model.")
 
 
 class Limits(Section):
     task_characters: int = setting(20_000, "The longest task.", ge=1)
     turns: int = setting(20, "Model replies in one attempt at a task.", ge=1)
+    run_tokens: int = setting(2_000_000, "The model's tokens in one run, `ask_model` included.", ge=1)
     code_seconds: float = setting(10.0, "Computing time of one block or flow, tool calls aside.", gt=0)
     memory_mb: int = setting(512, "Memory of one sandbox.", ge=8)
     output_characters: int = setting(1_000_000, "What one block may print.", ge=100)

@@ -90,9 +90,16 @@ def duration(seconds: float | None) -> str:
 
 def preview(value: Json, length: int = 300) -> str:
     """A bounded glimpse of a value that says how much was left out."""
-    if isinstance(value, list) and len(value) > 3:
+    if isinstance(value, list):
         whole = json.dumps(value[:length], ensure_ascii=False)
         if len(whole) <= length:
             return whole
-        return f"{len(value):,} items, starting {shorten(whole, length)}"
+        return f"{len(value):,} item{'s' * (len(value) > 1)}, starting {shorten(whole, length)}"
     return shorten(json.dumps(value, ensure_ascii=False), length)
+
+
+def items_in_preview(text: str) -> int | None:
+    """The length of the list that a preview shows; None for any other value."""
+    if counted := re.match(r"([\d,]+) items?, starting", text):
+        return int(counted[1].replace(",", ""))
+    return len(json.loads(text)) if text.startswith("[") and text.endswith("]") else None

@@ -135,8 +135,8 @@ CUGA_BROKER = "cuga_site.celery.CeleryBroker"
 # The modules that register background jobs and signal receivers when they are imported.
 CUGA_LISTENERS = [
     *("cuga_site.runs.sweep", "cuga_site.runs.deactivation", "cuga_site.batches.worker", "cuga_site.upkeep.expiry"),
+    *("flows.files.tasks", "flows.saving.audit", "flows.saving.proposals", "memory.tasks"),
     *("cuga_site.triggers.ticks", "cuga_site.notices.watch", "cuga_site.notices.sending"),
-    *("flows.files.tasks", "flows.saving.audit", "memory.tasks"),
     *(["cuga_site.celery"] if REDIS_URL else []),  # slow to import, so only where it is used
 ]
 CHANNEL_LAYERS = {

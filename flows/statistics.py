@@ -1,7 +1,5 @@
 """How much is reused and saved, and what needs an operator. Savings compare a replay with its flow's first run."""
 
-import re
-from collections import defaultdict
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 
@@ -15,8 +13,7 @@ from flows.models import FlowVersion, SavedFlow
 
 DAYS = 30
 SHOWN = 10
-RECENT_RUNS, RECENT_FILES = 2000, 500
-VALUES = re.compile(r"\"[^\"]*\"|“[^”]*”|\S*[\d@]\S*|(?<=\w )[A-Z]\w+(?: [A-Z]\w+)*")
+RECENT_FILES = 500
 NEEDS_ATTENTION = Q(enabled=True) & (~Q(drift="") | Q(failures__gte=3, failures__gt=F("replays") / 5))
 
 
@@ -36,7 +33,11 @@ class Day:
 def recent_days() -> list[Day]:
     days = {day: Day(day) for day in (_first_day() + timedelta(number) for number in range(DAYS))}
     grouped = _finished().values("flow_version_id", "route", day=TruncDate("created_at")).order_by()
-    rows = [row for row in grouped.annotate(count=Count("pk"), took=Sum("seconds")) if row["day"] in days]
+    rows = [
+        row
+        for row in grouped.annotate(count=Count("pk"), took=Sum("seconds"), spent=Sum("tokens"))
+        if row["day"] in days
+    ]
     versions = FlowVersion.objects.filter(pk__in=_finished().values("flow_version_id")).select_related("flow")
     flows = {version.pk: version.flow for version in versions.only("flow")}
     for row in rows:
@@ -45,7 +46,7 @@ def recent_days() -> list[Day]:
         day.replays += row["count"] * replayed
         if replayed and flow and flow.first_seconds is not None:
             day.seconds_saved += flow.first_seconds * row["count"] - row["took"]
-            day.tokens_saved += (flow.first_tokens or 0) * row["count"]
+            day.tokens_saved += (flow.first_tokens or 0) * row["count"] - row["spent"]
     return list(days.values())
 
 
@@ -66,18 +67,6 @@ def why_attention(flow: SavedFlow) -> str:
     return (
         f"Set aside: {flow.drift}" if flow.drift else f"Failed {flow.failures} of {flow.failures + flow.replays} runs"
     )
-
-
-def repeated_tasks() -> list[tuple[Run, int]]:
-    """The latest run of each kind of task that the agent keeps solving and nobody saved, with the count."""
-    solved = _finished().filter(route=Run.Route.AGENT).select_related("owner").defer("result", "answer")
-    saves = Run.objects.filter(route=Run.Route.SAVE, status=Run.Status.SUCCEEDED, created_at__gte=_start())
-    saved, kinds = set(saves.values_list("source_id", flat=True)), defaultdict(list)
-    for run in solved[:RECENT_RUNS]:
-        if run.details.get("used_tools"):
-            kinds[" ".join(re.findall(r"\w+", VALUES.sub("_", run.task[:500]).lower()))].append(run)
-    repeated = [(runs[0], len(runs)) for runs in kinds.values() if len(runs) > 1 and not saved & {r.pk for r in runs}]
-    return sorted(repeated, key=lambda pair: -pair[1])[:SHOWN]
 
 
 def _finished() -> QuerySet[Run]:

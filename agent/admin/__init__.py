@@ -1,3 +1,3 @@
-from agent.admin import runs, servers
+from agent.admin import model_connection, runs, servers
 
-__all__ = ["runs", "servers"]
+__all__ = ["model_connection", "runs", "servers"]

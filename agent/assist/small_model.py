@@ -24,8 +24,12 @@ from agent.tools.tool import Tool, Toolbox
 MOST_TURNS = 4  # each takes it half a minute, and it seldom recovers later
 
 
+def needs_help() -> bool:
+    return uses_local_model() if (assist := config().model.assist) is None else assist
+
+
 def assisted(brief: Brief, shown: Sequence[Tool], toolbox: Toolbox) -> Brief:
-    if not (uses_local_model() if config().model.assist is None else config().model.assist):
+    if not needs_help():
         return brief
     history = brief.history if brief.history and is_follow_up(brief.task, shown) else ()
     found = [] if brief.precedent or history else hints(brief.task, shown)

@@ -23,6 +23,7 @@ from agent.llm.truncation import was_truncated
 from agent.values import Json
 
 Message = dict[str, str]
+CHARACTERS_A_TOKEN = 4
 LOCAL_MAX_TOKENS = 320  # half a minute on two cores; a longer reply of a small model has run away
 
 _refused: defaultdict[Endpoint, set[str]] = defaultdict(set)  # the options that each endpoint does not take
@@ -49,14 +50,17 @@ class Reply:
     problem: str = ""  # for the model: why its calls gave no code
 
 
-def complete(prompt: Prompt, on_progress: Progress = lambda text: None) -> Reply:
-    """Stream one reply. `on_progress` gets the text so far, and may raise to abandon the request."""
+def complete(prompt: Prompt, on_progress: Progress = lambda text: None, endpoint: Endpoint | None = None) -> Reply:
+    """Stream one reply. `on_progress` gets the text so far, and may raise to abandon the request.
+
+    Without an `endpoint`, it goes to the model that is configured.
+    """
     import httpx2
     import openai
 
-    failures, spent, left_out = 0, 0, set[str]()
+    given, failures, spent, left_out = endpoint, 0, 0, set[str]()
     while True:  # until there is a reply, or a failure that neither waiting nor asking in another way mends
-        endpoint = find_endpoint(lambda: on_progress(""))
+        endpoint = given or find_endpoint(lambda: on_progress(""))
         options = _options(endpoint, prompt, _refused[endpoint] | left_out)
         try:
             received = _request(endpoint, options, on_progress)
@@ -74,7 +78,7 @@ def complete(prompt: Prompt, on_progress: Progress = lambda text: None) -> Reply
                 raise ModelError(explained(error, endpoint)) from error
             continue
         _refused[endpoint] |= left_out - {"length"}
-        spent += received.tokens or (len(str(prompt.messages)) + len(received.shown)) // 4
+        spent += received.tokens or (len(str(prompt.messages)) + len(received.shown)) // CHARACTERS_A_TOKEN
         if received.reasoned and prompt.max_tokens != 1:  # one token is asked for only to fill a cache
             _reasoning.add(endpoint)
         if not received.cut_off or _options(endpoint, prompt, _refused[endpoint] | left_out) == options:

@@ -84,7 +84,8 @@ def pause_before_retry(error: Exception, failures: int) -> float | None:
 
 def explained(error: Exception, endpoint: Endpoint) -> str:
     status, model, said = _status(error), endpoint.name, _said(error, endpoint)
-    check = "See the server log." if endpoint.local else "Check that it is running, and OPENAI_BASE_URL."
+    address, key, name = map(endpoint.setting, ("OPENAI_BASE_URL", "OPENAI_API_KEY", "MODEL_NAME"))
+    check = "See the server log." if endpoint.local else f"Check that it is running, and {address}."
     if isinstance(error, Truncated):
         return f"{model} drops what does not fit its context ({said}). Give the model a larger context on its server."
     if _is_spent(error):
@@ -94,18 +95,18 @@ def explained(error: Exception, endpoint: Endpoint) -> str:
     if is_overflow(error):
         return f"{model} has too small a context for this task ({said}). Shorten the task, or use a larger model."
     if status in (401, 403) or (status == 400 and "api key" in said.lower()):
-        return f"{model} refused the key ({said}). Check OPENAI_API_KEY."
+        return f"{model} refused the key ({said}). Check {key}."
     if status == 404:
         return (
             f"{model} does not know {endpoint.model!r}, or that path ({said}). "
-            "Check MODEL_NAME, and OPENAI_BASE_URL, which usually ends in /v1."
+            f"Check {name}, and {address}, which usually ends in /v1."
         )
     if status in (402, 429, 529):
         return f"{model} is overloaded, or over its rate limit ({said}). Send the task again later."
     if status and status < 500 and status != 408:
-        return f"{model} refused the request ({said}). Check MODEL_NAME and OPENAI_BASE_URL."
+        return f"{model} refused the request ({said}). Check {name} and {address}."
     if isinstance(error, NotACompletion):
-        return f"{model} did not answer with a chat completion. Check OPENAI_BASE_URL, which usually ends in /v1."
+        return f"{model} did not answer with a chat completion. Check {address}, which usually ends in /v1."
     if _is_timeout(error):
         return f"{model} did not answer in time. Check that it is running, or raise model.timeout."
     if status or getattr(error, "body", None):

@@ -1,5 +1,6 @@
+from agent.models.model_connection import ModelConnection
 from agent.models.runs import Conversation, Run, Step
 from agent.models.servers import CallTurn, LearnedShape, ToolServer
 from agent.models.writes import Write
 
-__all__ = ["CallTurn", "Conversation", "LearnedShape", "Run", "Step", "ToolServer", "Write"]
+__all__ = ["CallTurn", "Conversation", "LearnedShape", "ModelConnection", "Run", "Step", "ToolServer", "Write"]

@@ -75,6 +75,7 @@ class Brief:
     previous: Json = None  # the conversation's last result, which code sees as PREVIOUS
     writes_done: Sequence[Call] = ()  # by a replay that broke off
     precedent: Trace | None = None  # a like task's solution, as one block, for the model to follow
+    instruction: str = ""  # what to do with the precedent, if not to write the same for other values
     # These are set for a small model only.
     opening: Sequence[Message] = ()  # in place of the instructions
     hints: Sequence[str] = ()

@@ -7,14 +7,17 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 
+from agent.clock import Moment
 from agent.config import config
 from agent.errors import RunError
 from agent.llm.client import Prompt, Reply, complete
 from agent.llm.endpoint import ModelError
+from agent.llm.judging import OverBudget
 from agent.models import Run, Step
 from agent.runs import wakeups
 from agent.runs.interruptions import Declined
 from agent.runs.journal import Diverged, Journal
+from agent.runs.judgments import Judgments
 from agent.runs.stored_calls import blocks_of
 from agent.runs.tool_calls import ToolCalls
 from agent.runs.trace import AGENT, FLOW, Block, Call, is_marked
@@ -23,6 +26,7 @@ from agent.runs.write_meanings import Preview
 from agent.sandbox import interpreter
 from agent.sandbox.cpython_shims import eager_write
 from agent.sandbox.interpreter import Outcome, Program, Raise, Request
+from agent.tools.builtin.judgments import model_tools
 from agent.tools.builtin.user import ASK_USER
 from agent.tools.registry import toolbox_for
 from agent.tools.tool import Tool, Toolbox
@@ -46,16 +50,22 @@ class _Objection(Exception):
 class Execution:
     def __init__(self, journal: Journal, dry: bool = False, samples: Sequence[Call] = ()) -> None:
         """In a dry execution, the replies of `samples` give the stand-ins their shape."""
-        self.journal, self.run = journal, journal.run
+        self.journal, self.run, self.moment = journal, journal.run, journal.run.moment
         self.calls = ToolCalls(journal, dry or self.run.dry, samples)
         self._servers: Collection[str] | None = None
 
     @cached_property
     def toolbox(self) -> Toolbox:
-        return toolbox_for(self.run.owner, self._servers)
+        """Trials that are given it share the run's judgments."""
+        toolbox = toolbox_for(self.run.owner, self._servers)
+        return replace(toolbox, tools={**toolbox.tools, **model_tools(Judgments(self.journal).judge)})
 
     def reload_tools(self) -> None:
-        self.toolbox = toolbox_for(self.run.owner, self._servers)
+        vars(self).pop("toolbox", None)
+
+    def go_back(self, moment: Moment, recorded: Sequence[Call]) -> None:
+        """Have the agent's code in a dry execution see an earlier time, and the replies that were recorded then."""
+        self.moment, self.calls.pretended = moment, list(recorded)
 
     @contextmanager
     def needing(self, tools: Mapping[str, str]) -> Iterator[None]:
@@ -69,7 +79,7 @@ class Execution:
             yield
         finally:
             self._servers = None
-            vars(self).pop("toolbox", None)
+            self.reload_tools()
 
     def run_block(self, name: str, program: Program, watch: Watch | None = None) -> tuple[Block, Outcome]:
         """Run code. `name` says whose it is: AGENT or FLOW. An objection by `watch` ends it with that error."""
@@ -96,6 +106,8 @@ class Execution:
     def ask_model(self, stage: str, prompt: Prompt) -> Reply:
         if step := self.journal.recorded(Step.Kind.MODEL, stage):
             return Reply(**step.output)
+        if self.journal.tokens > config().limits.run_tokens:
+            raise OverBudget
         self.journal.leave_replay_queue()
         started = time.perf_counter()
 

@@ -23,6 +23,7 @@ from agent.values import Json, canonical, digest, storable, to_json
 
 log = logging.getLogger(__name__)
 
+JUDGMENTS = "judgments"  # the decision that holds the model's answers to one call of `ask_model`, and their cost
 RUN_FIELDS = (
     *("route", "queue", "answer", "result", "details", "flow", "flow_version_id", "arguments"),
     *("model_calls", "tokens", "model_seconds", "seconds"),
@@ -135,13 +136,13 @@ class Journal:
 
     def release(self, transition: lifecycle.Transition, **fields: Any) -> None:
         """Store all that the worker has done, and give the run up: to another queue, to a person, or for good."""
-        run, replies = self.run, [step for step in self.steps if step.kind == Step.Kind.MODEL]
+        run = self.run
         if transition.target in Run.ENDED and run.route == Run.Route.REPLAY and not run.dry:
             for step in self.steps[self._stored :]:
                 if step.kind == Step.Kind.CALL and step.state == Step.State.DONE:
                     step.output, step.abridged = digest(step.output), True
-        run.model_calls, run.model_seconds = len(replies), sum(step.seconds for step in replies)
-        run.tokens = sum(step.output["tokens"] for step in replies)
+        run.model_calls = sum(step.output.get("calls", 1) for step in self._model_steps)
+        run.tokens, run.model_seconds = self.tokens, sum(step.seconds for step in self._model_steps)
         run.seconds, self._started = self.seconds, time.perf_counter()
         self._store(transition, **{name: getattr(run, name) for name in RUN_FIELDS} | fields)
         if transition.target not in Run.BUSY:
@@ -151,6 +152,15 @@ class Journal:
     def seconds(self) -> float:
         """The run's working time so far."""
         return self.run.seconds + time.perf_counter() - self._started
+
+    @property
+    def tokens(self) -> int:
+        return sum(step.output["tokens"] for step in self._model_steps)
+
+    @property
+    def _model_steps(self) -> list[Step]:
+        judged = Step.Kind.DECISION, JUDGMENTS
+        return [step for step in self.steps if step.kind == Step.Kind.MODEL or (step.kind, step.name) == judged]
 
     def _append(self, kind: Step.Kind, name: str, **fields: Json) -> Step:
         self.steps.append(Step(run=self.run, number=len(self.steps) + 1, kind=kind, name=name, **fields))

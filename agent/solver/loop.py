@@ -36,7 +36,7 @@ class CodeLoop:
             feedback = Feedback(*decide("feedback", partial(self._feedback, reply, outcome)))
             if not feedback.text:
                 result, words = (outcome.result, "") if outcome else (None, reply.text)
-                trace = Trace(self.brief.task, tuple(self.attempt.blocks), result, self.execution.run.moment)
+                trace = Trace(self.brief.task, tuple(self.attempt.blocks), result, self.execution.moment)
                 return Solution(trace, words)
             self.tell(reply.text, code, feedback)
         raise GaveUp(f"The task was not finished in {turns} model replies. Split it, or raise limits.turns.")
@@ -63,7 +63,7 @@ class CodeLoop:
     def _execute(self, code: str) -> Outcome:
         library = "\n\n".join(function.code for function in self.brief.functions)
         given = {PREVIOUS: self.brief.previous} if self.brief.history or self.brief.previous else {}
-        program = Program(code, self.execution.run.moment, library, given, self._variables, keep_state=True)
+        program = Program(code, self.execution.moment, library, given, self._variables, keep_state=True)
         block, outcome = self.execution.run_block(AGENT, program)
         self.attempt.blocks.append(block)
         self._variables = outcome.state or self._variables

@@ -6,19 +6,18 @@ from zoneinfo import ZoneInfo
 
 from agent.clock import Moment
 from agent.config import config
-from agent.llm.client import Message
+from agent.llm.client import CHARACTERS_A_TOKEN, Message
 from agent.llm.prompts import fenced, render
 from agent.runs.assignment import Brief, Turn
 from agent.runs.trace import listed
 from agent.solver.feedback import MODULES
+from agent.solver.shortlist.choice import in_full, room_for_tools
 from agent.tools.builtin.user import CURRENT_USER
 from agent.tools.signatures import shape_of, signatures
 from agent.tools.tool import Tool, Toolbox
 from agent.values import shorten
 
-CHARACTERS_A_TOKEN = 4
 TERSE_HISTORY_TOKENS = 400
-LONGEST_INDEX = 24_000  # characters, which name some 800 tools
 LONGEST_INSTRUCTIONS, TERSE_INSTRUCTIONS = 8000, 600
 
 
@@ -39,7 +38,7 @@ class Briefing:
             *opening,
             _user(*facts, f"Task: {brief.precedent.task}"),
             {"role": "assistant", "content": "", "code": "\n".join(block.code for block in brief.precedent.blocks)},
-            _user(*notes, render("agent.solver", "precedent"), f"Task: {brief.task}"),
+            _user(*notes, brief.instruction or render("agent.solver", "precedent"), f"Task: {brief.task}"),
         ]
 
     def prefix(self) -> list[Message]:
@@ -51,10 +50,12 @@ class Briefing:
             if server in servers
         ]
         shown = {tool.name for tool in self.tools}
-        others = (
-            "" if terse else shorten(" ".join(name for name in self.toolbox.tools if name not in shown), LONGEST_INDEX)
-        )
-        facts = {"signatures": signatures(self.tools, terse), "others": others, "instructions": instructions}
+        others = " ".join(name for name in self.toolbox.tools if name not in shown and not terse)
+        facts = {
+            "signatures": signatures(self.tools, terse, in_full(self.tools)),
+            "others": others and shorten(others, room_for_tools() // 4),
+            "instructions": instructions,
+        }
         functions = render("agent.solver", "functions", **facts)
         system = {"role": "system", "content": render("agent.solver", "system", modules=MODULES)}
         return [*(self.brief.opening or [system]), _user(functions)]

@@ -9,16 +9,17 @@ from dataclasses import replace
 from agent.assist.small_model import assisted
 from agent.config import config
 from agent.llm.client import Prompt, complete
-from agent.llm.endpoint import ModelError
+from agent.llm.endpoint import ModelError, find_endpoint
+from agent.llm.local import prefix_cache
 from agent.models.runs import current_moment
 from agent.runs.assignment import Brief, Solution
 from agent.runs.execution import Execution
 from agent.solver.loop import CodeLoop
 from agent.solver.prompt import Briefing
+from agent.solver.shortlist.choice import shortlist
 from agent.solver.stages import planning
 from agent.solver.stages.pipeline import solve_in_stages
 from agent.solver.stages.structured_replies import Asker
-from agent.solver.tool_shortlist import shortlist
 from agent.tools.builtin.user import ASK_USER
 from agent.tools.tool import Toolbox
 
@@ -30,7 +31,7 @@ def solve(execution: Execution, brief: Brief) -> Solution:
         if brief.precedent:  # a further example is solved with nobody to ask
             tools = {name: tool for name, tool in execution.toolbox.tools.items() if name != ASK_USER}
             execution.toolbox = replace(toolbox, tools=tools, withheld=toolbox.withheld | {ASK_USER})
-        return _solve(execution, Briefing(assisted(brief, shown, toolbox), shown, toolbox, execution.run.moment))
+        return _solve(execution, Briefing(assisted(brief, shown, toolbox), shown, toolbox, execution.moment))
     finally:
         execution.toolbox = toolbox
 
@@ -51,3 +52,5 @@ def warm_up(toolbox: Toolbox) -> None:
     with suppress(ModelError):
         briefing = Briefing(assisted(Brief(""), tools, toolbox), tools, toolbox, current_moment())
         complete(Prompt(briefing.prefix(), max_tokens=1))
+        if (endpoint := find_endpoint(lambda: None)).local:
+            prefix_cache.save(endpoint.base_url, endpoint.api_key)

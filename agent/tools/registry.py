@@ -13,6 +13,7 @@ from agent.config import config
 from agent.models import ToolServer
 from agent.models.prepared_queries import prepared
 from agent.tools.builtin.files import workspace_tools
+from agent.tools.builtin.judgments import model_tools
 from agent.tools.builtin.user import personal_tools
 from agent.tools.entries.keys import Entry
 from agent.tools.entries.reading import FILE_NAME, checked, read_entries, server_name
@@ -52,7 +53,7 @@ def toolbox_for(user: User, only: Collection[str] | None = None) -> Toolbox:
         tools |= offered
         if offered and server.source.instructions:
             instructions[name] = server.source.instructions
-    tools |= {tool.name: tool for tool in (*workspace_tools(user), *personal_tools(user))}
+    tools |= {tool.name: tool for tool in (*workspace_tools(user), *personal_tools(user))} | model_tools()
     return Toolbox(tools, outages, frozenset(withheld), instructions, user.pk)
 
 

@@ -11,6 +11,7 @@ from agent.values import Json, to_json
 
 Schema = dict[str, Any]
 Shape = Literal["", "list", "record", "text"]
+ASK_MODEL, ASK_MODEL_EACH = MODEL_TOOLS = "ask_model", "ask_model_each"
 
 
 class ToolError(Exception):
@@ -69,6 +70,8 @@ class Tool:
     server: str = ""  # empty for the built-in tools
     returns_learned: bool = False  # `returns` comes from replies, because the description has no shape
     takes_more: bool = False  # its schema allows arguments that it does not name
+    path: str = ""  # of an HTTP operation
+    tags: tuple[str, ...] = ()
 
     @property
     def item_fields(self) -> Mapping[str, Schema]:

@@ -11,6 +11,7 @@ import ast
 import statistics
 import tempfile
 from collections import Counter, defaultdict
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -29,25 +30,34 @@ def main():
     parser.add_argument("--only", default="", help="families whose template holds this text")
     parser.add_argument("--verbose", action="store_true", help="show each flow, and each task that went wrong")
     options = parser.parse_args()
-    families = defaultdict(list)
-    for row in (row for domain in DOMAINS for row in read_rows(options.folder / "tasks" / f"{domain}.csv")):
-        if options.only in row["base_template"]:
-            families[row["base_template"]].append(row)
+    families = {name: rows for name, rows in families_in(options.folder).items() if options.only in name}
+    with staged(options.folder) as (api, model, office):
+        saves = {name: teach(api, model, office, rows[:TAUGHT], options.verbose) for name, rows in families.items()}
+        model.script.clear()
+        tried = [(row, saves[name]["flow"]) for name, rows in families.items() for row in rows[TAUGHT:]]
+        tally = Counter(outcome(api, office, row, flow, options.verbose) for row, flow in tried)
+    report(list(saves.values()), tally)
 
-    office, model = Office(options.folder), ScriptedModel()
+
+def families_in(folder):
+    families = defaultdict(list)
+    for row in (row for domain in DOMAINS for row in read_rows(folder / "tasks" / f"{domain}.csv")):
+        families[row["base_template"]].append(row)
+    return families
+
+
+@contextmanager
+def staged(folder):
+    """The product's API, its scripted model and the office, on WorkBench's day."""
+    office, model = Office(folder), ScriptedModel()
     clock = {"CUGA_CLOCK__FIXED_AT": "2023-11-30T00:00:00Z", "CUGA_CLOCK__TIME_ZONE": "UTC"}
     with tempfile.TemporaryDirectory() as home:
         environment = model.environment | clock | {"CUGA_EVOLVE__ENABLED": "false"}
         product = Product(Path(home), environment, {"office": f"{office.url}/openapi.json"})
         try:
-            api = product.start().api()
-            saves = {name: teach(api, model, office, rows[:TAUGHT], options.verbose) for name, rows in families.items()}
-            model.script.clear()
-            tried = [(row, saves[name]["flow"]) for name, rows in families.items() for row in rows[TAUGHT:]]
-            tally = Counter(outcome(api, office, row, flow, options.verbose) for row, flow in tried)
+            yield product.start().api(), model, office
         finally:
             product.stop()
-    report(list(saves.values()), tally)
 
 
 def teach(api, model, office, rows, verbose):

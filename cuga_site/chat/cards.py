@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from uuid import UUID
 from zoneinfo import ZoneInfo
 
 from django.db.models import Case, Count, F, Q, QuerySet, When
@@ -23,9 +24,11 @@ from agent.tools.builtin.files import WRITE_FILE
 from agent.values import Json, digest, duration, storable
 from cuga_site.chat.argument_forms import Field, fields_of
 from cuga_site.chat.call_tables import merged_meanings
+from cuga_site.chat.in_short import in_short
 from cuga_site.chat.results.parts import Part, result_parts
 from cuga_site.chat.results.readable import as_text, without_stand_ins
 from cuga_site.chat.write_lists import WriteList, write_lists
+from flows.models import Proposal, Solution
 from flows.saving.examples import why_not_savable
 from memory.feedback import rating_of
 
@@ -49,6 +52,7 @@ class Card:
     call_count: int
     sequels: list[Run]
     writes: WriteList | None
+    proposal: Proposal | None = None  # one that this is the last run of
 
     @property
     def busy(self) -> bool:
@@ -150,11 +154,19 @@ class Card:
         parts = result_parts(self.run)
         return [] if self.prose and not any(part.table for part in parts) else parts
 
+    @cached_property
+    def in_short(self) -> str:
+        return in_short(self.run, self.steps, self.unlisted_calls, self.writes)
+
     @property
     def first_seconds(self) -> float | None:
         """What the runs that taught a replay's flows took together."""
         times = [flow["first_seconds"] for flow in self.run.details.get("flows", [])]
         return sum(times) if times and all(times) else None
+
+    @property
+    def asked_model(self) -> bool:
+        return any(flow.get("model") for flow in self.run.details.get("flows", []))
 
     @property
     def times_faster(self) -> float | None:
@@ -225,7 +237,12 @@ def _cards(runs: Sequence[Run]) -> list[Card]:
         sequels[sequel.source_id].append(sequel)
     counts = dict(journaled.filter(is_call).order_by().values_list("run").annotate(Count("pk")))
     writes = write_lists(runs)
-    return [Card(run, steps[run.pk], counts.get(run.pk, 0), sequels[run.pk], writes.get(run.pk)) for run in runs]
+    proposed = Proposal.objects.filter(pk__in=Solution.objects.filter(run__in=runs).values("proposal")).open()
+    proposals = {UUID(proposal.examples[-1]): proposal for proposal in proposed}
+    return [
+        Card(run, steps[run.pk], counts.get(run.pk, 0), sequels[run.pk], writes.get(run.pk), proposals.get(run.pk))
+        for run in runs
+    ]
 
 
 def _rendered(card: Card) -> Rendered:

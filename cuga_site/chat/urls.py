@@ -1,6 +1,6 @@
 from django.urls import path
 
-from cuga_site.chat import actions, files, pages
+from cuga_site.chat import actions, files, pages, proposals
 from cuga_site.chat.results import pages as results
 
 urlpatterns = [
@@ -27,6 +27,8 @@ urlpatterns = [
     path("runs/<uuid:id>/writes.csv", pages.writes_csv, name="writes_csv"),
     path("runs/<uuid:id>/written/<int:part>/", files.written, name="written_file"),
     path("runs/<uuid:id>/try/", actions.try_variation, name="try_variation"),
+    path("proposals/<int:id>/accept/", proposals.accept, name="accept_proposal"),
+    path("proposals/<int:id>/dismiss/", proposals.dismiss, name="dismiss_proposal"),
     path("files/", files.listing, name="files"),
     path("files/download/", files.download, name="download"),
     path("files/upload/", files.upload, name="upload"),

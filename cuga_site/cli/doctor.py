@@ -53,7 +53,9 @@ def doctor(as_json: bool) -> None:
     findings: list[Finding] = []
     for name, check in CHECKS.items():
         no_database = any(found.check == "database" and found.state == "failed" for found in findings)
-        for finding in _findings(name, _needs_database if name in ("tools", "triggers") and no_database else check):
+        for finding in _findings(
+            name, _needs_database if name in ("model", "tools", "triggers") and no_database else check
+        ):
             findings.append(finding)
             if not as_json:
                 echo(f"{finding.state:8} {name:11} {finding.detail}")

@@ -162,6 +162,8 @@ def _answer_to(question: dict[str, Json]) -> dict[str, Json]:
 
     if question["kind"] in ("text", "examples"):
         return {"text": click.prompt("Your answer", err=True)}
+    if question["kind"] == "sentence":
+        return {"text": click.prompt("Your answer", question["sentence"], err=True)}
     if choices := question.get("choices"):
         return {"approve": False} if (choice := choose(*choices, "stop")) == "stop" else {"text": choice}
     choice = choose(

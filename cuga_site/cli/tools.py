@@ -7,6 +7,7 @@ from agent.tools.registry import notes, toolbox_for
 from agent.tools.tool import Tool
 from agent.values import Json, shorten
 from cuga_site.cli.preparation import migrate
+from cuga_site.demo.service import join_running_demo
 
 
 @click.command()
@@ -15,6 +16,7 @@ from cuga_site.cli.preparation import migrate
 def tools(as_json: bool, username: str | None) -> None:
     """List the tools that the agent has. Servers that are unavailable are named on standard error."""
     migrate()
+    join_running_demo()
     user = User.objects.filter(username=username).first() if username else User(is_superuser=True)
     if user is None:
         raise click.ClickException(f"There is no user {username}.")

@@ -11,10 +11,10 @@ from django.shortcuts import render
 
 from agent.rest import SEARCHED_WORDS, signed_in
 from agent.values import storable
-from flows.models import SavedFlow
+from flows.models import Proposal, SavedFlow
 from flows.statistics import NEEDS_ATTENTION, record_of, why_attention
 
-LISTED = 30
+LISTED, PROPOSED = 30, 10
 ORDERS = {
     "name": ("By name", Lower("name")),
     "used": ("Most replayed", "-replays"),
@@ -52,6 +52,7 @@ def listing(request: HttpRequest) -> HttpResponse:
         "sort": sort,
         "groups": [(key, label) for key, (label, _) in groups.items()],
         "orders": [(key, label) for key, (label, _) in ORDERS.items()],
+        "proposals": Proposal.objects.of(user)[:PROPOSED],
         "attention": visible.filter(NEEDS_ATTENTION).count(),
     }
     return render(request, "library/list.html", context)

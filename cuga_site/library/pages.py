@@ -1,19 +1,23 @@
 """A flow's page, and what anyone who may use the flow does there."""
 
+from contextlib import suppress
+
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.core.exceptions import ValidationError
+from django.db.models import Avg
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 
 from agent.config import config
+from agent.llm.endpoint import ModelError, model_name
 from agent.models import Run
 from agent.rest import signed_in
 from cuga_site.chat.argument_forms import changed_arguments, fields_of
 from cuga_site.library.access import owned_flow
 from cuga_site.runs import conversations
-from cuga_site.runs.start import add_examples, start_flow, start_repair
+from cuga_site.runs.start import add_examples, start_flow, start_model_check, start_repair
 from cuga_site.server.form_posts import posted
 from cuga_site.triggers.control import triggers_of
 from flows.api.access import visible_flow
@@ -45,6 +49,11 @@ def detail(request: HttpRequest, name: str) -> HttpResponse:
         "limits": config().limits,
         "repairing": _open_repair(flow) if flow.drift and flow.owner_id == user.pk else None,
     }
+    if flow.version.model:
+        recent = replays.filter(status=Run.Status.SUCCEEDED)[:RECENT_RUNS]
+        context["usage"] = recent.aggregate(calls=Avg("model_calls"), tokens=Avg("tokens"))
+        with suppress(ModelError):
+            context["other_model"] = "" if (now := model_name()) == flow.version.model else now
     return render(request, "library/flow.html", context)
 
 
@@ -83,6 +92,13 @@ def teach(request: HttpRequest, name: str) -> str:
 def repair(request: HttpRequest, name: str) -> str:
     flow = owned_flow(request, name)
     begun = conversations.begin(flow.owner, f"Repair {name}", lambda conversation: start_repair(flow, conversation))
+    return reverse("conversation", args=[begun.pk])
+
+
+@posted
+def check_model(request: HttpRequest, name: str) -> str:
+    flow = owned_flow(request, name)
+    begun = conversations.begin(flow.owner, f"Check {name}", lambda conversation: start_model_check(flow, conversation))
     return reverse("conversation", args=[begun.pk])
 
 

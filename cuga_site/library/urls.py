@@ -9,6 +9,7 @@ urlpatterns = [
     path("<str:name>/run/", pages.run, name="run_flow"),
     path("<str:name>/examples/", pages.teach, name="add_examples"),
     path("<str:name>/repair/", pages.repair, name="repair_flow"),
+    path("<str:name>/check-model/", pages.check_model, name="check_model"),
     path("<str:name>/revoke/", pages.revoke, name="revoke_allowance"),
     path("<str:name>/export/", pages.export, name="export_flow"),
     path("<str:name>/html/", pages.standalone, name="standalone_flow"),

@@ -31,7 +31,7 @@ def _checked_answer(run: Run, reply: dict[str, Json]) -> dict[str, Json]:
         return {"approve": False, "text": ""}
     if (choices := question.get("choices")) and text not in choices:
         raise Refused(f"Answer with one of these as `text`: {', '.join(choices)}; or with `approve: false`.")
-    takes_text = bool(choices) or question["kind"] in ("text", "plan", "examples")
+    takes_text = bool(choices) or question["kind"] in ("text", "plan", "examples", "sentence")
     if not reply.get("approve") and not (takes_text and text):
         raise Refused("Answer with `text` or `approve`." if takes_text else "Answer with `approve`: true or false.")
     if question["kind"] == "text" or text:

@@ -7,12 +7,11 @@ from django.db.models import Q
 from agent.models import Run, Step
 from agent.runs.approval import LEFT_OUT
 from agent.runs.assignment import Turn
+from agent.runs.earlier_runs import MOST_TURNS, earlier_runs, last_with_result
 from agent.runs.execution import Execution
 from agent.runs.trace import AGENT, Call, listed
-from agent.solver.tool_shortlist import FIND_TOOLS
+from agent.solver.shortlist.choice import FIND_TOOLS
 from agent.values import Json
-
-MOST_TURNS = 200  # the prompt's budget of tokens ends the history sooner
 
 
 def history_of(execution: Execution) -> tuple[list[Turn], Json]:
@@ -20,10 +19,9 @@ def history_of(execution: Execution) -> tuple[list[Turn], Json]:
     run = execution.run
     if not run.conversation_id:
         return [], None
-    earlier = Run.objects.filter(conversation=run.conversation_id, created_at__lt=run.created_at, dry=False)
-    ended = earlier.filter(status__in=Run.ENDED).exclude(route=Run.Route.SAVE).exclude(sequels=run)
+    ended = earlier_runs(run)
     ids = execution.journal.decide("history", lambda: list(ended.values_list("pk", flat=True)[:MOST_TURNS]))
-    turns, programs = earlier.filter(pk__in=ids), defaultdict(list)
+    turns, programs = Run.objects.filter(pk__in=ids), defaultdict(list)
     blocks = Step.objects.filter(run__in=ids, kind=Step.Kind.CODE, name=AGENT, state=Step.State.DONE)
     for run_id, code in blocks.values_list("run", "input"):
         programs[run_id].append(str(code))
@@ -31,8 +29,7 @@ def history_of(execution: Execution) -> tuple[list[Turn], Json]:
         Turn(turn.task, _outcome(turn), "\n".join(programs[turn.pk]))
         for turn in turns.reverse().only("task", "answer", "error", "details")
     ]
-    results = turns.filter(status=Run.Status.SUCCEEDED).values_list("result", flat=True).iterator(1)
-    return history, next((result for result in results if result is not None), None)
+    return history, (last := last_with_result(turns)) and last.result
 
 
 def _outcome(run: Run) -> str:

@@ -16,6 +16,7 @@ from agent.models.deletion import still_there
 from agent.runs import ledger
 from agent.runs.approval import LEFT_OUT
 from agent.runs.assignment import checked_task
+from agent.runs.judgments import AFTER
 from agent.values import Json
 from cuga_site.runs.cancel import cancel_run
 from cuga_site.runs.worker import enqueue
@@ -68,16 +69,16 @@ def carried_on(run: Run, same_work: bool, scope: str = "") -> dict[str, Json]:
 
     The same work also sees this one's time and reads, unless they are old. So it comes to the same writes.
     """
-    scope = scope or ledger.scope_of(run)
-    writes = Write.objects.filter(owner=run.owner_id, scope=scope).perhaps_made()
+    request: dict[str, Json] = {"scope": scope or ledger.scope_of(run), AFTER: str(run.pk)}
+    writes = Write.objects.filter(owner=run.owner_id, scope=request["scope"]).perhaps_made()
     if not writes.exists():
-        return {"request": {"scope": scope}}
+        return {"request": request}
     long_ago = timezone.now() - timedelta(minutes=config().limits.approval_minutes)
     outdated = writes.filter(Q(created_at__lt=long_ago) | Q(run__created_at__gt=run.created_at)).exists()
     if outdated or not same_work or run.request.get(ledger.FRESH_READS) or run.details.get("steps_expired"):
-        return {"request": {"scope": scope, ledger.FRESH_READS: True}}
+        return {"request": request | {ledger.FRESH_READS: True}}
     ledger.keep_reads(run)
-    return {"request": {"scope": scope}, **asdict(run.moment)}
+    return {"request": request, **asdict(run.moment)}
 
 
 def after_unfinished_run(conversation: Conversation, task: str) -> dict[str, Json]:

@@ -11,16 +11,19 @@ from cuga_site.runs.earlier_turns import history_of, rests_on_data
 from flows.recognition.choose import chosen_flows
 from flows.replay.replay import Derailed, replay, replay_by_name
 from flows.saving.as_functions import functions_for
-from flows.saving.examples import uses_a_tool
+from flows.saving.examples import works_on_data
+from flows.saving.other_model import check_on_this_model
 from flows.saving.repair import repair
 from flows.saving.save import save
 from memory.runs import guidelines_for
+
+UPKEEP = {"repair": repair, "check_model": check_on_this_model}  # by the key that a run's request has
 
 
 def route(execution: Execution) -> None:
     run = execution.run
     if run.route == Run.Route.SAVE:
-        return repair(execution) if "repair" in run.request else save(execution)
+        return next((work for key, work in UPKEEP.items() if key in run.request), save)(execution)
     if "scope" in run.request and execution.calls.ledger.of_other_attempts:
         execution.calls.settle_other_attempts()
     if "use" in run.request:
@@ -44,5 +47,5 @@ def _solve(execution: Execution, writes_done: Sequence[Call] = ()) -> None:
     )
     solution = solve(execution, brief)
     run.result, run.answer = solution.trace.result, solution.answer
-    run.details |= {"used_tools": uses_a_tool(solution.trace), "followed_up": bool(history)}
+    run.details |= {"used_tools": works_on_data(solution.trace)}
     run.details |= {"own_words": not rests_on_data(run), "in_words": bool(solution.answer) and run.result is None}

@@ -19,6 +19,7 @@ from agent.runs.lifecycle import lease_end
 from agent.runs.result_in_words import answer_from
 from agent.values import storable
 from cuga_site.runs.route import route
+from flows.saving.proposals import look_for_repeats
 from memory.runs import remembering
 
 log = logging.getLogger(__name__)
@@ -78,6 +79,7 @@ def _attempt(journal: Journal) -> None:
         run.answer = run.answer or answer_from(run.result)
         with remembering(journal):
             _succeed(journal)
+        look_for_repeats(run)
 
 
 def _stop(journal: Journal, transition: lifecycle.Transition, error: str) -> None:

@@ -24,13 +24,14 @@ class FlowSerializer(serializers.ModelSerializer):
     untried = serializers.ListField(source="current.untried", child=serializers.DictField())
     examples = serializers.ListField(source="current.taught", child=serializers.DictField())
     writes = serializers.BooleanField(source="current.writes")
+    model = serializers.CharField(source="current.model", help_text="If it asks one, the model it was verified with.")
 
     class Meta:
         model = SavedFlow
         fields = [
             *("name", "description", "owner", "groups", "enabled", "drift", "version", "code", "parameters"),
             *("patterns", "plan", "checks", "sources", "untried", "examples", "writes", "replays", "failures"),
-            "created_at",
+            *("model", "created_at"),
         ]
         read_only_fields = ["name", "description", "enabled", "drift", "replays", "failures", "created_at"]
 

@@ -14,12 +14,13 @@ KINDS = {
     "read": "Reads",
     "write": "Writes",
     "flow": "Runs a flow",
+    "model": "Asks the model",
     "transform": "Transforms",
     "decision": "Decides",
     "loop": "Repeats",
     "result": "Result",
 }
-VERBS = {"read": "Read", "write": "Call", "flow": "Run the flow"}
+VERBS = {"read": "Read", "write": "Call", "flow": "Run the flow", "model": "Call"}
 
 Exits = list[tuple[str, str]]  # nodes that lead to whatever comes next, each with its edge's label
 
@@ -47,7 +48,7 @@ class Graph:
 
 
 def graph_of(code: str, callees: Mapping[str, str]) -> Graph:
-    """`callees` gives the kind of each tool and flow: read, write or flow."""
+    """`callees` gives the kind of each tool and flow: read, write, model or flow."""
     function = read_function(code)
     builder = _Builder(code, dict(callees))
     exits: Exits = []
@@ -142,4 +143,4 @@ class _Builder:
 
     def _kind(self, node: ast.AST) -> str:
         called = {self.callees.get(callee(part)) for part in ast.walk(node)}
-        return next((kind for kind in ("write", "flow", "read") if kind in called), "")
+        return next((kind for kind in ("write", "flow", "model", "read") if kind in called), "")

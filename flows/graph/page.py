@@ -7,6 +7,7 @@ from django.contrib.staticfiles import finders
 from django.template.loader import render_to_string
 
 from agent.models import Run
+from agent.tools.tool import MODEL_TOOLS
 from agent.values import preview
 from flows.graph.drawing import NotDrawn, svg_of
 from flows.graph.example_values import example_values
@@ -28,6 +29,7 @@ class Picture:
 def picture_of(version: FlowVersion, run: Run | None = None, recorded_values: bool = False) -> Picture:
     """Recorded values are the owner's data. The caller says whether the viewer may see them."""
     callees = {name: "write" if relied.get("writes") else "read" for name, relied in version.tools.items()}
+    callees |= dict.fromkeys(MODEL_TOOLS, "model")
     if version.library:
         callees |= dict.fromkeys((name for used in version.uses.all() for name in used.names), "flow")
     graph, taught = graph_of(version.code, callees), version.taught[0]

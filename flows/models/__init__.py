@@ -1,6 +1,7 @@
 from flows.models.charts import ChartChoice
 from flows.models.files import FlowFile
 from flows.models.flows import Allowance, FlowExample, FlowVersion, FormerName, SavedFlow, allowance_for
+from flows.models.proposals import Proposal, Solution
 from flows.models.wordings import FlowChange, Revision, Wording
 
 __all__ = [
@@ -11,8 +12,10 @@ __all__ = [
     "FlowFile",
     "FlowVersion",
     "FormerName",
+    "Proposal",
     "Revision",
     "SavedFlow",
+    "Solution",
     "Wording",
     "allowance_for",
 ]

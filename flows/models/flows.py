@@ -122,6 +122,7 @@ class FlowVersion(models.Model):
     constants = ExactJSONField(default=list, help_text="Ids and dates that are meant to stay in the code.")
     sources = ExactJSONField(default=list, help_text="[{code, source}]: where each literal comes from.")
     untried = ExactJSONField(default=list, help_text="[{key, text, shown}]: the parts that no example reached.")
+    model = models.CharField(max_length=200, blank=True, help_text="If it asks one, the model it was verified with.")
     examined = models.BooleanField(default=False, help_text="Whether it was searched for coincidences.")
     fault = models.TextField(blank=True, help_text="The coincidence that keeps it from being used.")
     created_at = models.DateTimeField(default=timezone.now)

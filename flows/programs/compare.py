@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from agent.values import Json
+from agent.values import Json, digest
 from flows.programs.syntax import NOT_LITERAL, bound_names, callee, literal, rename
 
 OPPOSITE_FUNCTIONS = ({"max", "min"}, {"any", "all"})
@@ -43,6 +43,22 @@ def normalised(program: str) -> ast.Module:
         elif isinstance(node, ast.Slice) and node.lower and literal(node.lower) == 0:
             node.lower = None
     return tree
+
+
+def shape_of(program: str) -> str:
+    """Equal for programs that differ only in their values and in the names of their variables."""
+    tree = normalised(program)
+    rename(tree, {name: f"_{index}" for index, name in enumerate(dict.fromkeys(bound_names(tree)))})
+    return digest(ast.dump(_WithoutValues().visit(tree)))
+
+
+class _WithoutValues(ast.NodeTransformer):
+    def visit(self, node: ast.AST) -> Any:
+        if isinstance(node, ast.Call):
+            node.keywords.sort(key=lambda given: given.arg or "")
+        if isinstance(node, ast.Subscript) and isinstance(literal(node.slice), str):
+            return ast.Attribute(self.visit(node.value), literal(node.slice), ast.Load())
+        return self.generic_visit(node) if literal(node) is NOT_LITERAL else ast.Constant(None)
 
 
 def _spell_out_date(call: ast.Call) -> None:

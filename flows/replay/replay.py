@@ -134,7 +134,7 @@ def _replay_one(execution: Execution, use: Use, version: FlowVersion, calls: lis
         counters = {"replays": F("replays") + 1, "replay_seconds": F("replay_seconds") + seconds}
         SavedFlow.objects.filter(pk=version.flow_id).update(**counters)
     shown = {"flow": use.flow, "version": version.number, "arguments": ready["arguments"]}
-    run.details["flows"].append(shown | {"first_seconds": version.flow.first_seconds})
+    run.details["flows"].append(shown | {"first_seconds": version.flow.first_seconds, "model": version.model})
     if isinstance(outcome.result, list | dict) and (charts := remembered_charts(run.owner_id, version.flow)):
         run.details["charts"] = charts
     return outcome.result

@@ -152,6 +152,7 @@ def duplicate(flow: SavedFlow, owner: User, name: str = "") -> SavedFlow:
     evidence = evidence_of(flow) if owner.pk == flow.owner_id else list(map(given_evidence, version.examples))
     draft = renamed(draft_of(version), name)
     verified = verify(draft, evidence, owner, toolbox, version.patterns)
+    verified.fields.update({"model": version.model} if owner.pk == flow.owner_id else {})
     copy = SavedFlow(owner=owner, name=name, description=flow.description, enabled=False)
     return create_flow(copy, verified, FlowVersion.Origin.GIVEN, evidence)
 

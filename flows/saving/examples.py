@@ -1,6 +1,5 @@
 """What a flow is made from and checked against: examples, each with the recording of its solution."""
 
-import ast
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -15,18 +14,18 @@ from agent.runs.stored_calls import blocks_of
 from agent.runs.trace import Block, Call, Trace, writes_made
 from agent.sandbox.cpython_shims import UNPARSABLE
 from agent.tools.builtin.user import ASK_USER, CURRENT_USER
-from agent.values import Json
+from agent.tools.tool import Toolbox
+from agent.values import Json, preview
 from flows.models import FlowExample
+from flows.programs.checks.verdicts import verdicts_in
 from flows.programs.conversions import Words
 from flows.programs.successful_path import successful_path
-from flows.programs.syntax import free_names
 
 NOT_WORK = (ASK_USER, CURRENT_USER, "find_tools")
-# Narrower than what shows the agent its history, since "list them and sort them" stands on its own.
-LEANS_ON_EARLIER = re.compile(
-    r"^\W*(?:now|and|also|only|just|then|what about|how about|same)\b|\b(?:those|these|the (?:same|previous|above))\b",
-    re.IGNORECASE,
-)
+
+
+class HoldsVerdicts(RunError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -72,8 +71,10 @@ class Evidence:
         )
 
 
-def uses_a_tool(trace: Trace) -> bool:
-    return any(call.tool not in NOT_WORK and not call.error for call in trace.calls)
+def works_on_data(trace: Trace) -> bool:
+    """Whether a run called a tool, or built on the result before it."""
+    called = any(call.tool not in NOT_WORK and not call.error for call in trace.calls)
+    return called or any(re.search(rf"\b{PREVIOUS}\b", block.code) for block in trace.blocks if not block.error)
 
 
 def why_not_savable(run: Run) -> str:
@@ -99,12 +100,11 @@ def trace_of(run: Run) -> Trace | None:
     return trace if {call.key for call in done} <= {call.key for call in trace.calls} else None
 
 
-def refuse_follow_up(run: Run, evidence: Evidence) -> None:
-    leans_on_result = PREVIOUS in free_names(ast.parse(evidence.program))
-    if leans_on_result or (run.details.get("followed_up") and LEANS_ON_EARLIER.search(run.task)):
-        raise RunError(
-            "This task builds on an earlier answer in the conversation, which a later replay would not have. "
-            "Ask for the whole of it in one message, and save that run."
+def refuse_verdicts(trace: Trace, evidence: Evidence, toolbox: Toolbox) -> None:
+    if found := verdicts_in(evidence.program, trace, evidence.words, toolbox.tools):
+        raise HoldsVerdicts(
+            f"The agent looked at the data and wrote its own verdicts into the code: {preview(found, 120)}. "
+            "A flow would repeat them on other records."
         )
 
 

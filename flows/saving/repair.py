@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from agent.errors import RunError
+from agent.runs.assignment import PREVIOUS
 from agent.runs.execution import Execution, dry_run
 from agent.runs.interruptions import Declined
 from agent.runs.trace import writes_made
@@ -13,6 +14,7 @@ from agent.sandbox.interpreter import Program
 from agent.values import Json, leaves, shorten
 from flows.compatibility.losses import losses
 from flows.models import FlowVersion, SavedFlow
+from flows.programs.checks.verdicts import verdicts_in
 from flows.programs.compare import ShapesDiffer
 from flows.programs.generalize import Solved
 from flows.programs.quoting.templates import with_escapes
@@ -21,7 +23,8 @@ from flows.programs.transplant import transplanted
 from flows.saving.as_functions import library_for, writers
 from flows.saving.examples import Evidence, trace_of
 from flows.saving.find_function import attempt, draft_flow
-from flows.saving.save import as_successor, flow_as_it_was, report, solve_dry, store_version
+from flows.saving.save import as_successor, flow_as_it_was, report, store_version
+from flows.saving.solving.dry_runs import solve_dry
 from flows.saving.verify import Verified, verify
 from flows.saving.versions import code_diff, draft_of, evidence_of, within_limit
 
@@ -101,7 +104,11 @@ def _for_todays_tools(
 def _agents_solution(execution: Execution) -> Evidence | None:
     run = execution.run
     trace = trace_of(run.source) if run.source else None
-    return Evidence.of_trace(trace, writers(run.owner, execution.toolbox)) if trace and trace.blocks else None
+    if not (run.source and trace and trace.blocks):
+        return None
+    evidence = Evidence.of_trace(trace, writers(run.owner, execution.toolbox))
+    is_by_eye = verdicts_in(evidence.program, trace, evidence.words, execution.toolbox.tools)
+    return None if is_by_eye or PREVIOUS in free_names(ast.parse(evidence.program)) else evidence
 
 
 def _solved_like(execution: Execution, flow: SavedFlow, model: Evidence, former: Evidence) -> Evidence:

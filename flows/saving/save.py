@@ -9,10 +9,8 @@ from django.db import transaction
 
 from agent.errors import RunError
 from agent.models import Run, Step
-from agent.runs.assignment import Brief
 from agent.runs.execution import Execution
 from agent.runs.interruptions import Declined
-from agent.solver.solve import solve
 from agent.values import shorten
 from flows.compatibility.losses import losses, with_former_declarations, with_former_patterns
 from flows.models import FlowVersion, SavedFlow
@@ -22,10 +20,12 @@ from flows.programs.syntax import free_names
 from flows.recognition.recognise import recognise
 from flows.replay import drift
 from flows.replay.charts import hand_on_charts
-from flows.saving.as_functions import as_function, library_for, writers
-from flows.saving.examples import Evidence, refuse_follow_up, trace_of
+from flows.saving.examples import Evidence
 from flows.saving.find_function import attempt, draft_flow
-from flows.saving.fresh_example import second_opinion
+from flows.saving.proposals import evidence_from, runs_with
+from flows.saving.solving.dry_runs import solve_dry
+from flows.saving.solving.first_example import first_example
+from flows.saving.solving.fresh_example import second_opinion
 from flows.saving.verify import Unverified, Verified, verify
 from flows.saving.versions import add_version, code_diff, create_flow, draft_of, evidence_of, within_limit
 
@@ -40,6 +40,7 @@ REPORTED = (
     "sources",
     "untried",
     "writes",
+    "model",
     "origin",
     "number",
 )
@@ -53,32 +54,20 @@ def save(execution: Execution) -> None:
         precedent = None if _drift_of(execution, flow) else evidence_of(flow)[0]
         return _extend(execution, flow, _solved(execution, run.request["examples"], precedent))
 
-    source, first = _first_example(execution)
-    tasks = _further_tasks(execution, first)
-    journal.note(f'Saving "{shorten(first.task, 120)}" as a flow')
-    evidence = [first, *_solved(execution, [task for task in tasks if task != first.task], first)]
+    if (source := run.source) is None:
+        raise RunError("The run to save has been deleted.")
+    is_proposed = "runs" in run.request
+    evidence = _from_recordings(execution) if is_proposed else _from_examples(execution, source)
     verified, origin = draft_flow(execution, evidence)
     if twin := _twin_to_extend(execution, verified):
         return _extend(execution, twin, evidence, verified)
 
-    verified, origin, evidence = _with_second_opinion(execution, verified, origin, evidence)
+    if not is_proposed:
+        verified, origin, evidence = _with_second_opinion(execution, verified, origin, evidence)
     journal.note("Verified. Storing the flow")
     with transaction.atomic():  # with its step, so that a crash neither loses the flow nor stores it twice
         version_id = journal.decide("stored", lambda: _create(execution, source, verified, origin, evidence))
     return report(execution, version_id, verified, "Saved")
-
-
-def solve_dry(execution: Execution, task: str, precedent: Evidence | None) -> Evidence:
-    """Solve an example without making its writes."""
-    user, like = execution.run.owner, precedent.as_precedent if precedent else None
-    execution.journal.note(f'Solving "{shorten(task, 120)}" in a dry run')
-    library = library_for(user, free_names(ast.parse(precedent.program)) if precedent else ())
-    brief = Brief(task, functions=[as_function(flow.version) for flow in library.flows], precedent=like)
-    try:
-        trace = solve(Execution(execution.journal, dry=True, samples=like.calls if like else ()), brief).trace
-    except RunError as error:
-        raise RunError(f'The example "{shorten(task, 120)}" was not solved, so nothing was saved. {error}') from error
-    return Evidence.of_trace(trace, writers(user, execution.toolbox))
 
 
 def flow_as_it_was(execution: Execution, flow_id: int) -> SavedFlow:
@@ -110,17 +99,19 @@ def report(execution: Execution, version_id: int, verified: Verified, verb: str)
     execution.journal.note(run.answer)
 
 
-def _first_example(execution: Execution) -> tuple[Run, Evidence]:
-    source = execution.run.source
-    if source is None:
-        raise RunError("The run to save has been deleted.")
-    if (trace := trace_of(source)) is None:
-        raise RunError(
-            "A flow had made some of this run's writes before the agent took over, so its code is not whole."
-        )
-    evidence = Evidence.of_trace(trace, writers(source.owner, execution.toolbox))
-    refuse_follow_up(source, evidence)
-    return source, evidence
+def _from_examples(execution: Execution, source: Run) -> list[Evidence]:
+    first = first_example(execution, source)
+    tasks = _further_tasks(execution, first)
+    execution.journal.note(f'Saving "{shorten(first.task, 120)}" as a flow')
+    return [first, *_solved(execution, [task for task in tasks if task != first.task], first)]
+
+
+def _from_recordings(execution: Execution) -> list[Evidence]:
+    ids = execution.run.request["runs"]
+    if len(runs := runs_with(ids)) < len(ids):
+        raise RunError("A run that this flow was proposed from has expired or been deleted. Save a new run instead.")
+    execution.journal.note(f"Saving {len(runs)} runs as a flow")
+    return evidence_from(runs, execution.toolbox)
 
 
 def _further_tasks(execution: Execution, first: Evidence) -> list[str]:

@@ -12,7 +12,7 @@ from agent.runs.execution import Trial
 from agent.runs.trace import Call, is_marked, writes_made
 from agent.tools.builtin.user import CURRENT_USER
 from agent.tools.connections.secrets import redact
-from agent.tools.tool import Toolbox
+from agent.tools.tool import MODEL_TOOLS, Toolbox
 from agent.values import Json, canonical, preview, shorten
 from flows.language.learn_patterns import PatternError, check_patterns, patterns_from
 from flows.language.parameters import Example, Parameter
@@ -85,7 +85,7 @@ def verify(
         raise Unverified(str(error)) from None
 
     tools = expectations(f"{library.code}\n{draft.code}", toolbox, [call for trial in trials for call in trial.calls])
-    verbs = {name: "Call" if toolbox.tools[name].writes else "Read" for name in tools}
+    verbs = {name: "Call" if toolbox.tools[name].writes or name in MODEL_TOOLS else "Read" for name in tools}
     calls = [[*trial.calls, *(given.calls or ())] for trial, given in zip(trials, evidence, strict=True)]
     known = known_values(parameters, examples, calls, toolbox)
     seen = [replace(witness, calls=trial.calls) for witness, trial in zip(seen, trials, strict=True)]

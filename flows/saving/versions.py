@@ -9,9 +9,11 @@ from django.db import transaction
 from django.db.models import Max
 
 from agent.errors import Conflict, Refused
+from agent.llm.endpoint import model_name
 from agent.models.deletion import delete_row, still_there
 from agent.models.runs import current_moment
 from agent.tools.registry import toolbox_for
+from agent.tools.tool import MODEL_TOOLS
 from agent.values import Json
 from flows.compatibility.dependents import callers_of, described, settle_callers
 from flows.compatibility.names import check_name, check_name_is_free
@@ -67,9 +69,12 @@ def add_version(flow: SavedFlow, verified: Verified, origin: str, evidence: Sequ
         flow.name = still_there(SavedFlow.objects.select_for_update().filter(pk=flow.pk)).name
         number = (flow.versions.aggregate(last=Max("number"))["last"] or 0) + 1
         fields = verified.fields | {"code": named_as(verified.fields["code"], flow.name)}  # in case of a rename since
+        examples = _stored_examples(flow, evidence)
+        if verified.fields["tools"].keys() & set(MODEL_TOOLS) and "model" not in fields:
+            fields["model"] = _model_behind(flow, examples)
         version = FlowVersion.objects.create(flow=flow, number=number, origin=origin, **fields)
         version.uses.set(SavedFlow.objects.filter(pk__in=verified.uses))
-        version.evidence.set(_stored_examples(flow, evidence))
+        version.evidence.set(examples)
         activate(flow, version)
     return version
 
@@ -101,6 +106,12 @@ def _stored_examples(flow: SavedFlow, evidence: Sequence[Evidence]) -> list[Flow
         return FlowExample.objects.create(flow=flow, **fields)
 
     return list(map(stored, evidence))
+
+
+def _model_behind(flow: SavedFlow, examples: list[FlowExample]) -> str:
+    """Recordings that are kept hold the answers of the model that they were made with."""
+    kept = set(flow.version.evidence.exclude(program="")) if flow.current_id and flow.version.model else set()
+    return flow.version.model if set(examples) <= kept else model_name()
 
 
 def evidence_of(flow: SavedFlow) -> list[Evidence]:

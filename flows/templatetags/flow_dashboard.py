@@ -5,6 +5,7 @@ from django import template
 
 from agent.values import duration
 from flows import statistics
+from flows.models import Proposal
 from flows.statistics import Day
 
 register = template.Library()
@@ -28,7 +29,9 @@ def flow_dashboard(context: template.Context) -> dict[str, Any]:
         "tasks": tasks,
         "replays": replays,
         "attention": statistics.flows_needing_attention(),
-        "repeated": statistics.repeated_tasks() if user.has_perm("agent.view_run") else None,
+        "repeated": Proposal.objects.select_related("owner").open()[: statistics.SHOWN]
+        if user.has_perm("agent.view_run")
+        else None,
     }
 
 

@@ -32,3 +32,9 @@ if (byId("thread")) on("posted", "form", listen(receive));
 document.addEventListener("visibilitychange", () => (document.title = title));
 showResults();
 followModel(byId("model"));
+byId("model").classList.toggle("unexplained", !localStorage.getItem("model explained"));
+on("click", "[data-understood]", () => {
+  localStorage.setItem("model explained", "yes");
+  byId("model").classList.remove("unexplained");
+  document.querySelector("#composer textarea")?.focus();
+});

@@ -20,7 +20,7 @@ from cuga_site.chat.websocket import sockets
 from cuga_site.notices.inbox import notify
 from cuga_site.notices.models import Notice
 from cuga_site.triggers import control as triggers
-from flows.models import Allowance
+from flows.models import Allowance, Proposal
 from memory import guidelines, trajectories
 from memory.learning.tip import Tip
 from memory.models import Namespace
@@ -96,6 +96,7 @@ def things(owner, team, model, helpdesk):
         "namespaces": namespace.name,
         "guidelines": guidelines.add(Tip(f"Count each {SECRET} once."), namespace, True)[0].pk,
         "trajectories": trajectories.begin(namespace, SECRET, []).pk,
+        "proposals": Proposal.objects.create(owner=owner, patterns=[SECRET]).pk,
         "part": "0",
         "action": "delete",
         "sign-in": "unknown",

@@ -14,7 +14,6 @@ from flows.models import Allowance, SavedFlow
 from flows.saving.curation import duplicate, share
 from flows.saving.versions import define_flow
 from tests.support.permissions import grant
-from tests.support.teaching import LONGEST
 
 LIST = "/admin/flows/savedflow/"
 
@@ -168,15 +167,15 @@ def test_a_viewer_sees_the_code_but_no_recording_and_changes_nothing(client, lon
     assert {client.post(page, {"number": 1}).status_code for page in posts} == {403}
 
 
-def test_the_dashboard_counts_what_was_measured(longest, ask, model):
+def test_the_dashboard_counts_what_was_measured(operator, longest, ask, model):
     replays = [ask(f"get the longest {count} tickets") for count in (3, 4, 5)]
-    for name in ("Ana", "Bo"):
-        model.codes(task := f"how busy is {name} with tickets", LONGEST.format(1))
-        ask(task)
+    model.codes("how busy are we", "result = len(helpdesk_list_tickets())")
+    for _ in range(2):
+        ask("how busy are we")
+    assert "Solved 2 times for owner" in operator.get("/admin/").text
     today = statistics.recent_days()[-1]
     assert (today.tasks, today.replays, today.tokens_saved) == (6, 3, 3 * longest.first_tokens)
     assert today.seconds_saved == pytest.approx(3 * longest.first_seconds - sum(run.seconds for run in replays))
-    assert [(run.task, count) for run, count in statistics.repeated_tasks()] == [(task, 2)]
 
 
 def test_writes_are_listed_with_their_approval_and_found_by_argument(operator, commenting, ask, reply):

@@ -1,9 +1,6 @@
 """REST: runs, and the routes of the chat's other modules."""
 
-from collections.abc import Callable
 from functools import partial
-from typing import Any
-from uuid import UUID
 
 from django.db.models import QuerySet
 from django.http import HttpResponse
@@ -11,19 +8,19 @@ from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import serializers, viewsets
 from rest_framework.decorators import action
 from rest_framework.generics import get_object_or_404
-from rest_framework.renderers import JSONRenderer
 from rest_framework.request import Request
 from rest_framework.routers import SimpleRouter
 
 from agent.models import Conversation, Run
-from agent.models.deletion import still_there
 from agent.rest import signed_in, validated
-from agent.values import Json
 from cuga_site.runs.answer import answer_question
 from cuga_site.runs.api.files import FileViewSet
 from cuga_site.runs.api.history import ConversationViewSet, WriteViewSet
+from cuga_site.runs.api.proposals import ProposalViewSet
+from cuga_site.runs.api.responses import run_response, started, starts_a_run
 from cuga_site.runs.api.serializers import (
     AnswerSerializer,
+    ExamplesSerializer,
     RejectSerializer,
     RunFilters,
     RunFlowSerializer,
@@ -33,38 +30,11 @@ from cuga_site.runs.api.serializers import (
     StartSerializer,
     WaitSerializer,
 )
-from cuga_site.runs.await_run import when_settled
 from cuga_site.runs.cancel import cancel_run
-from cuga_site.runs.idempotency import HEADER, calls_once, once
+from cuga_site.runs.idempotency import calls_once
 from cuga_site.runs.retry import reject_replay, retry_run
-from cuga_site.runs.start import add_examples, start_flow, start_repair, start_save, start_task
-from cuga_site.server.handler import HeldResponse
+from cuga_site.runs.start import add_examples, start_flow, start_model_check, start_repair, start_save, start_task
 from flows.api.access import FlowRoutes, own_flow, visible_flow
-
-_serializer = RunSerializer()  # building its fields anew would take a tenth of a replay
-
-
-def starts_a_run(body: type[serializers.Serializer]) -> Any:
-    return lambda action: extend_schema(request=body, responses={201: RunSerializer})(calls_once(action))
-
-
-def run_response(run_id: UUID, wait: float, status: int = 200) -> HttpResponse:
-    options: dict[str, Any] = {"status": status, "content_type": "application/json"}
-    if wait:
-        return HeldResponse(partial(when_settled, run_id, wait, _rendered), **options)
-    return HttpResponse(_rendered(still_there(Run.objects.filter(pk=run_id))), **options)
-
-
-def _started(request: Request, body: dict[str, Json], start: Callable[[], Run], status: int = 201) -> HttpResponse:
-    asked = {name: str(value) if isinstance(value, UUID) else value for name, value in body.items() if name != "wait"}
-    run_id = once(request, asked, lambda: start().pk)
-    if HEADER in request.headers:  # an operator may have deleted the first request's run
-        get_object_or_404(Run.objects.only("pk"), pk=run_id)
-    return run_response(run_id, body["wait"], status)
-
-
-def _rendered(run: Run) -> bytes:
-    return JSONRenderer().render(_serializer.to_representation(run))
 
 
 @extend_schema_view(list=extend_schema(parameters=[RunFilters]))
@@ -90,7 +60,7 @@ class RunViewSet(viewsets.ReadOnlyModelViewSet):
         if body.get("conversation"):
             conversation = get_object_or_404(Conversation, pk=body["conversation"], owner=user)
         start = partial(start_task, user, body["task"], conversation, body["approve_writes"], body["dry"])
-        return _started(request, body, start)
+        return started(request, body, start)
 
     @calls_once
     @extend_schema(request=AnswerSerializer)
@@ -103,28 +73,28 @@ class RunViewSet(viewsets.ReadOnlyModelViewSet):
             answer_question(run, body, body.get("question"))
             return run
 
-        return _started(request, body, answered, 200)
+        return started(request, body, answered, 200)
 
     @starts_a_run(SaveSerializer)
     @action(["post"], detail=True)
     def save(self, request: Request, pk: str) -> HttpResponse:
         """Make a flow of the run. That is a run of its own, whose `flow` is set on success."""
         run, body = self.get_object(), validated(SaveSerializer, request)
-        return _started(request, body, lambda: start_save(run, body.get("examples")))
+        return started(request, body, lambda: start_save(run, body.get("examples"), body.get("task")))
 
     @starts_a_run(WaitSerializer)
     @action(["post"], detail=True)
     def retry(self, request: Request, pk: str) -> HttpResponse:
         """Try a failed or stopped run again, in a new run. Writes that it has made are not repeated."""
         run, body = self.get_object(), validated(WaitSerializer, request)
-        return _started(request, body, lambda: retry_run(run))
+        return started(request, body, lambda: retry_run(run))
 
     @starts_a_run(RejectSerializer)
     @action(["post"], detail=True)
     def reject(self, request: Request, pk: str) -> HttpResponse:
         """Say that a replay was not what you meant. The task goes to the agent, in a new run."""
         run, body = self.get_object(), validated(RejectSerializer, request)
-        return _started(request, body, lambda: reject_replay(run, body.get("text", "")))
+        return started(request, body, lambda: reject_replay(run, body.get("text", "")))
 
     @extend_schema(request=None)
     @action(["post"], detail=True)
@@ -143,27 +113,35 @@ class FlowRunViewSet(FlowRoutes):
         """Run the flow with these arguments. No agent takes over if it fails."""
         user, flow, body = signed_in(request), visible_flow(request, name), validated(RunFlowSerializer, request)
         options = {"approve_writes": body["approve_writes"], "dry": body["dry"]}
-        return _started(request, body, lambda: start_flow(user, flow, body["arguments"], **options))
+        return started(request, body, lambda: start_flow(user, flow, body["arguments"], **options))
 
-    @starts_a_run(SaveSerializer)
+    @starts_a_run(ExamplesSerializer)
     @action(["post"], detail=True)
     def examples(self, request: Request, name: str) -> HttpResponse:
         """Teach the flow further tasks."""
-        flow, body = own_flow(request, name), validated(SaveSerializer, request)
-        return _started(request, body, lambda: add_examples(flow, body.get("examples", [])))
+        flow, body = own_flow(request, name), validated(ExamplesSerializer, request)
+        return started(request, body, lambda: add_examples(flow, body.get("examples", [])))
 
     @starts_a_run(WaitSerializer)
     @action(["post"], detail=True)
     def repair(self, request: Request, name: str) -> HttpResponse:
         """Have a flow that is set aside repaired. The run asks before it stores the new version."""
         flow, body = own_flow(request, name), validated(WaitSerializer, request)
-        return _started(request, body, lambda: start_repair(flow))
+        return started(request, body, lambda: start_repair(flow))
+
+    @starts_a_run(WaitSerializer)
+    @action(["post"], detail=True, url_path="check-model")
+    def check_model(self, request: Request, name: str) -> HttpResponse:
+        """Put the questions of a flow that asks the model to the one that is connected now."""
+        flow, body = own_flow(request, name), validated(WaitSerializer, request)
+        return started(request, body, lambda: start_model_check(flow))
 
 
 router = SimpleRouter()
 router.register("conversations", ConversationViewSet, "conversation")
 router.register("files", FileViewSet, "file")
 router.register("flows", FlowRunViewSet, "flow-run")
+router.register("proposals", ProposalViewSet, "proposal")
 router.register("runs", RunViewSet, "run")
 router.register("writes", WriteViewSet, "write")
 urlpatterns = router.urls

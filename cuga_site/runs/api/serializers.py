@@ -85,9 +85,15 @@ class StartSerializer(WritingSerializer):
     conversation = serializers.UUIDField(required=False, allow_null=True)
 
 
-class SaveSerializer(WaitSerializer):
+class ExamplesSerializer(WaitSerializer):
     examples = serializers.ListField(
         child=serializers.CharField(), required=False, help_text="Further tasks. Left out, the run asks for them."
+    )
+
+
+class SaveSerializer(ExamplesSerializer):
+    task = serializers.CharField(
+        required=False, help_text="One sentence for the conversation up to this run. Left out, a follow-up asks for it."
     )
 
 

@@ -99,7 +99,7 @@ def test_a_failure_names_its_remedy_and_never_the_key(model, monkeypatch, config
 def test_a_model_that_is_down_or_misaddressed_is_named(model, monkeypatch):
     for address, message in (
         (f"http://127.0.0.1:{free_port()}/v1", "cannot be reached"),
-        ("localhost:1", "not an address"),
+        ("localhost:1", "to an address like"),
     ):
         monkeypatch.setenv("OPENAI_BASE_URL", address)
         with pytest.raises(ModelError, match=message):

@@ -241,7 +241,7 @@ def test_the_chat_shows_the_local_models_state_and_not_its_key(owner, settings):
         assert "42%" in client.get("/").text and '<progress value="0.420"' in client.get("/chat/model/").text
         status.write_status(settings.CUGA_STATE, status.Status("ready", "Ready", None, "http://127.0.0.1:1", "sesame"))
         page = client.get("/chat/model/").text
-    assert "local model answers here" in page and "sesame" not in page and "data-preparing" not in page
+    assert "A small model on this machine" in page and "sesame" not in page and "data-preparing" not in page
 
 
 def test_error_pages_say_what_to_do_under_the_security_policy(client):

@@ -1,7 +1,6 @@
 import pytest
 
 from agent.errors import Conflict
-from agent.models import Conversation
 from cuga_site.runs.start import add_examples, start_save
 from flows.models import SavedFlow
 from tests.support.scripted_model import block, completion
@@ -160,16 +159,6 @@ def test_an_id_that_all_examples_share_stays_if_the_user_says_so(teach, reply):
     saving = teach({f'log "{text}"': program.format(text) for text in ("one", "two")})
     assert saving.question["choices"]["1"] == "Always 1007"
     assert flow_of(reply(saving, text="1")).version.constants == [1007]
-
-
-def test_a_follow_up_is_refused_with_the_reason(ask, save, model, helpdesk, owner):
-    conversation = Conversation.objects.create(owner=owner)
-    model.codes("get the longest 2 tickets", LONGEST.format(2))
-    model.codes("now their titles", "result = [helpdesk_get_ticket(id)['title'] for id in previous_result]")
-    ask("get the longest 2 tickets", conversation=conversation)
-    follow_up = ask("now their titles", conversation=conversation)
-    assert len(follow_up.result) == 2
-    assert "builds on an earlier answer" in save(follow_up).error
 
 
 def test_saving_a_duplicate_offers_to_extend_the_flow(longest, teach, reply, ask):
