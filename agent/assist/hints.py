@@ -1,11 +1,11 @@
-"""Lines before the task that say how to look a record up by name, and how to get from one list to another."""
+"""Lines before the task: the functions that it names, how to look a record up, and how to join two lists."""
 
 import re
 from collections.abc import Iterator, Sequence
 from itertools import permutations
 
 from agent.tools.tool import Tool
-from agent.words import PROPER_NAME, stems
+from agent.words import PROPER_NAME, stands_in, stems
 
 MAX_HINTS = 3
 
@@ -14,18 +14,48 @@ def hints(task: str, tools: Sequence[Tool]) -> list[str]:
     # The lists whose subject the task names, such as shop_list_orders for "orders".
     lists = [tool for tool in tools if tool.server and not tool.writes and tool.item_fields]
     named = [tool for tool in lists if _subject(tool) & stems(task)]
-    return [*_look_up(task, named), *_links(task, named, tools)][:MAX_HINTS]
+    steps = [*_look_up(task, named, lists), *_links(task, named, tools)][:MAX_HINTS]
+    return [*_functions(task, named or _holders(task, lists), tools), *steps]
 
 
-def _look_up(task: str, named: Sequence[Tool]) -> Iterator[str]:
-    """A name that follows its kind, as in "the order Spring Sale"."""
-    for tool in named:
+def _holders(task: str, lists: Sequence[Tool]) -> list[Tool]:
+    """The list that alone has a field which the task names."""
+    holders = ([tool for tool in lists if word in tool.item_fields] for word in sorted(stems(task)))
+    return next((found for found in holders if len(found) == 1), [])
+
+
+def _functions(task: str, named: Sequence[Tool], tools: Sequence[Tool]) -> Iterator[str]:
+    """It attends to what it has just read, so the functions for the task's records are named again."""
+    subjects = {stem for tool in named for stem in _subject(tool)}
+    changers = [tool for tool in tools if tool.server and tool.writes and _subject(tool) & subjects]
+    if named:
+        reads = (
+            f"{_call_for(task, tool)} gives dicts with {', '.join(list(tool.item_fields)[:12])}" for tool in named[:2]
+        )
+        yield f"{'. '.join(reads)}."
+    if changers:
+        calls = (f"{tool.name}({', '.join(each.name for each in tool.parameters[:6])})" for tool in changers[:4])
+        yield f"Only if the task asks for a change: {', '.join(calls)}."
+
+
+def _call_for(task: str, tool: Tool) -> str:
+    """With each filter of which the task names exactly one choice."""
+    said = {
+        each.name: [choice for choice in each.schema.get("enum", ()) if stands_in(choice, task)]
+        for each in tool.parameters
+    }
+    return f"{tool.name}({', '.join(f'{name}={found[0]!r}' for name, found in said.items() if len(found) == 1)})"
+
+
+def _look_up(task: str, named: Sequence[Tool], lists: Sequence[Tool]) -> Iterator[str]:
+    """A name that follows its kind, as in "the order Spring Sale", or the only one in a task that names a field."""
+    for tool in named or _holders(task, lists):
         for found in PROPER_NAME.finditer(task):
             kind = "".join(task[: found.start()].split()[-1:])
-            if "name" in tool.item_fields and stems(kind) & _subject(tool):
+            if "name" in tool.item_fields and (stems(kind) & _subject(tool) or (not named and " " in found[0])):
                 kept = f'[x for x in {tool.name}() if x["name"] == "{found[0]}"]'
                 matches = f'{tool.name}(name="{found[0]}")' if _takes(tool, "name") else kept
-                yield f"Start with `{min(stems(kind))} = {matches}[0]`."
+                yield f"Start with `{min(stems(kind) & _subject(tool) or _subject(tool))} = {matches}[0]`."
 
 
 def _links(task: str, named: Sequence[Tool], tools: Sequence[Tool]) -> Iterator[str]:
@@ -49,7 +79,7 @@ def _links(task: str, named: Sequence[Tool], tools: Sequence[Tool]) -> Iterator[
             yield f"First find the {kind}. Then get its {item}s with `{direct}`."
         else:
             yield (
-                f'First get the {kind}s. Then `ids = [x["id"] for x in {kind}s]` '
+                f'First get only the {kind}s that the task means. Then `ids = [x["id"] for x in {kind}s]` '
                 f'and `{item}s = [x for x in {child.name}() if x["{key}"] in ids]`.'
             )
 

@@ -9,6 +9,7 @@ from agent.assist.empty_filters import better_call, is_suspect
 from agent.assist.error_advice import advice
 from agent.assist.file_opening import without_open
 from agent.assist.follow_ups import is_follow_up
+from agent.assist.function_names import with_whole_names
 from agent.assist.hints import hints
 from agent.assist.missing_result import with_writes_as_result
 from agent.config import config
@@ -34,7 +35,8 @@ def assisted(brief: Brief, shown: Sequence[Tool], toolbox: Toolbox) -> Brief:
     history = brief.history if brief.history and is_follow_up(brief.task, shown) else ()
     found = [] if brief.precedent or history else hints(brief.task, shown)
     shaped = replace(brief, history=history, opening=worked_examples(), hints=found, terse=True)
-    return replace(shaped, tells_now=False, reviewer=Assistant(brief.task, toolbox))  # told the date, it uses it
+    assistant = Assistant(brief.task, toolbox, [function.name for function in brief.functions])
+    return replace(shaped, tells_now=False, reviewer=assistant)  # told the date, it uses it
 
 
 @cache
@@ -49,10 +51,11 @@ class Assistant(Reviewer):
 
     task: str
     toolbox: Toolbox
+    flows: Sequence[str] = ()
 
     def code(self, code: str) -> str:
         writers = {name for name, tool in self.toolbox.tools.items() if tool.writes}
-        return with_writes_as_result(without_open(code), writers)
+        return with_writes_as_result(without_open(with_whole_names(code, [*self.toolbox.tools, *self.flows])), writers)
 
     def feedback(self, usual: Feedback, outcome: Outcome | None, attempt: Attempt) -> Feedback:
         if len(attempt.told) + 1 >= MOST_TURNS and usual.text:

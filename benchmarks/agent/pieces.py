@@ -3,6 +3,7 @@
 PIECES = {
     "hints": lambda *_: [],
     "is_follow_up": lambda *_: True,
+    "with_whole_names": lambda code, _: code,
     "without_open": lambda code: code,
     "with_writes_as_result": lambda code, _: code,
     "better_call": lambda *_: "",

@@ -25,9 +25,12 @@ def in_short(run: Run, steps: Sequence[Step], unlisted_calls: int, writes: Write
     whose = AGENT if run.route == Run.Route.AGENT else FLOW
     blocks = [step for step in steps if (step.kind, step.name, step.state) == (Step.Kind.CODE, whose, Step.State.DONE)]
     reads = ["started from the last answer"] * any(PREVIOUS in block.input for block in blocks)
-    reads += _reads(steps) + [f"made {unlisted_calls:,} more call{pluralize(unlisted_calls)}"] * bool(unlisted_calls)
+    reads += _reads(steps, False) + [f"made {unlisted_calls:,} more call{pluralize(unlisted_calls)}"] * bool(
+        unlisted_calls
+    )
     made = Counter(write.tool for write in writes.made) if writes else {}
-    if not (reads or made):
+    judged = _reads(steps, True)
+    if not (reads or judged or made):
         return ""
     arguments, done = [flow["arguments"] for flow in run.details.get("flows", ()) if whose == FLOW], list[str]()
     with suppress(*UNPARSABLE):
@@ -36,16 +39,16 @@ def in_short(run: Run, steps: Sequence[Step], unlisted_calls: int, writes: Write
     done = list(dict.fromkeys(done))
     done[MOST_PHRASES:] = ["more, which the steps show"] * (len(done) > MOST_PHRASES)
     changes = [f"made {count:,} change{pluralize(count)} with {tool}" for tool, count in made.items()]
-    line = "; ".join([*reads, *done, *(changes or ["changed nothing"])])
+    line = "; ".join([*reads, *done, *judged, *(changes or ["changed nothing"])])
     return f"{line[0].upper()}{line[1:]}."
 
 
-def _reads(steps: Sequence[Step]) -> list[str]:
+def _reads(steps: Sequence[Step], of_model: bool) -> list[str]:
     by_tool = defaultdict(list)
     for step in steps:
         if step.kind == Step.Kind.CALL and not (step.writes or step.error or step.name in NOT_WORK):
             by_tool[step.name].append(step)
-    return [_read(tool, calls) for tool, calls in by_tool.items()]
+    return [_read(tool, calls) for tool, calls in by_tool.items() if (tool in MODEL_TOOLS) == of_model]
 
 
 def _read(tool: str, calls: list[Step]) -> str:

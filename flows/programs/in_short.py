@@ -109,6 +109,10 @@ class _Teller:
                 return f"the number of {self._words(subject)}"
             case ast.BinOp(left, ast.Add() | ast.Sub() as sign, right):
                 return f"{self._words(left)} {'plus' if isinstance(sign, ast.Add) else 'minus'} {self._words(right)}"
+        return self._condition(node)
+
+    def _condition(self, node: ast.AST) -> str:
+        match node:
             case ast.Compare(left, [operator], [right]):
                 return f"{self._words(left)} {COMPARISONS[type(operator)]} {self._words(right)}"
             case (
@@ -117,6 +121,8 @@ class _Teller:
                 return self._words(subject)
             case ast.BoolOp(operator, parts):
                 return f" {type(operator).__name__.lower()} ".join(map(self._words, parts))
+            case ast.UnaryOp(ast.Not(), ast.Subscript() | ast.Name() as subject):
+                return f"there is no {self._words(subject)}"
             case ast.UnaryOp(ast.Not(), subject):
                 return f"not {self._words(subject)}"
             case ast.Tuple(parts) | ast.List(parts) | ast.Set(parts):

@@ -25,7 +25,12 @@ NOT_WORK = (ASK_USER, CURRENT_USER, "find_tools")
 
 
 class HoldsVerdicts(RunError):
-    pass
+    def __init__(self, values: list[Json]) -> None:
+        super().__init__(
+            f"The agent looked at the data and wrote its own verdicts into the code: {preview(values, 200)}. "
+            "A flow would repeat them on other records."
+        )
+        self.values = values
 
 
 @dataclass(frozen=True)
@@ -102,10 +107,7 @@ def trace_of(run: Run) -> Trace | None:
 
 def refuse_verdicts(trace: Trace, evidence: Evidence, toolbox: Toolbox) -> None:
     if found := verdicts_in(evidence.program, trace, evidence.words, toolbox.tools):
-        raise HoldsVerdicts(
-            f"The agent looked at the data and wrote its own verdicts into the code: {preview(found, 120)}. "
-            "A flow would repeat them on other records."
-        )
+        raise HoldsVerdicts(found)
 
 
 def _recording(trace: Trace) -> tuple[Call, ...]:

@@ -39,11 +39,22 @@ def inherited_values(later: Message, earlier: Message, tools: Mapping[str, Tool]
 def builds_on(later: Message, earlier: Message, tools: Mapping[str, Tool]) -> bool:
     """Also where it only repeats a value of the earlier code, or works on records that only that message names."""
     before = {each.value for each in typed_values(earlier.program, tools) if not each.is_prescribed}
-    repeats = any(each.value in before and not _is_label(each) for each in _unsaid(later, tools))
-    called = [tools[name] for name in read_names(ast.parse(later.program)) & tools.keys() if tools[name].server]
-    subjects = {stem for tool in called for stem in stems(tool.name.removeprefix(tool.server))}
+    restates = stems(earlier.words.task) - stems(" ".join(map(str, before))) <= stems(later.words.task)
+    repeats = not restates and any(each.value in before and not _is_label(each) for each in _unsaid(later, tools))
+    subjects = _subjects(later, tools)
     same_subject = not subjects & stems(later.words.task) and bool(subjects & stems(earlier.words.task))
     return repeats or same_subject or bool(inherited_values(later, earlier, tools))
+
+
+def says_all(message: Message, tools: Mapping[str, Tool]) -> bool:
+    """Whether it names its program's records and each of its values."""
+    subjects = _subjects(message, tools)
+    return all(map(_is_label, _unsaid(message, tools))) and (not subjects or bool(subjects & stems(message.words.task)))
+
+
+def _subjects(message: Message, tools: Mapping[str, Tool]) -> set[str]:
+    called = [tools[name] for name in read_names(ast.parse(message.program)) & tools.keys() if tools[name].server]
+    return {stem for tool in called for stem in stems(tool.name.removeprefix(tool.server))}
 
 
 def _unsaid(message: Message, tools: Mapping[str, Tool]) -> list[Typed]:

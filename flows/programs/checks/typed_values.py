@@ -22,10 +22,14 @@ class Typed:
     value: Json
     users: tuple[ast.AST, ...]  # what holds it, and what holds each use of a variable that it is assigned to
     argument: Parameter | None  # of a tool, if it goes straight into one
+    field: str = ""  # of a record, if it is compared with one or stands under one in a dict
 
     @property
     def is_listed(self) -> bool:
-        return any(isinstance(user, COLLECTIONS) for user in self.users)
+        under_field = self.field and not is_id((self.field,), self.value)
+        return any(
+            isinstance(user, COLLECTIONS) and not (isinstance(user, ast.Dict) and under_field) for user in self.users
+        )
 
     @property
     def is_compared(self) -> bool:
@@ -60,11 +64,20 @@ def typed_values(program: str, tools: Mapping[str, Tool]) -> list[Typed]:
         users = tuple(parents[place] for place in places)
         direct = (place for place in places if not isinstance(parents[place], ast.BinOp | ast.Slice))
         argument = next(filter(None, (argument_at(place, parents, tools) for place in direct)), None)
-        typed = Typed(node.value, users, argument)
+        typed = Typed(node.value, users, argument, _field_of(node, parents))
         counts = any(isinstance(user, ast.Compare) and callee(user.left) == "len" for user in users)
         if str(node.value).strip() and node.value != 0 and (node.value != 1 or (typed.selects and not counts)):
             found.append(typed)
     return found
+
+
+def _field_of(node: ast.expr, parents: dict[ast.AST, ast.AST]) -> str:
+    match parents[parents[node]] if isinstance(parents[node], ast.List | ast.Tuple | ast.Set) else parents[node]:
+        case ast.Dict(keys, values) if node in values:
+            return str(getattr(keys[values.index(node)], "value", ""))
+        case ast.Compare(ast.Subscript(slice=ast.Constant(str(field))) | ast.Call(args=[ast.Constant(str(field))])):
+            return field
+    return ""
 
 
 def is_said(value: Json, words: Words) -> bool:

@@ -28,8 +28,9 @@ def verdicts_in(program: str, trace: Trace, words: Words, tools: Mapping[str, To
     typed = [each for each in typed_values(program, tools) if not _is_for_the_model(each, tools)]
     unsaid = [each for each in typed if not (is_said(each.value, words) or _is_in_code(each.value, blind))]
     lists = [records for reply in replies for records in _lists_in(reply)]
-    found = [value for records in lists for value in _picked(unsaid, records, words)]
-    found += _read_off(unsaid, replies, words) + _by_position(ast.parse(program), lists, words, tools)
+    found = _picked(unsaid, lists, words)
+    found += _read_off(unsaid, replies, " ".join(block.output for block in looks).strip(), words)
+    found += _by_position(ast.parse(program), lists, words, tools)
     return list(dict.fromkeys(found or _one_of_several(typed, words, program)))
 
 
@@ -48,15 +49,19 @@ def _lists_in(reply: Json) -> Iterator[list[Record]]:
             yield [item if isinstance(item, dict) else {"id": item} for item in value]
 
 
-def _picked(unsaid: Sequence[Typed], records: Sequence[Record], words: Words) -> list[Json]:
-    """Records that the code names and the task does not."""
-    counts = Counter(pair for record in records for pair in record.items() if isinstance(pair[1], str | int))
+def _picked(unsaid: Sequence[Typed], lists: Sequence[list[Record]], words: Words) -> list[Json]:
+    """Records that the code names and the task does not. An id that belongs to a name in the task was looked up."""
+    identities = [identity for records in lists for identity in _identities(records)]
     picks: dict[int, Typed] = {}
     for typed in (each for each in unsaid if each.selects and not each.is_prescribed):
-        fields = [field for field, value in counts if value == typed.value and counts[field, value] == 1]
-        naming = [field for field in fields if is_id((field,), typed.value) or isinstance(typed.value, str)]
-        holders = [at for at, record in enumerate(records) if any(record.get(f) == typed.value for f in naming)]
-        if holders and not any(_is_named(records[at], counts, words) for at in holders):
+        holders = [
+            at
+            for at, identity in enumerate(identities)
+            if typed.value
+            in (identity.values() if not typed.field or is_id((typed.field,), 1) else [identity.get(typed.field)])
+        ]
+        names = (value for at in holders for value in identities[at].values() if isinstance(value, str))
+        if holders and not any(is_said(name, words) for name in names):
             picks.setdefault(holders[0], typed)
     # One id may be meant to stay, such as that of a default board. Where verifying sees it, the user is asked.
     is_seen = all(
@@ -67,23 +72,29 @@ def _picked(unsaid: Sequence[Typed], records: Sequence[Record], words: Words) ->
     return [] if len(picks) == 1 and is_seen and not is_table else [each.value for each in picks.values()]
 
 
-def _is_named(record: Record, counts: Counter[tuple[str, Json]], words: Words) -> bool:
-    return any(
-        isinstance(value, str) and counts[field, value] == 1 and is_said(value, words)
-        for field, value in record.items()
+def _identities(records: Sequence[Record]) -> list[Record]:
+    """Of each record, the ids and texts that no other has."""
+    counts = Counter(
+        pair for record in records for pair in record.items() if isinstance(pair[1], str) or is_id(pair[:1], pair[1])
     )
+    return [
+        {field: value for field, value in record.items() if isinstance(value, str | int) and counts[field, value] == 1}
+        for record in records
+    ]
 
 
-def _read_off(unsaid: Sequence[Typed], replies: Sequence[Json], words: Words) -> list[Json]:
+def is_prose(value: Json) -> bool:
+    return isinstance(value, str) and len(value.split()) >= PROSE_WORDS
+
+
+def _read_off(unsaid: Sequence[Typed], replies: Sequence[Json], printed: str, words: Words) -> list[Json]:
     """Prose that retells the records' texts, and keywords that were taken from them to sort them by."""
     values = Counter(value for _, value in leaves(list(replies)) if isinstance(value, str))
     texts = " ".join(value for value, count in values.items() if count == 1 and " " in value)
     fields = " ".join({str(step) for path, _ in leaves(list(replies)) for step in path})
-    theirs = stems(texts) - stems(words.task) - stems(fields)
+    theirs = (stems(texts) & stems(printed or texts)) - stems(words.task) - stems(fields)
     strings = [each for each in unsaid if isinstance(each.value, str) and each.value not in values]
-    prose = [
-        each.value for each in strings if len(each.value.split()) >= PROSE_WORDS and len(stems(each.value) & theirs) > 1
-    ]
+    prose = [each.value for each in strings if is_prose(each.value) and len(stems(each.value) & theirs) > 1]
     keywords = {
         each.value: None for each in strings if each.selects and not each.argument and stems(each.value) & theirs
     }

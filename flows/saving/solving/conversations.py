@@ -17,7 +17,7 @@ from agent.runs.trace import Call, Trace, is_marked, listed, writes_made
 from agent.tools.tool import Toolbox
 from agent.values import canonical, preview, shorten
 from flows.programs import function
-from flows.programs.checks.follow_ups import Message, builds_on, inherited_values
+from flows.programs.checks.follow_ups import Message, builds_on, inherited_values, says_all
 from flows.programs.syntax import free_names
 from flows.saving.as_functions import writers
 from flows.saving.examples import Evidence
@@ -88,7 +88,7 @@ def _gave_result_to(turn: Turn) -> object:
 def _is_explained(later: Turn, earlier: Turn, toolbox: Toolbox) -> bool:
     """Whether the two messages together say all, so that still earlier ones, which may be corrected, are not needed."""
     both = replace(later.message, words=replace(later.message.words, task=f"{earlier.run.task}\n{later.run.task}"))
-    return not builds_on(both, replace(later.message, result=None), toolbox.tools)
+    return says_all(both, toolbox.tools)
 
 
 def _evidence_of(run: Run, writing: set[str]) -> Evidence:

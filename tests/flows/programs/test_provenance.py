@@ -64,6 +64,8 @@ def test_so_is_one_side_of_a_choice_that_the_task_left():
             "result = round(sum(n['hours'] for n in notes if n['state'] == 'open') / 3, 2)",
         ),
         ("close the note Please add dark mode", "edit_note(2, state='closed')"),
+        ("the short notes", "result = [n for n in notes if n['hours'] in (2, 3)]"),
+        ("give each note a usual size", "result = [edit_note(n['number'], {'size': 2}) for n in notes]"),
         ("close notes 1 and 3", "for number in [1, 3]:\n    edit_note(number, state='closed')"),
         (
             "notes on the printer or the login",
@@ -100,6 +102,7 @@ LONG = "result = [n for n in list_notes() if n['hours'] > {}]"
         ),
         (("mean hours of notes", SHOWN, 151.6667), "notes above the mean", LONG.format(151.67), True),
         (("commonest state of notes", SHOWN, "open"), "notes in that state", "result = list_notes(state='open')", True),
+        (("notes over a day", LONG.format(24), []), "again the notes over a day", LONG.format(24), False),
         (("notes over 5 hours", LONG.format(5), []), "no, 50", LONG.format(50), True),
         (
             ("notes over a day", LONG.format(24), []),

@@ -56,3 +56,11 @@ def test_verdicts_in_the_code_are_solved_again_on_the_recorded_data(ask, save, r
     del helpdesk.tickets[:10]
     assert "ask_model_each" in flow_of(reply(saving, approve=True)).version.code
     assert (len(helpdesk.writes), asked(model)) == (2, [1, 2, 3, 4])
+
+
+def test_a_standard_text_that_shares_words_with_the_records_can_be_kept(ask, save, reply, model, helpdesk):
+    helpdesk.tickets[0]["title"] = "Any news about my refund"
+    nudge = "result = len([helpdesk_add_comment(t['id'], 'Is there news about this?') for t in tickets])"
+    model.codes("nudge the first 2 tickets", "tickets = helpdesk_list_tickets()[:2]\nprint(tickets)", nudge)
+    saving = save(ask("nudge the first 2 tickets", approve_writes=True))
+    assert "Is there news" in flow_of(reply(saving, text="keep")).version.code
