@@ -71,6 +71,7 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "cuga_site.accounts.passwords.mark_known_browsers",
+    "cuga_site.connections.control.operators_act_as_themselves",
     "cuga_site.runs.idempotency.repeats_get_first_reply",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",

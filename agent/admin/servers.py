@@ -16,7 +16,7 @@ from agent.admin.base import BaseAdmin
 from agent.admin.page import admin_page
 from agent.admin.sample_requests import document_view, has_own_document, sample_view
 from agent.admin.server_forms import DeclarationForm, ServerForm
-from agent.models import ToolServer
+from agent.models import Connection, ToolServer
 from agent.tools import registry
 from agent.tools.entries.reading import FILE_NAME
 from agent.tools.offers import Offer
@@ -104,6 +104,7 @@ class ToolServerAdmin(BaseAdmin):
                 self._mark(request, row, {offer.name: server.writes_unless_marked(offer) for offer in offers})
             return redirect(request.path)
         context: dict[str, Any] = {"original": row, "outage": outage, "own_document": has_own_document(row)}
+        context |= {"entry": server and server.entry, "connected": Connection.objects.filter(server=row.name).count()}
         if server and offers:
             context |= {"about": server.entry.description, "notes": server.notes, "tools": _rows(server, offers)}
         return admin_page(self, request, "agent/toolserver/tools.html", f"Tools of {row.name}", **context)

@@ -1,5 +1,5 @@
 from agent.models.runs import Conversation, Run, Step
-from agent.models.servers import CallTurn, LearnedShape, ToolServer
+from agent.models.servers import CallTurn, Connection, LearnedShape, ToolServer
 from agent.models.writes import Write
 
-__all__ = ["CallTurn", "Conversation", "LearnedShape", "Run", "Step", "ToolServer", "Write"]
+__all__ = ["CallTurn", "Connection", "Conversation", "LearnedShape", "Run", "Step", "ToolServer", "Write"]

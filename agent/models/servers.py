@@ -1,5 +1,6 @@
 from django.contrib.auth.models import Group, User
 from django.db import models
+from django.utils import timezone
 
 from agent.models.fields import ExactJSONField
 
@@ -31,6 +32,23 @@ class ToolServer(models.Model):
         reads = cls.objects.filter(read_groups__user=user).values_list("name", models.Value(0))
         writes = cls.objects.filter(write_groups__user=user).values_list("name", models.Value(1))
         return {name: bool(level) for name, level in sorted(reads.union(writes))}
+
+
+class Connection(models.Model):
+    """A user's own credential for a server whose `auth` has `per_user`. Connecting again makes a new row."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="connections", db_index=False)
+    server = models.CharField(max_length=100)
+    audience = models.CharField(max_length=16, help_text="A digest of the addresses that it was given for.")
+    encrypted = models.TextField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["user", "server"], name="one_connection_per_server")]
+
+    def __str__(self) -> str:
+        return f"{self.user} at {self.server}"
 
 
 class LearnedShape(models.Model):

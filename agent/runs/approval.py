@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from agent.config import config
 from agent.models import Run, Step
+from agent.runs.connecting import whose_accounts
 from agent.runs.interruptions import Declined
 from agent.runs.journal import Journal
 from agent.runs.trace import Call
@@ -74,6 +75,7 @@ class Approvals:
             "calls": [write.shown for write in writes],
             "already_made": [write.shown for write in failed if write in alike or write.tool in later],
             "untried": list(self.untried.values()),
+            "accounts": whose_accounts(ahead.tools[write.tool] for write in writes),
             "may_remember": self.may_remember,
             "meanings": meanings([*failed, *writes], ahead),
             "optional": optional_writes(writes, ahead),

@@ -13,6 +13,7 @@ from agent.llm.client import Prompt, Reply, complete
 from agent.llm.endpoint import ModelError
 from agent.models import Run, Step
 from agent.runs import wakeups
+from agent.runs.connecting import await_connection
 from agent.runs.interruptions import Declined
 from agent.runs.journal import Diverged, Journal
 from agent.runs.stored_calls import blocks_of
@@ -63,6 +64,7 @@ class Execution:
         self._servers = set(tools.values())
         try:
             self.reload_tools()
+            await_connection(self.journal, min(self.toolbox.unconnected, default=None))
             for name in tools.keys() - self.toolbox.tools.keys():
                 if why := self.toolbox.outage_of(name):
                     wait_out(self.run, f"{name} is unavailable: {why}")
@@ -122,6 +124,7 @@ class Execution:
         tools = self.toolbox.tools
 
         def answer(request: Request) -> Json | Raise:
+            await_connection(self.journal, self.toolbox.needs_account(request.name))
             if (tool := tools.get(request.name)) is None:
                 return Raise(NameError(_no_such_tool(request.name, self.toolbox)))
             if len(calls) >= (limit := config().limits.tool_calls):

@@ -23,6 +23,7 @@ from agent.values import Json, canonical, digest, storable, to_json
 
 log = logging.getLogger(__name__)
 
+CONNECT = "connect"  # the kind of a question
 RUN_FIELDS = (
     *("route", "queue", "answer", "result", "details", "flow", "flow_version_id", "arguments"),
     *("model_calls", "tokens", "model_seconds", "seconds"),
@@ -69,9 +70,9 @@ class Journal:
         return asked is not None and (call is None or asked.number < call.number)
 
     def has_unreached(self) -> bool:
-        """Whether a recorded call or question has not come again. An approval may have become needless."""
-        kinds = (Step.Kind.CALL, Step.Kind.QUESTION)
-        return any(steps for (kind, name), steps in self._ahead.items() if kind in kinds and name != "approval")
+        """Whether a recorded call or question has not come again. Two kinds may have become needless."""
+        kinds, needless = (Step.Kind.CALL, Step.Kind.QUESTION), ("approval", CONNECT)
+        return any(steps for (kind, name), steps in self._ahead.items() if kind in kinds and name not in needless)
 
     def add(self, kind: Step.Kind, name: str, **fields: Json) -> Step:
         step = self._append(kind, name, **fields)

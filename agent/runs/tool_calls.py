@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from agent.models import Step, Write
 from agent.runs.approval import ASKED, LEFT_OUT, Approvals
+from agent.runs.connecting import ask_to_connect
 from agent.runs.dry_run_replies import StandIns
 from agent.runs.interruptions import Declined
 from agent.runs.journal import Journal
@@ -16,6 +17,7 @@ from agent.runs.stored_calls import call_of
 from agent.runs.trace import Call, is_marked
 from agent.runs.unattended import Repeats, outlasted, terms_of
 from agent.runs.write_meanings import Preview
+from agent.tools.connections.accounts import REFUSED
 from agent.tools.tool import CallContext, OutcomeUnknown, Tool, ToolError, ToolUnavailable
 from agent.values import Json, preview, storable, to_json
 
@@ -73,7 +75,7 @@ class ToolCalls:
             self.pretended += [stand_in] * tool.writes
             return self._once(wanted, line, lambda: stand_in)
         if not tool.writes:
-            return self._persistently(lambda: self._once(wanted, line, lambda: self.read(tool, arguments)))
+            return self._persistently(tool, lambda: self._once(wanted, line, lambda: self.read(tool, arguments)))
         if (repeats := self._repeats) and (repeated := repeats.earlier(tool, wanted)):
             return self._once(wanted, line, lambda: repeated)
         coming = (lambda: repeats.left_out_of(ahead())) if repeats else ahead
@@ -84,12 +86,15 @@ class ToolCalls:
             alike = [call for call in alike if tool.record_of(call.arguments) == record]
         if (approval := self.approvals.obtain(wanted, coming, alike, failed)) == LEFT_OUT:
             return replace(wanted, repeated=True)  # like a repeat, it counts as no write made
-        return self._persistently(lambda: self._write(tool, wanted, line, approval))
+        return self._persistently(tool, lambda: self._write(tool, wanted, line, approval))
 
-    def _persistently(self, attempt: Callable[[], Call]) -> Call:
+    def _persistently(self, tool: Tool, attempt: Callable[[], Call]) -> Call:
         """A call that failed took no effect, so it may be made again once the run has waited for the cause to pass."""
-        while (call := attempt()).error and outlasted(self.journal, call):
-            pass
+        while (call := attempt()).error:
+            if tool.per_user and call.status == REFUSED and self.journal.lease:
+                ask_to_connect(self.journal, tool.server, refused=True)
+            elif not outlasted(self.journal, call):
+                break
         return call
 
     def _ask_before_skipping(self, write: Call) -> None:

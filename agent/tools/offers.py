@@ -76,7 +76,15 @@ def tool_of(offer: Offer, server: str, entry: Entry, override: Override, writes:
     parameters = tuple(replace(each, paging=True) if each.name in hidden else each for each in offer.parameters)
     returns, guarded = paging.returns if paging else offer.returns, _guarded(perform, offer.name, writes, secrets)
     return Tool(
-        offer.name, offer.description, parameters, returns, writes, guarded, server, takes_more=offer.takes_more
+        offer.name,
+        offer.description,
+        parameters,
+        returns,
+        writes,
+        guarded,
+        server,
+        per_user=entry.per_user,
+        takes_more=offer.takes_more,
     )
 
 

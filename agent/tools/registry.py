@@ -14,6 +14,7 @@ from agent.models import ToolServer
 from agent.models.prepared_queries import prepared
 from agent.tools.builtin.files import workspace_tools
 from agent.tools.builtin.user import personal_tools
+from agent.tools.connections.accounts import connect_url, connections_of
 from agent.tools.entries.keys import Entry
 from agent.tools.entries.reading import FILE_NAME, checked, read_entries, server_name
 from agent.tools.servers import Rules, Server
@@ -29,20 +30,26 @@ def toolbox_for(user: User, only: Collection[str] | None = None) -> Toolbox:
     servers, outages = _configured(rules)
     for listing in (servers, outages):
         listing.pop(server_name(config().evolve.app_name), None)  # memory's backend, which is not the agent's to call
-    servers = {name: server for name, server in servers.items() if only is None or name in only}
+    servers = _of_user(user.pk, {name: server for name, server in servers.items() if only is None or name in only})
     for server in servers.values():
         server.load_if_due()
     restricted = not user.is_superuser and any(rule.restricted for rule in rules.values())
     rights = ToolServer.rights_of(user) if restricted else {}
     tools: dict[str, Tool] = {}
     withheld: set[str] = set()
+    unconnected: set[str] = set()
     instructions: dict[str, str] = {}
     for name, server in servers.items():
         rule = rules.get(name, Rules())
         may_write = rights.get(name) if restricted and rule.restricted else True  # None: may not even read
         if may_write is not None:
             server.wait_for_tools()
+            unconnected.update([name] * server.needs_account)
         if why := server.outage:
+            if name in unconnected:
+                why = (
+                    f"it needs the user's own account, from {connect_url(name)}. A call of {name}_connect() asks for it"
+                )
             outages[name] = why if may_write is not None else "it is not allowed for this user"
             continue
         offered = server.tools(rule)
@@ -53,13 +60,13 @@ def toolbox_for(user: User, only: Collection[str] | None = None) -> Toolbox:
         if offered and server.source.instructions:
             instructions[name] = server.source.instructions
     tools |= {tool.name: tool for tool in (*workspace_tools(user), *personal_tools(user))}
-    return Toolbox(tools, outages, frozenset(withheld), instructions, user.pk)
+    return Toolbox(tools, outages, frozenset(withheld), instructions, user.pk, frozenset(unconnected))
 
 
-def refresh(name: str) -> str | None:
+def refresh(name: str, user_id: int | None = None) -> str | None:
     """Load a server's description afresh. Returns why that failed, which then stands in each Toolbox.outages."""
-    servers, problems = _configured(_rules())
-    if server := servers.get(server_name(name)):
+    _, problems = _configured(_rules())
+    if server := server_named(name, user_id):
         server.load()
         return server.outage
     return problems.get(server_name(name), problems.get(FILE_NAME))
@@ -70,9 +77,24 @@ def notes() -> dict[str, list[str]]:
     return {name: server.notes for name, server in _configured(_rules())[0].items()}
 
 
-def server_named(name: str) -> Server | None:
+def server_named(name: str, user_id: int | None = None) -> Server | None:
     """The server, which may not have loaded yet. None if there is no usable entry of that name."""
-    return _configured(_rules())[0].get(server_name(name))
+    server = _configured(_rules())[0].get(server_name(name))
+    return server and _of_user(user_id, {server.name: server})[server.name]
+
+
+def per_user_entries(user: User) -> dict[str, Entry]:
+    """Of the servers that the user may use with an account of their own."""
+    rules = _rules()
+    rights = ToolServer.rights_of(user)
+    entries = {name: server.entry for name, server in _configured(rules)[0].items() if server.entry.per_user}
+    closed = {name for name, rule in rules.items() if rule.restricted and not (user.is_superuser or name in rights)}
+    return {name: entry for name, entry in entries.items() if name not in closed}
+
+
+def _of_user(user_id: int | None, servers: dict[str, Server]) -> dict[str, Server]:
+    connections = connections_of(user_id, {name: each.entry for name, each in servers.items() if each.entry.per_user})
+    return servers | {name: servers[name].as_user(connection) for name, connection in connections.items()}
 
 
 def file_entries() -> dict[str, Entry | str]:
@@ -117,7 +139,7 @@ def _configured(rules: Mapping[str, Rules]) -> tuple[dict[str, Server], dict[str
         for key, server in list(_servers.items()):
             entry = entries.get(server.name)
             if key[0] != home or (entry is not server.entry and entry != server.entry):
-                _servers.pop(key).source.close()
+                _servers.pop(key).close()
         for name, entry in entries.items():
             if isinstance(entry, Entry) and (home, name) not in _servers:
                 _servers[home, name] = Server(name, entry)

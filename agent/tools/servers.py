@@ -7,12 +7,13 @@ import time
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Protocol
+from typing import NoReturn, Protocol
 
 from django.db import DatabaseError
 
 from agent.config import config
-from agent.models import LearnedShape
+from agent.models import Connection, LearnedShape
+from agent.tools.connections.accounts import REFUSED, OwnCredentials, connect_url
 from agent.tools.connections.credentials import Credentials
 from agent.tools.entries.keys import Entry, Override
 from agent.tools.learned_shapes import as_learned, shape_of, widened
@@ -20,7 +21,7 @@ from agent.tools.naming import snake_case
 from agent.tools.offers import Offer, tool_of
 from agent.tools.openapi.tools import OpenApiServer
 from agent.tools.schemas import is_shapeless
-from agent.tools.tool import CallContext, Schema, Tool, ToolError
+from agent.tools.tool import CallContext, Schema, Tool, ToolError, ToolUnavailable
 from agent.values import Json, shorten
 
 log = logging.getLogger(__name__)
@@ -30,6 +31,7 @@ RETRY_SECONDS = 3.0
 RETRY_WAIT_SECONDS = 0.25  # what the run that starts a retry waits, in case the server is back
 FIRST_WAIT_SECONDS = 30.0  # runs that resume after a crash meet a process that is busy starting
 REPLIES_TO_LEARN_FROM = 20
+IDLE_SECONDS = 1800  # after which a user's own session is closed
 
 
 @dataclass(frozen=True)
@@ -52,8 +54,10 @@ class Source(Protocol):
 
 
 class Server:
-    def __init__(self, name: str, entry: Entry) -> None:
-        credentials = Credentials(entry)
+    def __init__(self, name: str, entry: Entry, connection: Connection | None = None) -> None:
+        credentials = OwnCredentials(entry, connection) if connection else Credentials(entry)
+        self._anonymous, self._refused = entry.per_user and not connection, False
+        self._of_users: dict[int, tuple[Server, float]] = {}  # by connection, with its last use
         self.name, self.entry, self.secrets = name, entry, credentials.secrets
         self.source = _source(name, entry, credentials, self._expire)
         self.offers: list[Offer] = []
@@ -65,6 +69,24 @@ class Server:
         self._built: tuple[list[Offer], Rules, dict[str, Tool]] | None = None
         self._replies_seen: Counter[str] = Counter()
         self._shapes: dict[str, Schema] = {}
+
+    def as_user(self, connection: Connection) -> "Server":
+        """The server with a user's own account. It shares nothing with another's: no session, pool or listing."""
+        with self._lock:
+            now, known = time.monotonic(), self._of_users.get(connection.pk)
+            own = known[0] if known else Server(self.name, self.entry, connection)
+            self._of_users[connection.pk] = own, now
+            for idle in [pk for pk, (_, used) in self._of_users.items() if now - used > IDLE_SECONDS]:
+                self._of_users.pop(idle)[0].close()
+        return own
+
+    @property
+    def needs_account(self) -> bool:
+        return self._anonymous or (self.entry.per_user and self._refused and bool(self.outage))
+
+    def close(self) -> None:
+        for server in (self, *(own for own, _ in list(self._of_users.values()))):
+            server.source.close()
 
     def load_if_due(self) -> None:
         """Start loading in the background. Tools that are merely old stay in use meanwhile."""
@@ -88,7 +110,8 @@ class Server:
         except Exception as error:  # a description can be wrong in any way, and must cost only its own tools
             unknown = f"its description cannot be used ({type(error).__name__}: {error})"
             why = shorten(self.secrets.mask_error(str(error) if isinstance(error, ToolError) else unknown), 1000)
-            if why != self.outage:
+            self._refused = isinstance(error, ToolError) and error.status == REFUSED
+            if why != self.outage and not (self._anonymous and self._refused):
                 log.warning("The tool server %s is unavailable: %s", self.name, why)
             self._due = time.monotonic() + RETRY_SECONDS
             if self.outage or not keep_old:
@@ -117,7 +140,7 @@ class Server:
         if built and built[0] is offers and built[1] == rules:
             return built[2]
         tools = {}
-        for offer in offers:
+        for offer in (replace(offer, send=self._refuse) if self._anonymous else offer for offer in offers):
             writes = rules.marks.get(offer.name, self.writes_unless_marked(offer))
             try:
                 tools[offer.name] = tool_of(
@@ -126,10 +149,14 @@ class Server:
             except Exception:  # a description can be wrong in any way, and must cost only its own tool
                 log.exception("The tool %s is left out, since its description cannot be used.", offer.name)
         if shapeless := [tool for tool in tools.values() if is_shapeless(tool.returns)]:
-            stored = dict(LearnedShape.objects.filter(server=self.name).values_list("tool", "schema"))
+            learned = LearnedShape.objects.filter(server=self.name).values_list("tool", "schema")
+            stored = self._shapes if self.entry.per_user else dict(learned)
             tools |= {tool.name: self._learning(tool, stored.get(tool.name)) for tool in shapeless}
         self._built = offers, rules, tools
         return tools
+
+    def _refuse(self, *_: object) -> NoReturn:
+        raise ToolUnavailable(f"{self.name} needs your own account. Connect it at {connect_url(self.name)}", REFUSED)
 
     def _notes(self, offers: list[Offer]) -> list[str]:
         entry, names = self.entry, {snake_case(name) for offer in offers for name in (offer.name, offer.operation_id)}
@@ -172,7 +199,8 @@ class Server:
         shape = self._shapes[name] = widened(known or {}, shape_of([reply]))
         if shape not in (known, stored):
             with contextlib.suppress(DatabaseError):  # the call has succeeded, whatever becomes of its shape
-                LearnedShape.objects.update_or_create(server=self.name, tool=name, defaults={"schema": shape})
+                if not self.entry.per_user:  # the fields of one user's replies are not for another to see
+                    LearnedShape.objects.update_or_create(server=self.name, tool=name, defaults={"schema": shape})
                 self._built = None
 
 

@@ -68,6 +68,7 @@ class Tool:
     perform: Callable[[dict[str, Json], CallContext], Json] = field(repr=False, compare=False)
     server: str = ""  # empty for the built-in tools
     returns_learned: bool = False  # `returns` comes from replies, because the description has no shape
+    per_user: bool = False  # it acts with its user's own account, and not with one that all share
     takes_more: bool = False  # its schema allows arguments that it does not name
 
     @property
@@ -113,6 +114,13 @@ class Toolbox:
     withheld: frozenset[str] = frozenset()  # tools that exist, but not for this user
     instructions: Mapping[str, str] = field(default_factory=dict)  # server name → how it says its tools are used
     user_id: int = 0
+    unconnected: frozenset[str] = frozenset()  # servers that need an account of the user's own, and have none
+
+    def needs_account(self, tool_name: str) -> str | None:
+        """The server that the user has to connect before this can be called."""
+        if tool := self.tools.get(tool_name):
+            return tool.server if tool.server in self.unconnected else None
+        return next((name for name in self.unconnected & self.outages.keys() if tool_name.startswith(f"{name}_")), None)
 
     def outage_of(self, tool_name: str) -> str | None:
         """Why a tool is missing, if that is because its server is down."""

@@ -19,6 +19,7 @@ COMMANDS = {
     "flows": "List, move and delete saved flows.",
     "triggers": "Run flows on schedules and webhooks.",
     "notices": "Read notices, and choose where they are sent.",
+    "connections": "Connect a user's own accounts.",
     "memory": "Import, export, search and reindex memory.",
     "backup": "Write the database and the home's files to one file.",
     "restore": "Fill a new home from a backup.",

@@ -135,6 +135,9 @@ def _tools() -> Findings:
     for server in dict.fromkeys(servers):
         yield "ok", f"{server} offers {servers.count(server)} tools."
     for server, why in toolbox.outages.items():
+        if server in toolbox.unconnected:
+            yield "warning", f"{server} lists no tools without an account. `cuga tools --user NAME` checks a user's."
+            continue
         yield "failed", f"{server}: {why.rstrip('.')}. Start it, or mend its entry in mcp_servers.yaml or the admin."
     if not (servers or toolbox.outages):
         yield "warning", "No tool server is set up. List some in mcp_servers.yaml, or try `cuga start demo`."

@@ -36,6 +36,7 @@ EXIT_CODES: dict[str, int] = {
     Run.Status.WAITING: 3,
     Run.Status.CANCELLED: 4,
 }
+ACCOUNTS = {"own": "your own account", "shared": "the account that all users share"}
 INTERRUPTED = 130
 POLL_SECONDS = 0.03
 PARTING_SECONDS = 3  # for memory to store the run. What is left, the next server sweeps up.
@@ -150,7 +151,8 @@ def _show(question: dict[str, Json]) -> None:
         details.append(
             f"Already made, by code that failed: {call['tool']} {json.dumps(call['arguments'], ensure_ascii=False)}"
         )
-    details += question.get("untried", ())
+    details += [f"{server}: with {ACCOUNTS[whose]}." for server, whose in question.get("accounts", {}).items()]
+    details += [*question.get("untried", ()), question.get("url", "")]
     if isinstance(choices := question.get("choices"), dict):
         details += [f"  {choice}: {meaning}" for choice, meaning in choices.items()]
     echo("\n".join(filter(None, [question["text"], question.get("plan"), question.get("diff"), *details])), err=True)

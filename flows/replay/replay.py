@@ -184,8 +184,19 @@ def _trouble_with_tools(execution: Execution, version: FlowVersion) -> dict[str,
     if reason := drift.unavailable(version.tools, execution.toolbox):
         return {"trouble": OUTAGE, "reason": reason}
     if reason := drift.changed_description(version.tools, execution.toolbox):
-        return {"trouble": DRIFT, "reason": reason}
+        return {"trouble": DRIFT if _speaks_for_all(execution, version) else FAILED, "reason": reason}
     return {}
+
+
+def _speaks_for_all(execution: Execution, version: FlowVersion) -> bool:
+    """A teammate's own account may see other tools and replies, and the owner's is not theirs to check that with."""
+    tools, servers = execution.toolbox.tools.values(), _servers_of(version)
+    own_account = any(tool.per_user and tool.server in servers for tool in tools)
+    return version.flow.owner_id == execution.run.owner_id or not own_account
+
+
+def _servers_of(version: FlowVersion) -> set[str]:
+    return {relied["server"] for relied in version.tools.values()} - {""}
 
 
 def _watch(execution: Execution, version: FlowVersion, call: Call) -> str:
@@ -199,13 +210,13 @@ def _diagnose(execution: Execution, version: FlowVersion, block: Block) -> dict[
         lost = f"{assumed[-1].tool} took effect, but its reply was lost, and the rest cannot be done without it"
         return {"trouble": LOST_REPLY, "reason": f"{lost} ({block.error}). Finish this one in the service."}
     changed = _watch(execution, version, block.calls[-1]) if block.calls else ""
-    for server in {relied["server"] for relied in version.tools.values()} - {""}:
-        registry.refresh(server)
+    for server in _servers_of(version):
+        registry.refresh(server, execution.run.owner_id)
     execution.reload_tools()
     if found := _trouble_with_tools(execution, version):
         return found
     changed = changed or drift.changed_replies(version.tools, execution.toolbox, block.calls, block.error)
-    if changed and _shows_on_examples(version, block.calls[-1].tool):
+    if changed and _speaks_for_all(execution, version) and _shows_on_examples(version, block.calls[-1].tool):
         return {"trouble": DRIFT, "reason": changed}
     if block.calls and (last := block.calls[-1]).error and last.error in block.error:
         return {"trouble": NOTHING if last.status == 404 else REFUSED, "reason": f"{last.tool} failed: {last.error}"}
@@ -216,7 +227,7 @@ def _diagnose(execution: Execution, version: FlowVersion, block: Block) -> dict[
 
 def _shows_on_examples(version: FlowVersion, tool: str) -> bool:
     """One odd record, or one user's file, must not set a flow aside for all."""
-    toolbox, answered = registry.toolbox_for(version.flow.owner), False
+    toolbox, answered = registry.toolbox_for(version.flow.owner, _servers_of(version)), False
     for example in version.examples[:TRIED_EXAMPLES]:
         trial = try_live(version, example.arguments, toolbox)
         if drift.changed_replies(version.tools, toolbox, trial.calls, trial.outcome.error):

@@ -160,7 +160,7 @@ def verify_again(flow: SavedFlow) -> None:
     """Check the flow on its recordings and on live data, writing nothing. Notes or clears drift. Raises Unverified."""
     version = flow.version
     for server in {relied["server"] for relied in version.tools.values()} - {""}:
-        registry.refresh(server)
+        registry.refresh(server, flow.owner_id)
     toolbox = registry.toolbox_for(flow.owner)
     if reason := drift.unavailable(version.tools, toolbox):
         raise Unverified(reason)

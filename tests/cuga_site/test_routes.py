@@ -29,6 +29,7 @@ from tests.support.permissions import grant
 
 OPEN = {"hooks/*", "healthz", "sign-in/", "sign-in/*/", "sign-out/", "admin/login/", "api/v1/schema/", "api/v1/docs/"}
 NAMED_IN_QUERY = {"files/download/"}  # see chat/test_access.py
+EACH_THEIR_OWN = re.compile(r".*connections/\*")  # see connections/test_accounts.py
 FOR_STAFF = re.compile(r"admin/|metrics$|api/v1/dashboard/")
 SHARED = re.compile(  # what those may do with whom a flow is shared
     r"GET (api/v1/)?flows/\*/((export|graph|record|html|trigger)/)?$"
@@ -91,6 +92,7 @@ def things(owner, team, model, helpdesk):
         "triggers": triggers.create(owner, flow, webhook=True, from_payload={"ticket_id": SECRET}).pk,
         "notices": owner.notices.get().pk,
         "channels": owner.channels.create(name=SECRET).pk,
+        "server": "helpdesk",
         "hooks": "unknown",
         "tokens": owner.api_tokens.get().pk,
         "namespaces": namespace.name,
@@ -143,7 +145,12 @@ def test_what_an_address_names_is_its_owners_alone_but_for_a_shared_flow(things,
     for user in (outsider, teammate, owner):
         for name, reply, text in replies(visit(user), things, is_for_users):
             status = reply.status_code
-            if user == owner or "*" not in name or (user == teammate and SHARED.match(name)):
+            if (
+                user == owner
+                or "*" not in name
+                or EACH_THEIR_OWN.match(name)
+                or (user == teammate and SHARED.match(name))
+            ):
                 expected[user.username, name, status] = status < 500 and status not in (401, 403, 404)
             else:
                 expected[user.username, name, status] = status == (

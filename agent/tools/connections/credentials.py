@@ -27,6 +27,23 @@ class Proof:
     query: dict[str, str] = field(default_factory=dict, repr=False)
 
 
+@dataclass(frozen=True)
+class Client:
+    """Who we are to an OAuth2 provider."""
+
+    token_url: str
+    id: str
+    secret: str = field(default="", repr=False)
+    resource: str = ""  # the MCP server that its tokens are for
+
+
+@dataclass(frozen=True)
+class Grant:
+    value: str = field(repr=False)
+    refresh_token: str = field(default="", repr=False)
+    good_until: float | None = None  # seconds since the epoch
+
+
 def in_home(path: str) -> Path:
     return settings.CUGA_HOME / Path(Secrets().resolve(path)).expanduser()
 
@@ -50,12 +67,12 @@ def flags_and_values(words: list[str]) -> list[tuple[str, str]]:
 
 
 class Credentials:
-    """One identity at one server."""
+    """The operator's identity at one server. Where each user has their own, it is nobody's."""
 
-    def __init__(self, entry: Entry) -> None:
+    def __init__(self, entry: Entry, secrets: Secrets | None = None) -> None:
         self._entry, self._lock = entry, threading.Lock()
         self._token, self._good_until = "", 0.0
-        self.secrets = Secrets()
+        self.secrets = secrets or Secrets()
         self._note_configured()
 
     def _note_configured(self) -> None:
@@ -86,7 +103,8 @@ class Credentials:
         return self.secrets.add_if_secret(name, value)
 
     def _by_auth(self, auth: Auth, seconds: float) -> Proof:
-        value = self._access_token(auth, seconds) if auth.type == "oauth2" else self.secrets.resolve(auth.value).strip()
+        if (value := self.value(auth, seconds)) is None:
+            return Proof()
         self.secrets.add(value)
         if auth.type in ("query", "api-key"):
             return Proof(query={auth.key or "api_key": value})
@@ -104,6 +122,18 @@ class Credentials:
             return Proof({auth.key: value})
         return Proof({"Authorization": f"Bearer {value.removeprefix('Bearer ')}"})
 
+    def value(self, auth: Auth, seconds: float) -> str | None:
+        if auth.per_user:
+            return None
+        return self._access_token(auth, seconds) if auth.type == "oauth2" else self.secrets.resolve(auth.value).strip()
+
+    def environment(self) -> dict[str, str]:
+        """For a command."""
+        secrets, auth = self.secrets, self._entry.auth
+        named = {name: secrets.add_if_secret(name, secrets.resolve(value)) for name, value in self._entry.env.items()}
+        own = self.value(auth, 0) if auth and auth.type == "env" else None
+        return named | ({auth.key: own} if auth and own else {})
+
     def expire(self) -> bool:
         """The service refused the token. True if the next proof will be a new one."""
         self._good_until = 0.0
@@ -111,7 +141,7 @@ class Credentials:
 
     def _access_token(self, auth: Auth, seconds: float) -> str:
         with self._lock:
-            if time.monotonic() >= self._good_until:
+            if time.time() >= self._good_until:
                 self._renew(auth, seconds)
             return self._token
 
@@ -131,21 +161,33 @@ class Credentials:
 
     def _request_token(self, auth: Auth, form: dict[str, str], seconds: float) -> str:
         """Returns the new refresh token, if one came."""
-        url, client_id, secret = map(self.secrets.resolve_url, (auth.token_url, auth.client_id, auth.client_secret))
         form |= {"scope": auth.scope} if auth.scope else {}
-        options = {"client_id": client_id} | ({"client_secret": self.secrets.add(secret)} if secret else {})
-        try:
-            with httpx2.Client(verify=trust_for(self._entry), timeout=seconds) as client:
-                client.headers["Accept"] = "application/json"
-                reply = client.post(url, data=form | options)
-                if secret and reply.status_code in (400, 401):  # some providers take the secret as Basic only
-                    reply = client.post(url, data=form, auth=(client_id, secret))
-            if not reply.is_success:
-                why = f"the OAuth2 provider answered {reply.status_code}. Check the client and its secret or token"
-                raise ToolUnavailable(why, reply.status_code)
-            grant = reply.json()
-            self._token, lifetime = str(grant["access_token"]), float(grant.get("expires_in", math.inf))
-        except (httpx2.HTTPError, httpx2.InvalidURL, ValueError, LookupError, TypeError) as error:
-            raise ToolUnavailable(f"no OAuth2 token came ({type(error).__name__}). Check token_url") from None
-        self._good_until = time.monotonic() + lifetime - min(RENEW_EARLY_SECONDS, lifetime / 2)
-        return self.secrets.add(str(grant.get("refresh_token") or ""))
+        grant = request_token(self._entry, client_of(auth, self.secrets), form, seconds)
+        self._token, self._good_until = grant.value, grant.good_until or math.inf
+        return self.secrets.add(grant.refresh_token)
+
+
+def client_of(auth: Auth, secrets: Secrets) -> Client:
+    url, client_id, secret = map(secrets.resolve_url, (auth.token_url, auth.client_id, auth.client_secret))
+    return Client(url, client_id, secrets.add(secret))
+
+
+def request_token(entry: Entry, client: Client, form: dict[str, str], seconds: float) -> Grant:
+    form = form | ({"resource": client.resource} if client.resource else {})
+    options = {"client_id": client.id} | ({"client_secret": client.secret} if client.secret else {})
+    try:
+        with httpx2.Client(verify=trust_for(entry), timeout=seconds) as http:
+            http.headers["Accept"] = "application/json"
+            reply = http.post(client.token_url, data=form | options)
+            if client.secret and reply.status_code in (400, 401):  # some providers take the secret as Basic only
+                reply = http.post(client.token_url, data=form, auth=(client.id, client.secret))
+        if not reply.is_success:
+            why = f"the OAuth2 provider answered {reply.status_code}. Check the client and its secret or token"
+            raise ToolUnavailable(why, reply.status_code)
+        if "error" in (grant := reply.json()) and "access_token" not in grant:
+            raise ToolUnavailable("the OAuth2 provider refused. Check the client and its secret or token", 400)
+        lifetime = float(given) if (given := grant.get("expires_in")) is not None else math.inf
+        good_until = time.time() + lifetime - min(RENEW_EARLY_SECONDS, lifetime / 2) if lifetime < math.inf else None
+        return Grant(str(grant["access_token"]), str(grant.get("refresh_token") or ""), good_until)
+    except (httpx2.HTTPError, httpx2.InvalidURL, ValueError, LookupError, TypeError) as error:
+        raise ToolUnavailable(f"no OAuth2 token came ({type(error).__name__}). Check token_url") from None

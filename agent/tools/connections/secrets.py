@@ -26,7 +26,9 @@ NOTHING = re.compile("(?!)")
 class Secrets:
     """The credentials of one connection, which are masked in its replies and errors and in no other's."""
 
-    def __init__(self) -> None:
+    def __init__(self, of_a_user: bool = False) -> None:
+        """What a user gives as a credential must not change what others' flows and memory hold."""
+        self._of_a_user = of_a_user
         self._known: set[str] = set()
         self._long_forms: list[str] = []
         self._in_data, self._in_errors, self._lock = NOTHING, NOTHING, threading.Lock()
@@ -60,7 +62,8 @@ class Secrets:
 
     def add(self, secret: str) -> str:
         """From now on, mask this text in each form in which a service may echo it."""
-        for secrets in (self, _of_all_connections) if secret and secret not in self._known else ():
+        holders = (self,) if self._of_a_user else (self, _of_all_connections)
+        for secrets in holders if secret and secret not in self._known else ():
             with secrets._lock:
                 known = secrets._known | {secret}
                 secrets._long_forms = _forms(filter(NO_WORD.fullmatch, known))

@@ -38,7 +38,7 @@ class Keys(BaseModel):
 
 
 class Auth(Keys):
-    type: Literal["bearer", "basic", "header", "api-key", "query", "oauth2"]
+    type: Literal["bearer", "basic", "header", "api-key", "query", "oauth2", "env"]
     value: str = Field(default="", repr=False)
     key: str = ""
     token_url: str = ""
@@ -46,12 +46,21 @@ class Auth(Keys):
     client_secret: str = Field(default="", repr=False)
     refresh_token: str = Field(default="", repr=False)
     scope: str = ""
+    per_user: bool = False
+    authorize_url: str = ""
 
     @model_validator(mode="after")
     def complete(self) -> Self:
         needed = ["value", "key"] if self.type in ("header", "query") else ["value"]
         if self.type == "oauth2":
             needed = ["token_url", "client_id", "refresh_token" if self.refresh_token else "client_secret"]
+        if self.per_user and (self.value or self.refresh_token):
+            raise ValueError("per_user takes no value and no refresh_token, since each user gives their own")
+        if self.per_user:
+            needed = ["key"] if self.type in ("header", "query", "env") else []
+            needed += ["authorize_url", "token_url", "client_id"] if self.authorize_url or self.token_url else []
+        elif self.authorize_url or self.type == "env":
+            raise ValueError(f"{'authorize_url' if self.authorize_url else 'type env'} needs per_user: true")
         if missing := [name for name in needed if not getattr(self, name)]:
             raise ValueError(f"type {self.type} needs {' and '.join(missing)}")
         return self
@@ -133,7 +142,15 @@ class Entry(Keys):
             raise ValueError("give either url or command")
         if self.transport and (self.transport == "stdio") != bool(self.command):
             raise ValueError(f"transport {self.transport} needs {'a url' if self.command else 'a command'}")
+        if self.auth and self.per_user and (self.auth.type == "env") != bool(self.command):
+            raise ValueError("a command takes each user's credential by auth of type env, and a url by any other type")
+        if self.auth and self.auth.type == "oauth2" and not (self.auth.token_url or self.is_mcp):
+            raise ValueError("auth of type oauth2 needs authorize_url, token_url and client_id, except for MCP")
         return self
+
+    @property
+    def per_user(self) -> bool:
+        return bool(self.auth and self.auth.per_user)
 
     @property
     def is_mcp(self) -> bool:

@@ -18,7 +18,6 @@ from mcp.client.streamable_http import streamable_http_client
 from agent.config import config
 from agent.tools.connections.credentials import Credentials, in_home, trust_for
 from agent.tools.connections.http import NEVER_LEFT, origin
-from agent.tools.connections.secrets import Secrets
 from agent.tools.entries.keys import Entry
 from agent.tools.tool import ToolUnavailable
 
@@ -37,7 +36,7 @@ delivery: ContextVar[Delivery | None] = ContextVar("delivery", default=None)
 async def streams_to(entry: Entry, credentials: Credentials, last_words: deque[str]) -> AsyncIterator[Any]:
     """`last_words` receives what a stdio server writes to its standard error."""
     if entry.command:
-        async with _stdio(entry, credentials.secrets, last_words) as streams:
+        async with _stdio(entry, credentials, last_words) as streams:
             yield streams
         return
     url, largest = httpx2.URL(credentials.secrets.resolve_url(entry.url)), config().limits.reply_mb * 2**20
@@ -61,12 +60,13 @@ def never_left(error: BaseException | None) -> bool:
 
 
 @asynccontextmanager
-async def _stdio(entry: Entry, secrets: Secrets, last_words: deque[str]) -> AsyncIterator[Any]:
+async def _stdio(entry: Entry, credentials: Credentials, last_words: deque[str]) -> AsyncIterator[Any]:
     """The client adds only the basics, such as PATH and HOME, to the variables that the entry names."""
+    secrets = credentials.secrets
     parameters = StdioServerParameters(
         command=secrets.resolve(entry.command),
         args=[secrets.resolve(word) for word in entry.args],
-        env={name: secrets.add_if_secret(name, secrets.resolve(value)) for name, value in entry.env.items()},
+        env=credentials.environment(),
         cwd=in_home(entry.cwd or "."),
     )
     reading, writing = os.pipe()
