@@ -56,7 +56,7 @@ def _of_flows(query: Query, person: Person) -> Iterator[str]:
         " FROM flows_savedflow f"
     )
     for name, current, *counts in flows:
-        if current is None or counts != [1, 2, 1, int(name != "annotate")]:
+        if current is None or counts != [1, 2, 1, int(name not in ("annotate", "beat"))]:
             yield f"half saved: {name} has version {current}, and versions, examples, changes, saves {counts}"
     saved = _by_id(query("SELECT r.id FROM agent_run r JOIN flows_savedflow f ON f.current_id = r.flow_version_id"))
     yield from (f"half saved: save {run_id} left no flow" for run_id in person.saves if run_id not in saved)

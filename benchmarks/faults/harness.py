@@ -16,6 +16,7 @@ from benchmarks.faults import audit, plan
 from benchmarks.faults.person import Person
 from benchmarks.faults.plan import Fault
 from benchmarks.faults.service import Service, Tripwire
+from benchmarks.faults.triggers import Triggers
 from tests.support.cluster import Cluster
 from tests.support.product import Product
 from tests.support.scripted_model import ScriptedModel
@@ -36,13 +37,20 @@ class Report:
 def endure(way: str, faults: list[Fault], home: Path, on_fault: Callable[[Fault], None] = lambda _: None) -> Report:
     with ExitStack() as started:
         harness, report = Harness(way, home, started), Report()
+        if faults[0].work in plan.TRIGGERED:
+            harness.triggers.set_up()
         for fault in faults:
             on_fault(fault)
             if stuck := harness.inflict(fault):
                 report.violations.append(f"stuck: {stuck} after {fault}")
                 break
             report.faults[fault.kind] += 1
-        report.violations += audit.violations(harness.query, harness.service, harness.person)
+        harness.triggers.stop()
+        _until(lambda: report.violations or not harness.attend())
+        report.violations += [
+            *audit.violations(harness.query, harness.service, harness.person),
+            *harness.triggers.violations(),
+        ]
         if not _until(lambda: not audit.unwritten_files(harness.query, home)):
             report.violations.append(f"half saved: no file for {audit.unwritten_files(harness.query, home)}")
         report.figures = harness.figures()
@@ -62,12 +70,15 @@ class Harness:
         cluster = Cluster(home, environment, webs, workers, {"helpdesk": self.service.document_url})
         self.cluster = started.enter_context(cluster).start()
         self.person = Person(cluster, self.service, model)
+        self.triggers = Triggers(self.person, self.query)
 
     def inflict(self, fault: Fault) -> object:
         """Start work, strike, and see the work to its end. Returns what did not end."""
         tag = f"n{fault.number}x"
-        start = self.person.prepare(fault.work, tag)
-        others = [self.person.prepare(work, f"n{fault.number}by{at}") for at, work in enumerate(BYSTANDERS)]
+        triggered = fault.work in plan.TRIGGERED
+        source, bystanders = (self.triggers, (*plan.TRIGGERED, "webhook")) if triggered else (self.person, BYSTANDERS)
+        start = source.prepare(fault.work, tag)
+        others = [source.prepare(work, f"n{fault.number}by{at}") for at, work in enumerate(bystanders)]
         self.service.wire = wire = Tripwire(fault, tag)
         for send in (*others, start):
             send()
@@ -78,14 +89,17 @@ class Harness:
         wire.tripped.set()
         wire.released.set()
         with suppress(httpx2.HTTPError):  # it may be refused, but if it is accepted it has to be done
-            self.person.prepare("flow", f"n{fault.number}meanwhile")()
+            source.prepare("webhook" if triggered else "flow", f"n{fault.number}meanwhile")()
         mend()
-        return None if _until(lambda: not self.person.attend()) else self.person.attend()
+        return None if _until(lambda: not self.attend()) else self.attend()
+
+    def attend(self) -> list[str]:
+        return [*self.triggers.attend(), *self.person.attend()]
 
     def query(self, statement: str) -> list[tuple[Any, ...]]:
         if self.scaled:
             return self.postgres.query(statement)
-        with closing(sqlite3.connect(self.home / ".cuga/cuga.sqlite3", timeout=30)) as database:
+        with closing(sqlite3.connect(self.home / ".cuga/cuga.sqlite3", timeout=30, isolation_level=None)) as database:
             return database.execute(statement).fetchall()
 
     def figures(self) -> dict[str, int]:
@@ -94,6 +108,8 @@ class Harness:
             "runs that were resumed": self.query("SELECT count(*) FROM agent_run WHERE recoveries > 0")[0][0],
             "batches": len(self.person.batches),
             "saves": len(self.person.saves),
+            "ticks and deliveries": len(self.triggers.fired),
+            "runs of a schedule for every minute": len(self.triggers.beats()),
             "writes": len(self.service.writes),
             "outcomes put to a person": len(set(self.person.asked)),
         }
@@ -105,6 +121,8 @@ class Harness:
 
     def _strike(self, fault: Fault, wire: Tripwire) -> Callable[[], object]:
         """Returns what brings the victim back."""
+        if fault.kind == plan.REFUSE:
+            return lambda: None
         if fault.kind == plan.TIME_OUT:
             _until(lambda: self.person.attend() is not None and wire.text in self.person.asked)
             return lambda: None

@@ -34,7 +34,7 @@ class Person:
             {"task": f'annotate ticket {ticket} with "{text}"', "arguments": {"ticket_id": ticket, "text": text}}
             for ticket, text in [(1001, "one"), (1002, "two")]
         ]
-        self._call("POST", "flows/", json={"name": "annotate", "code": FLOW, "examples": examples})
+        self.call("POST", "flows/", json={"name": "annotate", "code": FLOW, "examples": examples})
 
     def prepare(self, work: str, tag: str) -> Callable[[], None]:
         """Do what comes before a piece of work, and return the request that starts it."""
@@ -54,16 +54,16 @@ class Person:
 
     def _flow(self, tag: str) -> Callable[[], None]:
         body = {"arguments": {"ticket_id": 1003, "text": tag}, "approve_writes": True}
-        return lambda: self._start("flows/annotate/run/", body, _parts(tag))
+        return lambda: self._start("flows/annotate/run/", body, parts_of(tag))
 
     def _batch(self, tag: str) -> Callable[[], None]:
         texts = [f"{tag}-{row}" for row in range(ROWS)]
         table = "ticket_id,text\n" + "".join(f"1004,{text}\n" for text in texts)
-        batch = self._call("POST", "batches/", data={"flow": "annotate"}, files={"file": ("rows.csv", table.encode())})
+        batch = self.call("POST", "batches/", data={"flow": "annotate"}, files={"file": ("rows.csv", table.encode())})
 
         def start() -> None:
-            self._call("POST", f"batches/{batch['id']}/start/")
-            self.batches[batch["id"]] = [part for text in texts for part in _parts(text)]
+            self.call("POST", f"batches/{batch['id']}/start/")
+            self.batches[batch["id"]] = [part for text in texts for part in parts_of(text)]
 
         return start
 
@@ -92,7 +92,7 @@ class Person:
         return task
 
     def _start(self, path: str, body: dict[str, Any], writes: list[str]) -> str:
-        run_id = self._call("POST", path, json=body)["id"]
+        run_id = self.call("POST", path, json=body)["id"]
         self.runs[run_id] = writes
         return run_id
 
@@ -104,12 +104,12 @@ class Person:
                 return
             self.asked.append(text)
             answer = {"text": "done" if self.service.made[text] else "retry"}
-        self._call("POST", f"runs/{run_id}/answer/", json={**answer, "question": question["number"]})
+        self.call("POST", f"runs/{run_id}/answer/", json={**answer, "question": question["number"]})
 
     def _newest(self, path: str) -> list[dict[str, Any]]:
-        return self._call("GET", path, params={"page_size": 25})["results"]
+        return self.call("GET", path, params={"page_size": 25})["results"]
 
-    def _call(self, method: str, path: str, **options: Any) -> Any:
+    def call(self, method: str, path: str, **options: Any) -> Any:
         """Each web process in turn, as behind a load balancer."""
         self.urls.append(self.urls.pop(0))
         reply = self.client.request(method, f"{self.urls[0]}/api/v1/{path}", **options)
@@ -119,5 +119,5 @@ class Person:
             return reply.json()
 
 
-def _parts(text: str) -> list[str]:
+def parts_of(text: str) -> list[str]:
     return [f"{text}.{part}" for part in range(WRITES_A_FLOW)]

@@ -4,6 +4,7 @@ import random
 from dataclasses import dataclass
 
 KILL_WEB, KILL_WORKER, TIME_OUT = "kill -9 a web process", "kill -9 a worker", "a tool times out after it acted"
+REFUSE = "the service turns a write away for a while"
 RESTART_VALKEY, RESTART_POSTGRES = "crash and restart Valkey", "crash and restart PostgreSQL"
 KINDS = {
     "default": [KILL_WEB, KILL_WEB, TIME_OUT],
@@ -18,6 +19,7 @@ POINTS = {
 }
 WRITES_A_FLOW, ROWS = 3, 3
 WRITES = {"flow": WRITES_A_FLOW, "batch": WRITES_A_FLOW * ROWS, "agent": 1}
+TRIGGERED = ("schedule", "webhook")
 
 
 @dataclass(frozen=True)
@@ -32,14 +34,16 @@ class Fault:
     lose_write: bool  # a write that had only arrived is not made
 
 
-def plan(way: str, count: int, seed: int) -> list[Fault]:
+def plan(way: str, count: int, seed: int, triggers: bool = False) -> list[Fault]:
     chance, faults = random.Random(f"{way} {seed}"), []
+    kinds = KINDS[way] + [REFUSE] * triggers
     for number in range(count):
-        kind = KINDS[way][number % len(KINDS[way])]
-        work = chance.choice(list(WRITES if kind == TIME_OUT else POINTS))
-        point = AFTER_WRITE if kind == TIME_OUT else chance.choice(POINTS[work])
-        passes = chance.randrange(WRITES[work]) if point in (BEFORE_WRITE, AFTER_WRITE) else 0
-        held = kind == TIME_OUT or chance.random() < 0.4
+        kind = kinds[number % len(kinds)]
+        work = chance.choice(TRIGGERED if triggers else list(WRITES if kind == TIME_OUT else POINTS))
+        like = "flow" if triggers else work
+        point = {TIME_OUT: AFTER_WRITE, REFUSE: BEFORE_WRITE}.get(kind) or chance.choice(POINTS[like])
+        passes = chance.randrange(WRITES[like]) if point in (BEFORE_WRITE, AFTER_WRITE) else 0
+        held = kind in (TIME_OUT, REFUSE) or chance.random() < 0.4
         delay = 0 if held else chance.uniform(0, 0.4 if work == "save" else 0.06)
         faults.append(Fault(number, kind, work, point, passes, delay, chance.randrange(2), chance.random() < 0.5))
     return faults

@@ -4,9 +4,9 @@ import threading
 import time
 from collections import Counter
 
-from benchmarks.faults.plan import AFTER_WRITE, BEFORE_WRITE, TIME_OUT, Fault
+from benchmarks.faults.plan import AFTER_WRITE, BEFORE_WRITE, REFUSE, TIME_OUT, Fault
 from tests.support.helpdesk import Helpdesk
-from tests.support.loopback import HANG_UP, Request
+from tests.support.loopback import HANG_UP, Request, Response
 
 LATENCY = 0.01
 
@@ -51,7 +51,11 @@ class Service(Helpdesk):
             return HANG_UP
         self.undecided.append(text := request.json["text"])
         time.sleep(LATENCY)
-        if (wire := self.wire) and wire.passing(BEFORE_WRITE, text) and wire.fault.lose_write:
+        held = (wire := self.wire) and wire.passing(BEFORE_WRITE, text)
+        if held and wire.fault.kind == REFUSE:
+            self.undecided.remove(text)
+            return Response({"detail": "Too many requests"}, 429)
+        if held and wire.fault.lose_write:
             self.unanswered.add(text)
             self.undecided.remove(text)
             return HANG_UP

@@ -10,9 +10,10 @@ import os
 from functools import partial
 
 from benchmarks.speed import measures
+from benchmarks.speed.schedules import schedules
 from benchmarks.speed.stage import staged
 
-STAGED = ("overhead", "throughput", "open_chats", "warm_start", "memory", "batch", "growth")
+STAGED = ("overhead", "throughput", "open_chats", "warm_start", "memory", "batch", "growth", "schedules")
 
 
 def main():
@@ -22,8 +23,9 @@ def main():
     )
     parser.add_argument("--batch-rows", nargs="+", type=int, default=[1000, 10_000])
     options = parser.parse_args()
-    known = {name: getattr(measures, name) for name in STAGED} | {
-        "batch": partial(measures.batch, sizes=options.batch_rows)
+    known = {name: getattr(measures, name, None) for name in STAGED} | {
+        "schedules": schedules,
+        "batch": partial(measures.batch, sizes=options.batch_rows),
     }
     if unknown := set(options.measures) - {"first_run", *known}:
         parser.error(f"unknown measure {unknown.pop()}")

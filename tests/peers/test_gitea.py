@@ -35,6 +35,8 @@ DEFAULT_GIT_TREES_PER_PAGE = {page}
 [security]
 PASSWORD_HASH_ALGO = pbkdf2_v1
 INSTALL_LOCK = true
+[webhook]
+ALLOWED_HOST_LIST = loopback
 [cron.update_checker]
 ENABLED = false
 [log]
