@@ -1,5 +1,16 @@
+from agent.models.model_connection import ModelConnection
 from agent.models.runs import Conversation, Run, Step
 from agent.models.servers import CallTurn, Connection, LearnedShape, ToolServer
 from agent.models.writes import Write
 
-__all__ = ["CallTurn", "Connection", "Conversation", "LearnedShape", "Run", "Step", "ToolServer", "Write"]
+__all__ = [
+    "CallTurn",
+    "Connection",
+    "Conversation",
+    "LearnedShape",
+    "ModelConnection",
+    "Run",
+    "Step",
+    "ToolServer",
+    "Write",
+]

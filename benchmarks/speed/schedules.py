@@ -34,7 +34,7 @@ def schedules(stage):
         f"/api/v1/runs/?flow=heaviest&status=succeeded&until={due + timedelta(minutes=1):%Y-%m-%dT%H:%M:%S}"
     )
     print(
-        f"{COUNT:,} schedules in one minute: {listed[0]['count']:,} runs, of which {in_time['count']:,} began within it "
+        f"{COUNT:,} due in a minute: {listed[0]['count']:,} runs, of which {in_time['count']:,} began within it "
         f"and succeeded, the last after {last.total_seconds():.1f} s; load {os.getloadavg()[0]:.1f}"
     )
     for name, place in (("p50", 49), ("p95", 94)):

@@ -9,7 +9,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
 
     dependencies = [
-        ('agent', '0006_declared_paging'),
+        ('agent', '0007_model_connection'),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
