@@ -15,6 +15,7 @@ from agent.llm.endpoint import ModelError
 from agent.llm.judging import OverBudget
 from agent.models import Run, Step
 from agent.runs import wakeups
+from agent.runs.connecting import await_connection
 from agent.runs.interruptions import Declined
 from agent.runs.journal import Diverged, Journal
 from agent.runs.judgments import Judgments
@@ -73,6 +74,7 @@ class Execution:
         self._servers = set(tools.values())
         try:
             self.reload_tools()
+            await_connection(self.journal, min(self.toolbox.unconnected, default=None))
             for name in tools.keys() - self.toolbox.tools.keys():
                 if why := self.toolbox.outage_of(name):
                     wait_out(self.run, f"{name} is unavailable: {why}")
@@ -134,6 +136,7 @@ class Execution:
         tools = self.toolbox.tools
 
         def answer(request: Request) -> Json | Raise:
+            await_connection(self.journal, self.toolbox.needs_account(request.name))
             if (tool := tools.get(request.name)) is None:
                 return Raise(NameError(_no_such_tool(request.name, self.toolbox)))
             if len(calls) >= (limit := config().limits.tool_calls):
