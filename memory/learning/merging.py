@@ -7,6 +7,7 @@ from dataclasses import asdict
 from django.db import transaction
 from django.db.models import F, Q
 
+from agent.config import config
 from agent.llm import embeddings
 from agent.models.deletion import delete_row, still_there
 from memory.backend_protocol import LOADING_SECONDS, Backend
@@ -96,10 +97,21 @@ def _related(tip: Tip, namespace: Namespace, backend: Backend, judge: Judge | No
         ((float(vectors[0] @ vectors[row]), other) for row, other in enumerate(others, 1)), key=lambda pair: -pair[0]
     ):
         found = relation(other.content, tip.content, similarity)
+        if found in ("opposite", "unclear") and not _for_the_same_tasks(other.trigger, tip.trigger):
+            continue
         if found == "unclear" and judge:
             found, judge = judge(other.content, tip.content), None  # about the nearest only
         related.setdefault(found, []).append(other.pk)
     return related
+
+
+def _for_the_same_tasks(one: str, other: str) -> bool:
+    """A guideline with no trigger is for any task. A trigger has a line for each kind."""
+    ours, theirs = one.splitlines(), other.splitlines()
+    return (
+        not (ours and theirs)
+        or (embeddings.embed(ours) @ embeddings.embed(theirs).T).max() >= config().memory.relevance_floor
+    )
 
 
 def _confirm(guideline: Guideline, tip: Tip, source: Trajectory | None) -> str:

@@ -29,6 +29,8 @@ async function followModel(place) {
 }
 
 if (byId("thread")) on("posted", "form", listen(receive));
+// What a fold under the last answer holds would open behind the composer.
+on("click", ".after summary", (summary) => requestAnimationFrame(() => summary.parentElement.scrollIntoView({ block: "nearest" })));
 document.addEventListener("visibilitychange", () => (document.title = title));
 showResults();
 followModel(byId("model"));
