@@ -11,7 +11,6 @@ from django.utils import timezone
 
 from agent.config import config
 from agent.models import Run, Step
-from agent.runs.connecting import whose_accounts
 from agent.runs.interruptions import Declined
 from agent.runs.journal import Journal
 from agent.runs.trace import Call
@@ -66,7 +65,7 @@ class Approvals:
 
     def _question(self, first: Call, ahead: Preview, alike: Sequence[Call], failed: Sequence[Call]) -> dict[str, Json]:
         writes = self._pending(first, ahead)
-        later = {write.tool for write in writes[1:]}
+        later, tools = {write.tool for write in writes[1:]}, [ahead.tools[write.tool] for write in writes]
         text = "Allow this change?" if len(writes) == 1 else f"Allow these {len(writes):,} changes?"
         if self.journal.run.approve_writes and self._in_advance <= 0:
             text = f"This run has made all the changes that its trigger allows without asking. {text}"
@@ -75,7 +74,7 @@ class Approvals:
             "calls": [write.shown for write in writes],
             "already_made": [write.shown for write in failed if write in alike or write.tool in later],
             "untried": list(self.untried.values()),
-            "accounts": whose_accounts(ahead.tools[write.tool] for write in writes),
+            "accounts": {tool.server: "own" if tool.per_user else "shared" for tool in tools if tool.server},
             "may_remember": self.may_remember,
             "meanings": meanings([*failed, *writes], ahead),
             "optional": optional_writes(writes, ahead),

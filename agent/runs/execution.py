@@ -15,12 +15,11 @@ from agent.llm.endpoint import ModelError
 from agent.llm.judging import OverBudget
 from agent.models import Run, Step
 from agent.runs import wakeups
-from agent.runs.connecting import await_connection
 from agent.runs.interruptions import Declined
 from agent.runs.journal import Diverged, Journal
 from agent.runs.judgments import Judgments
 from agent.runs.stored_calls import blocks_of
-from agent.runs.tool_calls import ToolCalls
+from agent.runs.tool_calls import ToolCalls, await_connection
 from agent.runs.trace import AGENT, FLOW, Block, Call, is_marked
 from agent.runs.unattended import wait_out
 from agent.runs.write_meanings import Preview

@@ -8,16 +8,15 @@ from dataclasses import replace
 
 from agent.models import Step, Write
 from agent.runs.approval import ASKED, LEFT_OUT, Approvals
-from agent.runs.connecting import ask_to_connect
 from agent.runs.dry_run_replies import StandIns
 from agent.runs.interruptions import Declined
-from agent.runs.journal import Journal
+from agent.runs.journal import CONNECT, Journal
 from agent.runs.ledger import FRESH_READS, NO_EFFECT, REWORDED, Ledger, settle_by_person
 from agent.runs.stored_calls import call_of
 from agent.runs.trace import Call, is_marked
 from agent.runs.unattended import Repeats, outlasted, terms_of
 from agent.runs.write_meanings import Preview
-from agent.tools.connections.accounts import REFUSED
+from agent.tools.connections.accounts import REFUSED, connect_url
 from agent.tools.tool import CallContext, OutcomeUnknown, Tool, ToolError, ToolUnavailable
 from agent.values import Json, preview, storable, to_json
 
@@ -92,7 +91,7 @@ class ToolCalls:
         """A call that failed took no effect, so it may be made again once the run has waited for the cause to pass."""
         while (call := attempt()).error:
             if tool.per_user and call.status == REFUSED and self.journal.lease:
-                ask_to_connect(self.journal, tool.server, refused=True)
+                _ask_to_connect(self.journal, tool.server, refused=True)
             elif not outlasted(self.journal, call):
                 break
         return call
@@ -172,6 +171,20 @@ class ToolCalls:
         if not answer["approve"]:
             raise Declined(f"You stopped the run. It is unknown whether {write.tool} took effect.")
         return answer["text"]
+
+
+def _ask_to_connect(journal: Journal, server: str, refused: bool = False) -> None:
+    """Returns for each such question that has been answered."""
+    need = f"{server} no longer accepts your account" if refused else f"{server} needs your own account"
+    question = {"text": f"{need}. Connect it, and the run goes on.", "server": server, "url": connect_url(server)}
+    if not journal.ask(CONNECT, lambda: question).output["approve"]:
+        raise Declined(f"You did not connect {server}, so the run stopped there.")
+
+
+def await_connection(journal: Journal, server: str | None) -> None:
+    """An answer alone connects nothing. A run that resumes with the connection does not come here."""
+    while server and journal.lease:
+        _ask_to_connect(journal, server)
 
 
 def invoke(tool: Tool, arguments: dict[str, Json], context: CallContext) -> Call:

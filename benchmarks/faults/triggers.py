@@ -54,7 +54,7 @@ class Triggers:
         for tag in self.fired:
             if (count := sum(repr(tag) in task for task in runs)) != 1:
                 yield f"{'repeated' if count else 'lost'}: {tag} has had {count} runs"
-        paused = self.query("SELECT paused FROM triggers_trigger WHERE paused NOT IN ('', 'You paused it.')")
+        paused = self.query("SELECT paused FROM triggers_trigger WHERE paused NOT IN ('', 'It was paused by hand.')")
         yield from (f"paused: {reason}" for (reason,) in paused)
         for (due, began, ended), (next_due, next_began, _) in pairwise(self.beats()):
             if next_began < ended:

@@ -32,3 +32,10 @@ def notify(user_id: int, kind: Notice.Kind, subject: str, title: str, text: str,
             Notice.objects.filter(pk=notice.pk).update(count=notice.count + 1, sent_at=sent_at, **said)
         for channel in Channel.objects.filter(owner=user_id, owner__is_active=True) if goes_out else ():
             Sending.objects.update_or_create(notice=notice, channel=channel, defaults={"tries": 0, "due_at": now})
+
+
+def unread_after_seeing(user_id: int, path: str) -> int:
+    """A notice is read once its page is seen. Or else, for someone who follows mails, the next would be a repeat."""
+    unread = Notice.objects.filter(owner=user_id, read=False)
+    paths = list(unread.order_by().values_list("path", flat=True))
+    return len(paths) - (unread.filter(path=path).update(read=True) if path in paths else 0)

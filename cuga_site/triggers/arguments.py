@@ -1,5 +1,6 @@
 """The arguments of a triggered run: fixed ones, those from a payload, and the time of the last success."""
 
+import math
 import re
 from contextlib import suppress
 from datetime import UTC, date, datetime
@@ -18,6 +19,7 @@ from flows.programs.conversions import ISO_DATE
 from flows.replay.arguments import checked_arguments, typed_arguments
 
 MILLISECONDS_FROM = 10**11  # a larger number is no time in seconds
+MOST_GROWTH, COPYING = 100, {"to_string": 2, "join": 4}
 LOCAL_TIME = re.compile(r"\d{4}-\d\d-\d\d([ T])\d\d:\d\d(:\d\d)?")
 
 
@@ -95,11 +97,21 @@ def _since(trigger: Trigger, version: FlowVersion) -> dict[str, Json]:
 
 def _check(expression: str) -> None:
     try:
+        if _growth(jmespath.compile(expression).parsed) > MOST_GROWTH:
+            raise Refused(f"{preview(expression, 80)} could multiply a payload's size. Do that work in the flow.")
         jmespath.search(expression, {})
     except jmespath.exceptions.JMESPathTypeError:  # a real payload may have what it needs
         return
     except (ValueError, RecursionError):
         raise Refused(f"{preview(expression, 80)} is no JMESPath expression, such as issue.number.") from None
+
+
+def _growth(node: Json) -> int:
+    """How many copies of its input an expression can make. It runs in the server, with no limit on its memory."""
+    children = [_growth(child) for child in node["children"] if isinstance(child, dict)]
+    if node["type"] in ("multi_select_list", "multi_select_dict"):
+        return sum(children)
+    return math.prod(children) * COPYING.get(node["value"] if node["type"] == "function_expression" else "", 1)
 
 
 def _search(expression: str, payload: Json) -> Json:

@@ -73,8 +73,8 @@ def version_to_edit(trigger: Trigger) -> FlowVersion:
     return flow.version if flow.owner_id == trigger.owner_id else trigger.version
 
 
-def pause(trigger: Trigger, reason: str = "You paused it.") -> None:
-    Trigger.objects.filter(pk=trigger.pk, paused="").update(paused=reason, next_at=None)
+def pause(trigger: Trigger) -> None:
+    Trigger.objects.filter(pk=trigger.pk, paused="").update(paused="It was paused by hand.", next_at=None)
 
 
 def resume(trigger: Trigger, version: int | None = None, discard: bool = False) -> None:

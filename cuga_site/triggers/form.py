@@ -67,7 +67,11 @@ def choices_of(posted: Mapping[str, Json], trigger: Trigger, version: FlowVersio
     )
     # The value beside a field or a time is hidden, so only one that was stored with it, over REST, stays.
     was = {row["name"]: row["source"] for row in rows_of(trigger, version)}
-    kept = {name: value for name, value in trigger.arguments.items() if name in was and was[name] == sources[name]}
+    kept = {
+        name: value
+        for name, value in trigger.arguments.items()
+        if name in was and sources[name] in (was[name], "value")
+    }
     arguments = kept | {name: value for name, value in edited.items() if sources[name] == "value"}
     choices = {
         "arguments": {name: value for name, value in arguments.items() if value is not None},

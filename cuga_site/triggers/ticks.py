@@ -15,11 +15,13 @@ from django.dispatch import receiver
 from django.utils import timezone
 
 from agent.background import chore
+from agent.errors import Conflict
 from agent.models import Run
 from cuga_site.notices.models import Notice
 from cuga_site.triggers import running
 from cuga_site.triggers.cron import next_times
 from cuga_site.triggers.models import Event, Trigger
+from flows.models import SavedFlow
 
 log = logging.getLogger(__name__)
 
@@ -56,6 +58,21 @@ def report_held_up() -> None:
         with transaction.atomic():
             if (trigger := running.locked(trigger_id)) and (open_runs := running.settle(trigger)):
                 _report(trigger, "the run before it is still open. It runs once that has ended.", open_runs[0])
+
+
+@chore(seconds=5)
+def follow_flows() -> None:
+    """So that the owner of a monthly schedule hears today that it cannot run."""
+    shared = SavedFlow.groups.through.objects.filter(savedflow=OuterRef("version__flow"), group__user=OuterRef("owner"))
+    usable = Q(version__flow__enabled=True, version__flow__drift="", version__flow__current=F("version"))
+    fine = Trigger.objects.filter(usable, Q(version__flow__owner=F("owner")) | Exists(shared), pk=OuterRef("pk"))
+    for trigger_id in list(Trigger.objects.filter(~Exists(fine), paused="").values_list("pk", flat=True)):
+        with transaction.atomic():
+            if (trigger := running.locked(trigger_id)) and not trigger.paused:
+                try:
+                    running.accepted_version(trigger)
+                except Conflict as obstacle:
+                    running.pause(trigger, str(obstacle))
 
 
 @receiver(post_save, sender=User)

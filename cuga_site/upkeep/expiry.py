@@ -71,8 +71,8 @@ def _forget_old_payloads() -> None:
 def _expire_triggered(before: datetime) -> None:
     """An event goes with its run, or else by itself if it had none."""
     _delete(_done_with(before).filter(queue=Queue.TRIGGER, status=Run.Status.SUCCEEDED).exclude(_wrote()))
-    spent = [Event.State.SUCCEEDED, Event.State.IGNORED, Event.State.INVALID]
-    _delete(Event.objects.filter(run=None, state__in=spent, created_at__lt=before))
+    still_open = [Event.State.PENDING, Event.State.STARTED]
+    _delete(Event.objects.filter(run=None, created_at__lt=before).exclude(state__in=still_open))
 
 
 def _expire_notices(before: datetime) -> None:

@@ -9,11 +9,13 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from agent.models import Run, Step
+from agent.tools.registry import per_user_entries
 from agent.values import Json, duration, shorten
 from cuga_site.chat import call_tables, markup
 from cuga_site.chat.results import readable, tables
-from cuga_site.notices.models import Notice
+from cuga_site.notices.inbox import unread_after_seeing
 from cuga_site.runs.conversations import conversations_of
+from flows.models import FlowVersion
 
 register = template.Library()
 
@@ -97,7 +99,14 @@ def menu_link(
 
 @register.simple_tag(takes_context=True)
 def unread_notices(context: template.Context) -> int:
-    return Notice.objects.filter(owner=context["user"], read=False).count()
+    return unread_after_seeing(context["user"].pk, context["request"].path)
+
+
+@register.inclusion_tag("account/used.html", takes_context=True)
+def accounts_used(context: template.Context, version: FlowVersion | None) -> dict[str, Any]:
+    servers = {relied["server"] for relied in version.tools.values()} - {""} if version else set()
+    own = per_user_entries(context["user"])
+    return {"accounts": [(server, "own" if server in own else "shared") for server in sorted(servers)]}
 
 
 @register.inclusion_tag("parts/recent.html", takes_context=True)

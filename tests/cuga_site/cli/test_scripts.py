@@ -54,7 +54,7 @@ def test_triggers_and_notices_are_managed_from_the_command_line(cuga, owner, hel
     deliver(trigger, {"id": 1002})
     assert len(helpdesk.writes) == 1 and "succeeded" in cuga(triggers, "events", made["id"]).stdout
     cuga(triggers, "pause", made["id"])
-    assert "You paused it" in cuga(triggers, "list").stdout
+    assert "paused by hand" in cuga(triggers, "list").stdout
     cuga(triggers, "delete", made["id"])
     assert cuga(triggers, "list", "--json").stdout == "[]\n"
 

@@ -39,8 +39,8 @@ def test_questions_are_told_once_and_folded_and_a_watched_one_only_later(api, ow
     notice, client = owner.notices.get(), visit(owner)
     assert (notice.count, notice.path) == (2, f"/runs/{trigger.events.first().run_id}/") and "1002" in notice.text
     assert 'count">1<' in client.get("/flows/").text
+    assert 'count">' not in client.get(notice.path).text and owner.notices.get().read
     assert post(client, f"/notices/{notice.pk}/open/").json()["go"] == notice.path
-    assert 'count">' not in client.get("/flows/").text
     Run.objects.filter(pk=watched.pk).update(due_at=watched.due_at - watch.WATCHED_FOR)
     watch.report_questions()
     assert [each["path"] for each in api(owner).get("/api/v1/notices/?read=false").data["results"]] == [

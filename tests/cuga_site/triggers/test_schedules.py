@@ -49,6 +49,7 @@ def test_a_trigger_that_could_never_run_is_refused_with_the_cause(api, owner):
         ({**NAGGING, "last_success": "text"}, "not taught a date"),
         ({**hook, "from_payload": {"count": "n"}}, "no parameter"),
         ({**hook, "from_payload": {"n": "a..b"}}, "no JMESPath"),
+        ({**hook, "condition": " | ".join(["[@, @][]"] * 8)}, "multiply"),
         ({**hook, "condition": "unknown(a)"}, "no JMESPath"),
     ]:
         reply = api(owner).post("/api/v1/triggers/", body)
@@ -181,8 +182,11 @@ def test_what_is_wrong_pauses_a_trigger_with_the_reason_and_never_calls_the_agen
     drifting, left, shared = (made(api(user), **LOOKING) for user in (owner, owner, teammate))
     assert tick(failing).status == tick(failing).status == "failed" and "2 runs in a row" in failing.paused
     assert owner.notices.get(kind="failure").count == 2
+    ticks.follow_flows()
+    assert not quiet(shared).paused
     flow.groups.clear()
-    assert tick(shared) is None and "no longer shared" in shared.paused
+    ticks.follow_flows()
+    assert "no longer shared" in quiet(shared).paused and not quiet(left).paused
     helpdesk.renamed["title"] = "subject"
     assert tick(drifting).status == "failed" and "set aside" in drifting.paused and not drifting.next_at
     assert "/flows/look_up/" in owner.notices.get(kind="drift").text and not model.prompts
