@@ -21,10 +21,14 @@ TEST = Prompt([{"role": "user", "content": "Say OK."}], max_tokens=16)
 
 
 class AddressForm(forms.Form):
-    address = forms.CharField(initial=OPENAI_URL, help_text="Of an OpenAI-compatible API. It usually ends in /v1.")
+    address = forms.CharField(
+        initial=OPENAI_URL,
+        widget=forms.TextInput({"size": 60}),
+        help_text="Of an OpenAI-compatible API. It usually ends in /v1.",
+    )
     key = forms.CharField(
         required=False,
-        widget=forms.PasswordInput({"autocomplete": "off"}),
+        widget=forms.PasswordInput({"autocomplete": "off", "size": 60}),
         help_text="It is stored encrypted, and never shown again. Leave it empty to keep the key of the same address.",
     )
 

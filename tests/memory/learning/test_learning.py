@@ -257,7 +257,9 @@ def test_what_is_learned_in_a_shared_namespace_waits_for_approval(learn):
     assert Guideline.objects.get().status == "pending"
 
 
-@pytest.mark.parametrize(("trigger", "status"), [("mailing the customers", "active"), ("adding up sales", "superseded")])
+@pytest.mark.parametrize(
+    ("trigger", "status"), [("mailing the customers", "active"), ("adding up sales", "superseded")]
+)
 def test_a_guideline_is_contradicted_only_for_its_own_kind_of_task(teach, trigger, status):
     first = teach("Include refunds.", "summing the month's sales")
     teach("Do not include refunds.", trigger)
