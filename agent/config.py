@@ -62,11 +62,11 @@ class Model(Section):
     history_tokens: int = setting(8000, "The most tokens of the conversation so far in one prompt.", ge=100)
     assist: bool | None = setting(None, "Help a small model with examples and checks. On for the local model only.")
     local: str = setting(
-        "HuggingFaceTB/SmolLM2-1.7B-Instruct",
+        "HuggingFaceTB/SmolLM3-3B",
         "The model served when none is configured: a GGUF file, or a SmolLM2 or SmolLM3 checkpoint's name or folder.",
         min_length=1,
     )
-    local_bits: int = setting(8, "The bits to which a checkpoint is converted: 4 or 8.", ge=4, le=8, multiple_of=4)
+    local_bits: int = setting(4, "The bits to which a checkpoint is converted: 4 or 8.", ge=4, le=8, multiple_of=4)
     embeddings: str = setting("Xenova/all-MiniLM-L6-v2", "A Hugging Face name or a folder with an ONNX model.")
 
 

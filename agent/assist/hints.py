@@ -28,23 +28,17 @@ def _functions(task: str, named: Sequence[Tool], tools: Sequence[Tool]) -> Itera
     """It attends to what it has just read, so the functions for the task's records are named again."""
     subjects = {stem for tool in named for stem in _subject(tool)}
     changers = [tool for tool in tools if tool.server and tool.writes and _subject(tool) & subjects]
-    if named:
-        reads = (
-            f"{_call_for(task, tool)} gives dicts with {', '.join(list(tool.item_fields)[:12])}" for tool in named[:2]
-        )
-        yield f"{'. '.join(reads)}."
+    for tool in named[:2]:
+        # A choice that the task names may be a filter, its opposite, or a new value.
+        fields = tool.item_fields.items()
+        said = [
+            f"{name} {each!r}" for name, schema in fields for each in schema.get("enum", ()) if stands_in(each, task)
+        ]
+        mentioned = f" The task mentions {' and '.join(said[:4])}." if said else ""
+        yield f"{tool.name}() gives dicts with {', '.join(list(tool.item_fields)[:12])}.{mentioned}"
     if changers:
         calls = (f"{tool.name}({', '.join(each.name for each in tool.parameters[:6])})" for tool in changers[:4])
         yield f"Only if the task asks for a change: {', '.join(calls)}."
-
-
-def _call_for(task: str, tool: Tool) -> str:
-    """With each filter of which the task names exactly one choice."""
-    said = {
-        each.name: [choice for choice in each.schema.get("enum", ()) if stands_in(choice, task)]
-        for each in tool.parameters
-    }
-    return f"{tool.name}({', '.join(f'{name}={found[0]!r}' for name, found in said.items() if len(found) == 1)})"
 
 
 def _look_up(task: str, named: Sequence[Tool], lists: Sequence[Tool]) -> Iterator[str]:

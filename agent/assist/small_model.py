@@ -22,6 +22,7 @@ from agent.runs.trace import writes_made
 from agent.sandbox.interpreter import Outcome
 from agent.tools.tool import Tool, Toolbox
 
+REMINDER = "Set `result` to just what is asked for: a count is a number."
 MOST_TURNS = 4  # each takes it half a minute, and it seldom recovers later
 
 
@@ -34,7 +35,13 @@ def assisted(brief: Brief, shown: Sequence[Tool], toolbox: Toolbox) -> Brief:
         return brief
     history = brief.history if brief.history and is_follow_up(brief.task, shown) else ()
     found = [] if brief.precedent or history else hints(brief.task, shown)
-    shaped = replace(brief, history=history, opening=worked_examples(), hints=found, terse=True)
+    shaped = replace(
+        brief,
+        history=history,
+        opening=worked_examples(),
+        hints=found if brief.precedent else [*found, REMINDER],
+        terse=True,
+    )
     assistant = Assistant(brief.task, toolbox, [function.name for function in brief.functions])
     return replace(shaped, tells_now=False, reviewer=assistant)  # told the date, it uses it
 

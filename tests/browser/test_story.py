@@ -94,7 +94,7 @@ def test_the_story_holds_on_the_local_model(home, sign_in, accessible):
         try:
             page = sign_in(product.start("demo"))
             expect(page.locator("[data-preparing]")).to_have_count(0, timeout=1_800_000)
-            expect(page.locator("#model")).to_contain_text("A small local model answers here")
+            expect(page.locator("#model")).to_contain_text("A small model on this machine")
             send(page, "get top account by revenue")
             replay = save_and_reuse(page, product, accessible, patience=900_000)
             print(

@@ -3,6 +3,7 @@ from io import StringIO
 import pytest
 
 from agent.assist.file_opening import without_open
+from agent.assist.function_names import with_whole_names
 from agent.assist.missing_result import with_writes_as_result
 from agent.values import to_json
 
@@ -60,3 +61,15 @@ def test_a_file_that_may_be_written_or_read_twice_is_left_alone(code):
 )
 def test_a_block_that_ends_on_writes_gives_them_as_its_result(code, finished):
     assert with_writes_as_result(code, {"send"}) == (finished or code)
+
+
+@pytest.mark.parametrize(
+    ("code", "mended"),
+    [
+        ("list_orders()", "shop_list_orders()"),
+        ("list_items()", "list_items()"),
+        ("def list_orders():\n    pass\nlist_orders()", "def list_orders():\n    pass\nlist_orders()"),
+    ],
+)
+def test_a_name_gets_its_server_only_where_that_is_plain(code, mended):
+    assert with_whole_names(code, ["shop_list_orders", "shop_list_items", "depot_list_items"]) == mended

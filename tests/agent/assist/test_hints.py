@@ -24,6 +24,9 @@ TOOLS = [
     [
         ("count the orders of buyers from Oslo", '[x for x in shop_list_orders() if x["buyer_id"] in ids]'),
         ("orders of the buyer Ann Lee", 'buyer = shop_list_buyers(name="Ann Lee")[0]'),
+        ("how old, or what age, is Ann Lee", 'buyer = shop_list_buyers(name="Ann Lee")[0]'),
+        ("orders that are not paid", "shop_list_orders() gives dicts with id, buyer_id, price, state, placed."),
+        ("order 4 is void", "mentions state 'void'. Only if the task asks for a change: shop_update_order(id, state)."),
         ("the buyer with the largest order", 'First find the order. Then `buyer = shop_get_buyer(order["buyer_id"])`'),
     ],
 )
@@ -31,5 +34,5 @@ def test_a_hint_follows_from_the_task_and_the_schemas(task, hint):
     assert hint in " ".join(hints(task, TOOLS))
 
 
-def test_a_task_about_one_list_gets_no_hint():
-    assert hints("list the buyers", TOOLS) == []
+def test_a_task_about_no_list_gets_no_hint():
+    assert hints("what is a sonnet", TOOLS) == []
