@@ -7,7 +7,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, wait
 from datetime import UTC, datetime
 from enum import StrEnum
 from functools import cache, partial
@@ -17,6 +17,8 @@ from django.conf import settings
 from django.db import InterfaceError, OperationalError, close_old_connections, transaction
 from django.utils import timezone
 from django.utils.module_loading import import_string
+
+from agent.fair_pool import FairPool
 
 log = logging.getLogger(__name__)
 
@@ -29,11 +31,13 @@ class Queue(StrEnum):
 
 
 THREADS = {Queue.REPLAY: 16, Queue.AGENT: 64, Queue.BATCH: 2, Queue.LEARNING: 1}
+SPARE_THREADS = {Queue.REPLAY: 112, Queue.BATCH: 6}  # for other users, while one has all of those
+ANYBODY = -1
 
 Job = Callable[..., None]
 JOBS: dict[str, Job] = {}
 CHORES: dict[str, float] = {}  # job name → seconds between runs
-_pending: dict[Queue, dict[Future[None], datetime]] = {queue: {} for queue in Queue}  # and when each was sent
+POOLS = {queue: FairPool(queue, THREADS[queue], SPARE_THREADS.get(queue, 0)) for queue in Queue}
 
 
 class BrokerDown(Exception):
@@ -43,7 +47,7 @@ class BrokerDown(Exception):
 class Broker(Protocol):
     """What carries jobs to other processes. Either call may raise BrokerDown."""
 
-    def send(self, queue: Queue, name: str, arguments: list[object]) -> None: ...
+    def send(self, queue: Queue, name: str, arguments: list[object], owner: int | None) -> None: ...
 
     def waiting_since(self, queue: Queue) -> datetime | None: ...
 
@@ -77,9 +81,9 @@ def start_chores(package: str = "") -> None:
             threading.Thread(target=repeat, args=(name, seconds), name=name, daemon=True).start()
 
 
-def submit(queue: Queue, function: Job, *arguments: object) -> None:
-    """Start a job once the current transaction, if any, has committed."""
-    transaction.on_commit(partial(_send, queue, _name(function), list(arguments)), robust=True)
+def submit(queue: Queue, function: Job, *arguments: object, owner: int | None = None) -> None:
+    """Start a job once the current transaction, if any, has committed. It counts towards its owner's threads."""
+    transaction.on_commit(partial(_send, queue, _name(function), list(arguments), owner), robust=True)
 
 
 def perform(name: str, arguments: list[object]) -> None:
@@ -92,23 +96,21 @@ def perform(name: str, arguments: list[object]) -> None:
         log.exception("Background job %s failed", name)
 
 
-def start_here(queue: Queue, name: str, arguments: list[object]) -> None:
-    future = _pool(queue).submit(perform, name, arguments)
-    _pending[queue][future] = timezone.now()
-    future.add_done_callback(_pending[queue].pop)
+def start_here(queue: Queue, name: str, arguments: list[object], owner: int | None) -> None:
+    POOLS[queue].submit(owner, partial(perform, name, arguments))
 
 
 def wait_for_free_thread(queue: Queue) -> None:
-    while len(jobs := list(_pending[queue])) >= THREADS[queue]:
-        wait(jobs, return_when=FIRST_COMPLETED)
+    """One that is free for anybody, since the next job may be another user's."""
+    while not POOLS[queue].has_room_for(ANYBODY):
+        wait(POOLS[queue].unfinished, return_when=FIRST_COMPLETED)
 
 
 def waiting_since(queue: Queue) -> datetime | None:
     """When the oldest job that no thread has taken yet was sent. Raises BrokerDown."""
     if settings.REDIS_URL:
         return _broker().waiting_since(queue)
-    jobs = _pending[queue].copy().items()
-    return next((sent_at for future, sent_at in jobs if not (future.running() or future.done())), None)
+    return POOLS[queue].waiting_since
 
 
 def served_until(queue: Queue) -> datetime:
@@ -122,7 +124,7 @@ def served_until(queue: Queue) -> datetime:
 def drain(seconds: float | None = None) -> None:
     """Wait until this process's threads have no job left, or the time is up."""
     deadline = None if seconds is None else time.monotonic() + seconds
-    while jobs := [future for pending in _pending.values() for future in list(pending)]:
+    while jobs := [future for pool in POOLS.values() for future in pool.unfinished]:
         if wait(jobs, deadline and max(deadline - time.monotonic(), 0)).not_done:
             return
 
@@ -131,12 +133,12 @@ def _name(function: Job) -> str:
     return f"{function.__module__}.{function.__name__}"
 
 
-def _send(queue: Queue, name: str, arguments: list[object]) -> None:
+def _send(queue: Queue, name: str, arguments: list[object], owner: int | None) -> None:
     if not settings.REDIS_URL:
-        start_here(queue, name, arguments)
+        start_here(queue, name, arguments, owner)
         return
     try:
-        _broker().send(queue, name, arguments)
+        _broker().send(queue, name, arguments, owner)
     except BrokerDown as error:
         log.warning("REDIS_URL cannot be reached, so work waits in the database until it can: %s", error)
 
@@ -144,8 +146,3 @@ def _send(queue: Queue, name: str, arguments: list[object]) -> None:
 @cache
 def _broker() -> Broker:
     return import_string(settings.CUGA_BROKER)()
-
-
-@cache
-def _pool(queue: Queue) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(THREADS[queue], thread_name_prefix=queue.value)

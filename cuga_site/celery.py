@@ -20,10 +20,12 @@ TIMEOUTS = {"socket_connect_timeout": 2, "socket_timeout": 5, "socket_keepalive"
 
 
 class CeleryBroker:
-    def send(self, queue: Queue, name: str, arguments: list[object]) -> None:
+    def send(self, queue: Queue, name: str, arguments: list[object], owner: int | None) -> None:
         headers = {"sent_at": datetime.now(UTC).isoformat()}
         try:
-            _sender().send_task(TASK, (queue.value, name, arguments), queue=_key(queue), headers=headers, retry=False)
+            _sender().send_task(
+                TASK, (queue.value, name, arguments, owner), queue=_key(queue), headers=headers, retry=False
+            )
         except (KombuError, RedisError, OSError) as error:
             raise BrokerDown(str(error)) from None
 
@@ -55,9 +57,9 @@ def consume(queue: Queue, ready: threading.Event) -> None:
     ).start()
 
 
-def _perform(queue: str, name: str, arguments: list[object]) -> None:
+def _perform(queue: str, name: str, arguments: list[object], owner: int | None = None) -> None:
     join_running_demo()
-    background.start_here(Queue(queue), name, arguments)
+    background.start_here(Queue(queue), name, arguments, owner)
     background.wait_for_free_thread(Queue(queue))
 
 

@@ -1,5 +1,6 @@
+from agent.models.caching import ChangeStamp
 from agent.models.runs import Conversation, Run, Step
 from agent.models.servers import CallTurn, LearnedShape, ToolServer
 from agent.models.writes import Write
 
-__all__ = ["CallTurn", "Conversation", "LearnedShape", "Run", "Step", "ToolServer", "Write"]
+__all__ = ["CallTurn", "ChangeStamp", "Conversation", "LearnedShape", "Run", "Step", "ToolServer", "Write"]

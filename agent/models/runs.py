@@ -12,9 +12,8 @@ from django.utils import timezone
 from agent.background import Queue
 from agent.clock import Moment
 from agent.config import config
-from agent.models.deletion import DELETED_MEANWHILE, DeletedMeanwhile
+from agent.models.deletion import still_there
 from agent.models.fields import ExactJSONField
-from agent.models.prepared_queries import prepared
 from agent.values import shorten
 
 
@@ -111,6 +110,8 @@ class Run(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     ended_at = models.DateTimeField(null=True, blank=True)
 
+    held_steps: "list[Step] | None" = None  # of a run that began in memory, whose worker knows all of them
+
     class Meta:
         ordering = ["-created_at"]
         indexes = [
@@ -128,7 +129,7 @@ class Run(models.Model):
 
     @property
     def journal(self) -> "list[Step]":
-        return _steps(self.pk)
+        return list(self.steps.all()) if self.held_steps is None else self.held_steps
 
 
 class Step(models.Model):
@@ -174,16 +175,4 @@ class Step(models.Model):
 
 def stored_run(run_id: uuid.UUID | str) -> Run:
     """With its owner."""
-    for run in _runs(uuid.UUID(str(run_id))):
-        return run
-    raise DeletedMeanwhile(DELETED_MEANWHILE)
-
-
-@prepared
-def _runs(pk: uuid.UUID) -> models.QuerySet[Run]:
-    return Run.objects.select_related("owner").filter(pk=pk)
-
-
-@prepared
-def _steps(run_id: uuid.UUID) -> models.QuerySet[Step]:
-    return Step.objects.filter(run=run_id)
+    return still_there(Run.objects.select_related("owner").filter(pk=run_id))

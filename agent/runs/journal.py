@@ -11,11 +11,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from django.db import connection, transaction
+from django.db import connection
 
 from agent.background import Queue
 from agent.errors import RunError
 from agent.models import Run, Step
+from agent.models.inserts import insert
 from agent.runs import lifecycle, wakeups
 from agent.runs.interruptions import Handover, LeaseLost, Waiting
 from agent.runs.leases import Lease
@@ -47,6 +48,7 @@ class Journal:
         for step in self.steps:
             self._ahead[_key(step.kind, step.name)].append(step)
         self._stored = len(self.steps)
+        self._along: list[Callable[[], None]] = []
         self._started = time.perf_counter()
         # A replay stores its steps in one go, at its first write or wait or at its end.
         self._eager = lease is not None and run.queue not in (Queue.REPLAY, Queue.BATCH)
@@ -85,9 +87,12 @@ class Journal:
     def intending(self, name: str, **fields: Json) -> Iterator[Step]:
         """Commit, under the lease and to the disk, that a write is about to be sent, with what the block stores."""
         step = self._append(Step.Kind.CALL, name, state=Step.State.OPEN, writes=True, **fields)
-        with _synced_to_disk(), transaction.atomic():
-            self._store()
+        with _synced_to_disk(), self._storing():
             yield step
+
+    def also_store(self, change: Callable[[], None]) -> None:
+        """Make a change in the transaction that stores the steps so far."""
+        self._along.append(change)
 
     def complete(self, step: Step, **fields: Json) -> None:
         """Give an open step its outcome. This needs no lease: what happened is recorded even after a cancel."""
@@ -157,11 +162,18 @@ class Journal:
         return self.steps[-1]
 
     def _store(self, transition: lifecycle.Transition | None = None, **run_fields: Any) -> None:
+        with self._storing(transition, **run_fields):
+            pass
+
+    @contextmanager
+    def _storing(self, transition: lifecycle.Transition | None = None, **run_fields: Any) -> Iterator[None]:
         assert self.lease is not None
-        with transaction.atomic():
-            self.lease.give_up(transition, **run_fields) if transition else self.lease.renew()
-            Step.objects.bulk_create(self.steps[self._stored :])
-        self._stored = len(self.steps)
+        with self.lease.storing(transition, **run_fields):
+            insert(self.steps[self._stored :])
+            for change in self._along:
+                change()
+            yield
+        self._stored, self._along = len(self.steps), []
         if not transition:
             wakeups.run_changed(self.run)
 

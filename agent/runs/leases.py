@@ -1,22 +1,28 @@
-"""One worker at a time holds a run. It claims it by one conditional UPDATE and renews the lease while it works."""
+"""One worker at a time holds a run. It claims it by one conditional UPDATE and renews the lease while it works.
+
+A run that somebody waits for begins in memory. If it only reads and is quick, it is stored once, when it has ended.
+"""
 
 import logging
 import threading
 import time
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
-from django.db import Error, close_old_connections
+from django.contrib.auth.models import User
+from django.db import Error, close_old_connections, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from agent.config import config
 from agent.logs import current_run
 from agent.models import Run
+from agent.models.inserts import insert
 from agent.models.runs import stored_run
 from agent.runs import lifecycle
 from agent.runs.interruptions import LeaseLost
@@ -25,13 +31,17 @@ from agent.runs.lifecycle import lease_end
 log = logging.getLogger(__name__)
 
 STOP_SECONDS = 8  # container runtimes kill after ten
+UNSTORED_SECONDS = 0.5  # after which a run that is still at work is stored, so that it can be seen and stopped
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Lease:
     run: Run
     token: uuid.UUID
+    unstored: Run | None = None  # as it began, until the database has it
+    entering: Callable[[Run], None] | None = None  # is called in the transaction that first stores it
     lost: threading.Event = field(default_factory=threading.Event)
+    _storing: threading.Lock = field(default_factory=threading.Lock)
     _sending: threading.Lock = field(default_factory=threading.Lock)
 
     @contextmanager
@@ -42,12 +52,43 @@ class Lease:
                 raise LeaseLost
             yield
 
-    def renew(self) -> None:
-        self._require(self.held().update(due_at=lease_end()))
+    @contextmanager
+    def storing(self, transition: lifecycle.Transition | None = None, **fields: Any) -> Iterator[None]:
+        """A transaction that commits only if the run is still ours. It renews the lease, or ends it by a transition."""
+        with self._storing:
+            with transaction.atomic():
+                if self.unstored:
+                    self._insert(self.unstored, transition, fields)
+                elif transition:
+                    vars(self.run).update(changes := lifecycle.move(self.held(), transition, **fields))
+                    self._require(changes)
+                else:
+                    self._require(self.held().update(due_at=lease_end()))
+                yield
+            self.unstored = None
 
-    def give_up(self, transition: lifecycle.Transition, **fields: Any) -> None:
-        vars(self.run).update(changes := lifecycle.move(self.held(), transition, **fields))
-        self._require(changes)
+    def store_unfinished(self) -> None:
+        """For other threads than the run's own."""
+        if self.unstored:
+            with suppress(LeaseLost), self._storing:
+                if self.unstored:
+                    with transaction.atomic():
+                        self._insert(self.unstored, None, {})
+                    self.unstored = None
+
+    def _insert(self, run: Run, transition: lifecycle.Transition | None, fields: dict[str, Any]) -> None:
+        if transition:
+            vars(run := self.run).update(lifecycle.changes_of(transition, **fields))
+        else:
+            run.due_at = lease_end()
+        # Deactivating a user stops the runs that are stored by then.
+        self._require(run.status in Run.ENDED or User.objects.filter(pk=run.owner_id, is_active=True).exists())
+        insert([run])
+        try:
+            if self.entering:
+                self.entering(run)
+        except LeaseLost:
+            self._require(False)
 
     def held(self) -> QuerySet[Run]:
         return Run.objects.filter(pk=self.run.pk, lease=self.token)
@@ -69,10 +110,23 @@ def claim(run_id: uuid.UUID | str, queue: str) -> Iterator[Lease | None]:
     if not lifecycle.move(Run.objects.filter(pk=run_id, queue=queue), lifecycle.CLAIM, lease=token):
         yield None
         return
-    lease = Lease(stored_run(run_id), token)
+    with holding(Lease(stored_run(run_id), token)) as lease:
+        yield lease
+
+
+def in_memory(run: Run, entering: Callable[[Run], None] | None = None) -> Lease:
+    """For a new run, which nobody else can claim. `entering` may raise LeaseLost, and the run then leaves no trace."""
+    run.status, run.lease, run.held_steps = Run.Status.RUNNING, uuid.uuid4(), []
+    began = copy(run)
+    began.details = {}
+    return Lease(run, run.lease, began, entering)
+
+
+@contextmanager
+def holding(lease: Lease) -> Iterator[Lease]:
     _leases.add(lease)
     _start_heartbeat()
-    outer = current_run.set(str(run_id))
+    outer = current_run.set(str(lease.run.pk))
     try:
         yield lease
     finally:
@@ -95,6 +149,7 @@ def give_back() -> None:
         lease.lost.set()
     for lease in leases:
         lease._sending.acquire(timeout=max(deadline - time.monotonic(), 0))
+        lease.store_unfinished()
         lifecycle.move(lease.held(), lifecycle.REQUEUE, due_at=timezone.now())
 
 
@@ -109,7 +164,10 @@ def _beat() -> None:
         if leases := list(_leases):
             try:
                 close_old_connections()
-                _renew(leases)
+                _renew([lease for lease in leases if not lease.unstored])
+                for lease in leases:
+                    if (timezone.now() - lease.run.created_at).total_seconds() > UNSTORED_SECONDS:
+                        lease.store_unfinished()
             except Error as error:
                 log.warning("Leases could not be renewed: %s", error)
 

@@ -30,8 +30,12 @@ CANCEL = Transition((Status.QUEUED, Status.RUNNING, Status.WAITING), Status.CANC
 
 def move(runs: QuerySet[Run], transition: Transition, **fields: Any) -> dict[str, Any]:
     """Make the transition for those of the runs that it is legal for. Returns what was set, or nothing if none was."""
-    changes = {"status": transition.target, "lease": None, "question": None, **_times(transition.target), **fields}
+    changes = changes_of(transition, **fields)
     return changes if runs.filter(status__in=transition.sources).update(**changes) else {}
+
+
+def changes_of(transition: Transition, **fields: Any) -> dict[str, Any]:
+    return {"status": transition.target, "lease": None, "question": None, **_times(transition.target), **fields}
 
 
 def lease_end() -> datetime:

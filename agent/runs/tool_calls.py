@@ -6,6 +6,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
+from agent.fair_pool import spare_connection
 from agent.models import Step, Write
 from agent.runs.approval import ASKED, LEFT_OUT, Approvals
 from agent.runs.dry_run_replies import StandIns
@@ -160,6 +161,7 @@ class ToolCalls:
 
 def invoke(tool: Tool, arguments: dict[str, Json], context: CallContext) -> Call:
     """Really call a tool. Only an unknown outcome raises."""
+    spare_connection()
     try:
         return Call(tool.name, arguments, to_json(tool.invoke(arguments, context)), tool.writes)
     except ToolError as error:

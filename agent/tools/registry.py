@@ -11,7 +11,7 @@ from django.contrib.auth.models import User
 
 from agent.config import config
 from agent.models import ToolServer
-from agent.models.prepared_queries import prepared
+from agent.models.caching import cached
 from agent.tools.builtin.files import workspace_tools
 from agent.tools.builtin.user import personal_tools
 from agent.tools.entries.keys import Entry
@@ -31,7 +31,7 @@ def toolbox_for(user: User) -> Toolbox:
     for server in servers.values():
         server.load_if_due()
     restricted = not user.is_superuser and any(rule.restricted for rule in rules.values())
-    rights = ToolServer.rights_of(user) if restricted else {}
+    rights = _rights_of(user) if restricted else {}
     tools: dict[str, Tool] = {}
     withheld: set[str] = set()
     instructions: dict[str, str] = {}
@@ -98,11 +98,13 @@ def rules_of(name: str) -> Rules:
     return _rules().get(name, Rules())
 
 
+@cached
 def _rules() -> dict[str, Rules]:
-    return {row[0]: Rules(*row[1:]) for row in _rows()}
+    rows = ToolServer.objects.values_list("name", *(rule.name for rule in fields(Rules)))
+    return {row[0]: Rules(*row[1:]) for row in rows}
 
 
-_rows = prepared(lambda: ToolServer.objects.values_list("name", *(rule.name for rule in fields(Rules))))
+_rights_of = cached(ToolServer.rights_of)
 
 
 def _configured(rules: Mapping[str, Rules]) -> tuple[dict[str, Server], dict[str, str]]:

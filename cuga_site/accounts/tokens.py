@@ -1,15 +1,15 @@
 """API tokens."""
 
+from copy import copy
 from datetime import timedelta
 
 from django.contrib.auth.models import User
-from django.db.models import QuerySet
 from django.utils import timezone
 from rest_framework.authentication import TokenAuthentication
 from rest_framework.exceptions import AuthenticationFailed, PermissionDenied
 from rest_framework.request import Request
 
-from agent.models.prepared_queries import prepared
+from agent.models.caching import cached
 from cuga_site.accounts.models import ApiToken, hashed, new_secret
 
 USE_NOTED_EVERY = timedelta(minutes=1)  # or each request would write to the database
@@ -26,17 +26,18 @@ def issue_token(user: User, name: str, reach: str = ApiToken.Reach.ALL, days: in
 
 def valid_token(secret: str) -> ApiToken | None:
     """With its user. It counts as used."""
-    token, now = next(iter(_tokens(hashed(secret))), None), timezone.now()
+    token, now = copy(_token(hashed(secret))), timezone.now()
     if token is None or token.expired:
         return None
     if not token.used_at or now - token.used_at > USE_NOTED_EVERY:
         ApiToken.objects.filter(pk=token.pk).update(used_at=now)
+    token.user = copy(token.user)  # which remembers the permissions that a request has looked up
     return token
 
 
-@prepared
-def _tokens(hash: str) -> QuerySet[ApiToken]:
-    return ApiToken.objects.filter(hash=hash, user__is_active=True).select_related("user")
+@cached
+def _token(hash: str) -> ApiToken | None:
+    return ApiToken.objects.filter(hash=hash, user__is_active=True).select_related("user").first()
 
 
 class BearerAuthentication(TokenAuthentication):

@@ -102,7 +102,7 @@ def _set_going(batch: Batch, statuses: tuple[str, ...], number: int | None) -> b
     fresh = {"reason": "", "failures_in_a_row": 0, "pauses_in_a_row": 0, "due_at": lease_end(), "lease": lease}
     ready = Batch.objects.filter(pk=batch.pk, status__in=statuses)
     if going := bool(ready.update(status=Batch.Status.RUNNING, version=version, flow=version.flow.name, **fresh)):
-        dispatch(batch.pk, lease)
+        dispatch(batch, lease)
     return going
 
 

@@ -29,8 +29,8 @@ READING_HOURS = 6
 TOO_MANY_REQUESTS = 429
 
 
-def dispatch(batch_id: uuid.UUID, lease: uuid.UUID) -> None:
-    submit(Queue.BATCH, work, str(batch_id), str(lease))
+def dispatch(batch: Batch, lease: uuid.UUID) -> None:
+    submit(Queue.BATCH, work, str(batch.pk), str(lease), owner=batch.owner_id)
 
 
 def current_version(batch: Batch) -> FlowVersion:
@@ -74,20 +74,20 @@ def work(batch_id: str, lease: str) -> None:
         if not _go_on(batch, held, row, _settle(row)):
             return None
         if time.monotonic() >= turn_ends:
-            return dispatch(batch.pk, uuid.UUID(lease)) if _renew(batch, held) else None
+            return dispatch(batch, uuid.UUID(lease)) if _renew(batch, held) else None
 
 
 @chore(seconds=1)
 def sweep() -> None:
     # A batch that stands in line keeps its lease, or it would go to the back each time.
-    for batch in Batch.objects.filter(due_at__lt=served_until(Queue.BATCH)).only("status", "due_at")[:100]:
+    for batch in Batch.objects.filter(due_at__lt=served_until(Queue.BATCH)).only("status", "due_at", "owner")[:100]:
         unchanged, lease = Batch.objects.filter(pk=batch.pk, status=batch.status, due_at=batch.due_at), uuid.uuid4()
         if batch.status not in Batch.ACTIVE:  # a row's run has outlived the batch
             unchanged.update(due_at=lease_end() if _settle_started(batch) else None)
         elif batch.status == Batch.Status.RUNNING and _has_row_under_way(batch):
             unchanged.update(due_at=lease_end())
         elif unchanged.update(status=Batch.Status.RUNNING, reason="", lease=lease, due_at=lease_end()):
-            dispatch(batch.pk, lease)
+            dispatch(batch, lease)
 
 
 @chore(seconds=3600)

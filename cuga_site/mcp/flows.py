@@ -12,7 +12,7 @@ from agent.runs.approval import LEFT_OUT
 from agent.values import Json, storable
 from cuga_site.mcp.endpoints import StreamableHttp
 from cuga_site.mcp.tools import Caller, ServedTool
-from cuga_site.runs.await_run import when_settled
+from cuga_site.runs.await_run import Waiter
 from cuga_site.runs.start import start_flow
 from flows.language.parameters import Parameter
 from flows.models import SavedFlow
@@ -40,7 +40,8 @@ def flow_tools(caller: Caller) -> list[ServedTool]:
 
 def _tool(caller: Caller, name: str, flow: SavedFlow) -> ServedTool:
     def call(arguments: dict[str, Json]) -> Awaitable[Json]:
-        return _outcome(caller, start_flow(caller.user, flow, arguments).pk)
+        waiter = _waiter(caller)
+        return waiter.outcome(start_flow(caller.user, flow, arguments, waiter.begin).pk)
 
     version = flow.version
     about = [flow.description, *(f"For tasks like: {pattern}" for pattern in version.patterns[:3])]
@@ -70,11 +71,11 @@ def _fetch(caller: Caller, arguments: dict[str, Json]) -> Awaitable[Json]:
         run = Run.objects.only("pk").get(pk=UUID(str(arguments.get("run"))), owner=caller.user)
     except (ValueError, Run.DoesNotExist):
         raise Refused("You have no such run. Give `run` from the reply of a flow.") from None
-    return _outcome(caller, run.pk)
+    return _waiter(caller).outcome(run.pk)
 
 
-def _outcome(caller: Caller, run_id: UUID) -> Awaitable[Json]:
-    return when_settled(run_id, WAIT_SECONDS, partial(_presented, caller.site))
+def _waiter(caller: Caller) -> Waiter[Json]:
+    return Waiter(WAIT_SECONDS, partial(_presented, caller.site))
 
 
 def _presented(site: str, run: Run) -> dict[str, Json]:

@@ -1,5 +1,6 @@
 """Start runs. The chat, REST, MCP and the command line all call these."""
 
+from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
@@ -21,22 +22,29 @@ from flows.replay.replay import Use
 from flows.saving.examples import why_not_savable
 from flows.saving.save import MAX_NEW_EXAMPLES
 
+Begin = Callable[..., Run]  # takes the owner and the run's fields
+
 
 def start_task(
-    user: User, task: str, conversation: Conversation | None = None, approve_writes: bool = False, dry: bool = False
+    user: User,
+    task: str,
+    conversation: Conversation | None = None,
+    approve_writes: bool = False,
+    dry: bool = False,
+    begin: Begin = enqueue,
 ) -> Run:
     admit_run(user)
     task, fields = checked_task(task), {"conversation": conversation, "approve_writes": approve_writes, "dry": dry}
     carried = after_unfinished_run(conversation, task) if conversation and not dry else {}
-    return enqueue(user, task=task, **fields, **carried)
+    return begin(user, task=task, **fields, **carried)
 
 
-def start_flow(user: User, flow: SavedFlow, arguments: dict[str, Json], **options: Any) -> Run:
+def start_flow(user: User, flow: SavedFlow, arguments: dict[str, Json], begin: Begin = enqueue, **options: Any) -> Run:
     """Run a flow by name, with no recognition and no agent. Options: conversation, approve_writes, dry."""
     check_runnable(flow)
     arguments = checked_arguments(flow.version, arguments, current_day(), user.pk)
     admit_run(user)
-    return enqueue(user, **replay_fields(flow.version, arguments), **options)
+    return begin(user, **replay_fields(flow.version, arguments), **options)
 
 
 def check_runnable(flow: SavedFlow) -> None:

@@ -9,11 +9,12 @@ from django.db import Error, transaction
 from agent.background import Queue, job, submit
 from agent.errors import Refused, RunError
 from agent.models import Conversation, Run
+from agent.models.caching import caching
 from agent.runs import lifecycle, wakeups
 from agent.runs.execution import Execution
 from agent.runs.interruptions import Declined, Handover, LeaseLost, Waiting
 from agent.runs.journal import Journal
-from agent.runs.leases import claim
+from agent.runs.leases import Lease, claim
 from agent.runs.ledger import with_unknown_writes
 from agent.runs.lifecycle import lease_end
 from agent.runs.result_in_words import answer_from
@@ -38,19 +39,23 @@ def enqueue_save(owner: User, task: str, request: dict[str, Any], **fields: Any)
 
 
 def dispatch(run: Run) -> None:
-    submit(Queue(run.queue), work, str(run.pk), run.queue)
+    submit(Queue(run.queue), work, str(run.pk), run.queue, owner=run.owner_id)
 
 
 @job
 def work(run_id: str, queue: str) -> None:
     with claim(run_id, queue) as lease:
-        if lease is None:
-            return
-        try:
-            wakeups.run_changed(lease.run)
+        if lease:
+            work_under(lease)
+
+
+def work_under(lease: Lease) -> None:
+    try:
+        wakeups.run_changed(lease.run)
+        with caching():
             _attempt(Journal(lease.run, lease))
-        except LeaseLost:
-            log.info("Run %s was stopped or taken over", run_id)
+    except LeaseLost:
+        log.info("Run %s was stopped or taken over", lease.run.pk)
 
 
 def _attempt(journal: Journal) -> None:

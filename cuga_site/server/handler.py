@@ -7,12 +7,15 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any, TypeVar
 
+from django.core.exceptions import RequestAborted
 from django.core.handlers.asgi import ASGIHandler
 from django.db import close_old_connections
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse, StreamingHttpResponse
 
+from agent.models.caching import caching
 from agent.models.deletion import lost_to_deletion
 from cuga_site.server.outages import outage_response
 from cuga_site.server.rest import OUTSIDE_VIEWS
@@ -29,7 +32,8 @@ async def in_web_thread(function: Callable[..., T], *arguments: Any) -> T:
 
     def call() -> T:
         close_old_connections()
-        return function(*arguments)
+        with caching():
+            return function(*arguments)
 
     return await asyncio.get_running_loop().run_in_executor(_threads, call)
 
@@ -47,7 +51,26 @@ class PooledHandler(ASGIHandler):
         self.load_middleware(is_async=False)
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
-        await self.handle(scope, receive, send)
+        """Without Django's signals for a request, each of which is a trip to a thread that holds no connection."""
+        with suppress(RequestAborted), await self.read_body(receive) as body:
+            request, refusal = self.create_request(scope, body)
+            answering = asyncio.ensure_future(self._answer(request, refusal, send))
+            leaving = asyncio.ensure_future(receive())  # all that can still come is that the client has gone
+            try:
+                await asyncio.wait([answering, leaving], return_when=asyncio.FIRST_COMPLETED)
+            finally:
+                leaving.cancel()
+                answering.cancel()
+            with suppress(asyncio.CancelledError):
+                await answering
+
+    async def _answer(self, request: Any, refusal: Any, send: Any) -> None:
+        response = refusal or await self.run_get_response(request)
+        try:
+            await self.send_response(response, send)
+        finally:
+            if response.streaming or (hasattr(request, "_files") and request._files):  # then files may be open
+                await in_web_thread(response.close)
 
     async def run_get_response(self, request: HttpRequest) -> HttpResponseBase:
         response = await in_web_thread(self.get_response, request)

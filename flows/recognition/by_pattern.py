@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.contrib.auth.models import User
-from django.db.models import QuerySet
 
-from agent.models.prepared_queries import prepared
+from agent.models.caching import cached
 from agent.values import Json
 from flows.language.matching import Budget, Fit, Task
 from flows.language.patterns import Pattern
@@ -66,8 +65,7 @@ def by_pattern(user: User, task: Task, budget: Budget) -> Match | None:
 
 def obstacles(entries: Sequence[Entry], task: str) -> dict[Entry, str]:
     """Why each of the flows that may not be used may not. The database decides, however a flow was changed."""
-    ids = [entry.flow_id for entry in entries]
-    states = {pk: state for pk, *state in (_state(ids[0]) if len(ids) == 1 else _states(pk__in=ids))}
+    states = _states(*(entry.flow_id for entry in entries))
     barred = {}
     for entry in entries:
         version_id, enabled, drift = states.get(entry.flow_id, (None, False, ""))
@@ -82,11 +80,10 @@ def obstacles(entries: Sequence[Entry], task: str) -> dict[Entry, str]:
     return barred
 
 
-def _states(**filters: object) -> QuerySet[SavedFlow, Any]:
-    return SavedFlow.objects.filter(**filters).order_by().values_list("pk", "current_id", "enabled", "drift")
-
-
-_state = prepared(lambda pk: _states(pk=pk))
+@cached
+def _states(*flow_ids: int) -> dict[int, Any]:
+    rows = SavedFlow.objects.filter(pk__in=flow_ids).order_by().values_list("pk", "current_id", "enabled", "drift")
+    return {pk: state for pk, *state in rows}
 
 
 def use_of(entry: Entry, task: str, arguments: dict[str, Json]) -> Use:

@@ -6,13 +6,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from typing import Any
 from uuid import UUID
 
 from django.contrib.auth.models import User
-from django.db.models import QuerySet
 
-from agent.models.prepared_queries import prepared
+from agent.models.caching import cached
 from flows.language.parameters import Example
 from flows.language.patterns import Patterns, compile_patterns
 from flows.language.template_index import Shelf
@@ -107,7 +105,7 @@ _lock = threading.Lock()
 def view_for(user: User) -> Iterator[View]:
     """The view is good inside the block only, which holds a lock: look entries up there, and match outside."""
     audiences = [("user", user.pk), *(("group", group) for group in _groups(user.pk))]
-    revision = _revision()
+    revision = _known_revision()
     with _lock:
         _index.catch_up(*revision)
         shelves = [_index.shelves[audience] for audience in audiences if audience in _index.shelves]
@@ -130,17 +128,15 @@ def compiled(entry: Entry) -> Patterns:
 
 
 def _revision() -> tuple[UUID | None, int]:
-    return next(iter(_revisions()), (None, 0))
+    return Revision.objects.values_list("epoch", "number").first() or (None, 0)
 
 
-@prepared
-def _revisions() -> QuerySet[Revision, tuple[UUID, int]]:
-    return Revision.objects.values_list("epoch", "number")
+_known_revision = cached(_revision)
 
 
-@prepared
-def _groups(user_id: int) -> QuerySet[Any, int]:
-    return User.groups.through.objects.filter(user_id=user_id).values_list("group_id", flat=True)
+@cached
+def _groups(user_id: int) -> list[int]:
+    return list(User.groups.through.objects.filter(user_id=user_id).values_list("group_id", flat=True))
 
 
 def _load(since: int | None) -> dict[int, dict[Audience, Entry]]:

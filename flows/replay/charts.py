@@ -1,11 +1,10 @@
 """A flow remembers whether its result is shown as a chart. A run keeps its own choice in `details["charts"]`."""
 
 from django.db import transaction
-from django.db.models import QuerySet
 
 from agent.models import Run
+from agent.models.caching import cached
 from agent.models.deletion import still_there
-from agent.models.prepared_queries import prepared
 from agent.values import Json
 from flows.models import ChartChoice, SavedFlow
 
@@ -29,10 +28,10 @@ def hand_on_charts(run: Run, flow: SavedFlow) -> None:
 
 def remembered_charts(user_id: int, flow: SavedFlow) -> dict[str, Json]:
     """The user's own choice, or else that of the flow's owner."""
-    choices = {choice.user_id: choice.charts for choice in _choices(flow.pk)}
+    choices = _choices(flow.pk)
     return choices.get(user_id) or choices.get(flow.owner_id, {})
 
 
-@prepared
-def _choices(flow_id: int) -> QuerySet[ChartChoice]:
-    return ChartChoice.objects.filter(flow=flow_id)
+@cached
+def _choices(flow_id: int) -> dict[int, dict[str, Json]]:
+    return dict(ChartChoice.objects.filter(flow=flow_id).values_list("user", "charts"))

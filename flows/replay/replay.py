@@ -3,15 +3,17 @@
 import logging
 import time
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import partial
 
-from django.db.models import F, QuerySet
+from django.contrib.auth.models import User
+from django.db import connection
 
 from agent.config import config
 from agent.errors import Refused, RunError
 from agent.models import Run, Step
-from agent.models.prepared_queries import prepared
+from agent.models.caching import cached
 from agent.runs.execution import Execution
 from agent.runs.trace import FLOW, Block, Call, writes_made
 from agent.sandbox.coverage import noting_lines
@@ -123,8 +125,9 @@ def _replay_one(execution: Execution, use: Use, calls: list[Call]) -> Json:
 
     if not run.dry and not journal.upcoming(Step.Kind.DECISION, "flow"):  # or it was counted before a resume
         seconds = time.perf_counter() - started if run.details["flows"] else journal.seconds
-        counters = {"replays": F("replays") + 1, "replay_seconds": F("replay_seconds") + seconds}
-        SavedFlow.objects.filter(pk=version.flow_id).update(**counters)
+        journal.also_store(
+            partial(_count, version.flow_id, "replays = replays + 1, replay_seconds = replay_seconds + %s", seconds)
+        )
     shown = {"flow": use.flow, "version": version.number, "arguments": ready["arguments"]}
     run.details["flows"].append(shown | {"first_seconds": version.flow.first_seconds})
     if isinstance(outcome.result, list | dict) and (charts := remembered_charts(run.owner_id, version.flow)):
@@ -139,25 +142,42 @@ def _as_taught(toolbox: Toolbox, version: FlowVersion) -> Toolbox:
 
 def _still_usable(run: Run, use: Use) -> FlowVersion:
     """Asked at each resume too, since a run may wait for days."""
-    version = next(iter(_versions(use.version_id)), None)
+    version = _version(use.version_id)
     if version is None or not version.flow.enabled:
         raise RunError(f"The flow {use.flow} has been {'disabled' if version else 'deleted'}. Send the task again.")
     flow = version.flow
     if flow.name != use.flow:  # it was renamed meanwhile
+        version = copy(version)
         version.code = named_as(version.code, use.flow)
-    if flow.owner_id != run.owner_id and not SavedFlow.objects.visible_to(run.owner).filter(pk=flow.pk).exists():
+    if flow.owner_id != run.owner_id and not _is_shared_with(run.owner, flow.pk):
         raise RunError(f"The flow {use.flow} has been unshared. Send the task again.")
     return version
 
 
-@prepared
-def _versions(pk: int) -> QuerySet[FlowVersion]:
-    return FlowVersion.objects.select_related("flow").filter(pk=pk)
+@cached
+def _version(pk: int) -> FlowVersion | None:
+    return FlowVersion.objects.select_related("flow").filter(pk=pk).first()
+
+
+@cached
+def _is_shared_with(user: User, flow_id: int) -> bool:
+    return SavedFlow.objects.visible_to(user).filter(pk=flow_id).exists()
+
+
+@cached
+def _disabled_helper(version: FlowVersion) -> SavedFlow | None:
+    return version.uses.filter(enabled=False).first()
+
+
+def _count(flow_id: int, counting: str, *amounts: float) -> None:
+    """In plain SQL, which the cache does not take for a change of the flow."""
+    with connection.cursor() as cursor:
+        cursor.execute(f"UPDATE {SavedFlow._meta.db_table} SET {counting} WHERE id = %s", [*amounts, flow_id])
 
 
 def _preflight(execution: Execution, version: FlowVersion, use: Use) -> dict[str, Json]:
     run = execution.run
-    if version.library and (disabled := version.uses.filter(enabled=False).first()):
+    if version.library and (disabled := _disabled_helper(version)):
         return {"trouble": OUTAGE, "reason": f"It uses the flow {disabled.name}, which is disabled."}
     if found := _trouble_with_tools(execution, version):
         return found
@@ -219,14 +239,14 @@ def _shows_on_examples(version: FlowVersion, tool: str) -> bool:
 
 
 def _trouble(execution: Execution, version: FlowVersion, calls: list[Call], trouble: str, reason: str) -> Exception:
-    run, flow, done = execution.run, version.flow, writes_made(calls)
+    run, flow, done = execution.run, copy(version.flow), writes_made(calls)
 
     def record() -> None:
         if trouble == DRIFT and flow.current_id == version.pk:
             flow.drift = reason
             flow.save(update_fields=["drift", "updated_at"])
         if not run.dry:
-            SavedFlow.objects.filter(pk=flow.pk).update(failures=F("failures") + 1)
+            _count(flow.pk, "failures = failures + 1")
 
     execution.journal.decide(trouble, record)
     execution.calls.after_failure = True

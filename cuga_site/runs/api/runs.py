@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 from uuid import UUID
 
+from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.http import HttpResponse
 from drf_spectacular.utils import extend_schema, extend_schema_view
@@ -16,6 +17,7 @@ from rest_framework.request import Request
 from rest_framework.routers import SimpleRouter
 
 from agent.models import Conversation, Run
+from agent.models.caching import cached
 from agent.models.deletion import still_there
 from agent.rest import signed_in, validated
 from agent.values import Json
@@ -33,13 +35,16 @@ from cuga_site.runs.api.serializers import (
     StartSerializer,
     WaitSerializer,
 )
-from cuga_site.runs.await_run import when_settled
+from cuga_site.runs.await_run import Waiter
 from cuga_site.runs.cancel import cancel_run
 from cuga_site.runs.idempotency import HEADER, calls_once, once
 from cuga_site.runs.retry import reject_replay, retry_run
 from cuga_site.runs.start import add_examples, start_flow, start_repair, start_save, start_task
 from cuga_site.server.handler import HeldResponse
 from flows.api.access import FlowRoutes, own_flow, visible_flow
+from flows.models import SavedFlow
+
+JSON = "application/json"
 
 _serializer = RunSerializer()  # building its fields anew would take a tenth of a replay
 
@@ -48,19 +53,35 @@ def starts_a_run(body: type[serializers.Serializer]) -> Any:
     return lambda action: extend_schema(request=body, responses={201: RunSerializer})(calls_once(action))
 
 
-def run_response(run_id: UUID, wait: float, status: int = 200) -> HttpResponse:
-    options: dict[str, Any] = {"status": status, "content_type": "application/json"}
-    if wait:
-        return HeldResponse(partial(when_settled, run_id, wait, _rendered), **options)
-    return HttpResponse(_rendered(still_there(Run.objects.filter(pk=run_id))), **options)
+def run_response(run_id: UUID, status: int = 200) -> HttpResponse:
+    return HttpResponse(_rendered(still_there(Run.objects.filter(pk=run_id))), JSON, status)
 
 
-def _started(request: Request, body: dict[str, Json], start: Callable[[], Run], status: int = 201) -> HttpResponse:
+def _started(
+    request: Request,
+    body: dict[str, Json],
+    start: Callable[[], Run],
+    status: int = 201,
+    waiter: Waiter[bytes] | None = None,
+) -> HttpResponse:
     asked = {name: str(value) if isinstance(value, UUID) else value for name, value in body.items() if name != "wait"}
     run_id = once(request, asked, lambda: start().pk)
     if HEADER in request.headers:  # an operator may have deleted the first request's run
         get_object_or_404(Run.objects.only("pk"), pk=run_id)
-    return run_response(run_id, body["wait"], status)
+    if not body["wait"]:
+        return run_response(run_id, status)
+    waiter = waiter or Waiter(body["wait"], _rendered)
+    return HeldResponse(partial(waiter.outcome, run_id), status=status, content_type=JSON)
+
+
+def _cached_flow(request: Request, name: str) -> SavedFlow:
+    """Its counters may be out of date."""
+    return (name.isidentifier() and _named(signed_in(request), name)) or visible_flow(request, name)
+
+
+@cached
+def _named(user: User, name: str) -> SavedFlow | None:
+    return SavedFlow.objects.named(user, name)
 
 
 def _rendered(run: Run) -> bytes:
@@ -89,8 +110,9 @@ class RunViewSet(viewsets.ReadOnlyModelViewSet):
         conversation = None
         if body.get("conversation"):
             conversation = get_object_or_404(Conversation, pk=body["conversation"], owner=user)
-        start = partial(start_task, user, body["task"], conversation, body["approve_writes"], body["dry"])
-        return _started(request, body, start)
+        waiter = Waiter(body["wait"], _rendered)
+        start = partial(start_task, user, body["task"], conversation, body["approve_writes"], body["dry"], waiter.begin)
+        return _started(request, body, start, waiter=waiter)
 
     @calls_once
     @extend_schema(request=AnswerSerializer)
@@ -131,7 +153,7 @@ class RunViewSet(viewsets.ReadOnlyModelViewSet):
     def cancel(self, request: Request, pk: str) -> HttpResponse:
         """Stop the run. Writes that it has made stay made."""
         cancel_run(run := self.get_object())
-        return run_response(run.pk, 0)
+        return run_response(run.pk)
 
 
 class FlowRunViewSet(FlowRoutes):
@@ -141,9 +163,11 @@ class FlowRunViewSet(FlowRoutes):
     @action(["post"], detail=True)
     def run(self, request: Request, name: str) -> HttpResponse:
         """Run the flow with these arguments. No agent takes over if it fails."""
-        user, flow, body = signed_in(request), visible_flow(request, name), validated(RunFlowSerializer, request)
+        user, flow, body = signed_in(request), _cached_flow(request, name), validated(RunFlowSerializer, request)
         options = {"approve_writes": body["approve_writes"], "dry": body["dry"]}
-        return _started(request, body, lambda: start_flow(user, flow, body["arguments"], **options))
+        waiter = Waiter(body["wait"], _rendered)
+        start = partial(start_flow, user, flow, body["arguments"], waiter.begin, **options)
+        return _started(request, body, start, waiter=waiter)
 
     @starts_a_run(SaveSerializer)
     @action(["post"], detail=True)

@@ -28,11 +28,11 @@ def stand_in_the_way():
 
 
 @contextmanager
-def blocked(queue):
-    """Each thread is taken, and one more job stands in line."""
+def blocked(queue, user):
+    """Each thread that the user may have is taken, and one more job stands in line."""
     _opened.clear()
     for _ in range(THREADS[queue] + 1):
-        background.submit(queue, stand_in_the_way)
+        background.submit(queue, stand_in_the_way, owner=user.pk)
     try:
         yield
     finally:
@@ -51,7 +51,7 @@ def test_a_run_in_a_long_queue_is_not_sent_again_but_a_lost_one_is(owner, helpde
     configure(server={"lease_seconds": 1})
     fields = replay_fields(flow.version, {"ticket_id": 1003})
     lost = Run.objects.create(owner=owner, due_at=timezone.now() - timedelta(seconds=1), **fields)
-    with blocked(Queue.REPLAY):
+    with blocked(Queue.REPLAY, owner):
         in_line = start_flow(owner, flow, {"ticket_id": 1003})
         eventually(lambda: timezone.now() > in_line.due_at)
         sweep()
@@ -61,7 +61,7 @@ def test_a_run_in_a_long_queue_is_not_sent_again_but_a_lost_one_is(owner, helpde
 
 
 def test_a_batch_in_a_long_queue_keeps_its_place(owner):
-    with blocked(Queue.BATCH):
+    with blocked(Queue.BATCH, owner):
         batch = Batch.objects.create(owner=owner, status="running", lease=uuid.uuid4(), due_at=timezone.now())
         batch_worker.sweep()
         assert Batch.objects.get().lease == batch.lease
