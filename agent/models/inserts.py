@@ -5,13 +5,18 @@ from functools import cache
 
 from django.db import DEFAULT_DB_ALIAS, connections, models
 
+AS_THEY_ARE = (models.TextField, models.BooleanField, models.FloatField, models.PositiveIntegerField)
+
 
 def insert(rows: Sequence[models.Model]) -> None:
     """Like `bulk_create`, but an id that the database gives out is not read back."""
     if not rows:
         return
     database, (sql, fields) = connections[DEFAULT_DB_ALIAS], _statement(type(rows[0]))
-    values = [[field.get_db_prep_save(getattr(row, field.attname), database) for field in fields] for row in rows]
+    values = [[getattr(row, field.attname) for field in fields] for row in rows]
+    for index, field in enumerate(fields):
+        for row_values in values if type(field) not in AS_THEY_ARE else ():
+            row_values[index] = field.get_db_prep_save(row_values[index], database)
     with database.cursor() as cursor:
         cursor.executemany(sql, values)
     for row in rows:

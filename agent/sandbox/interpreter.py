@@ -67,6 +67,9 @@ class Program:
     state: bytes | None = None  # from an earlier outcome; it holds the library and the variables already
     keep_state: bool = False
     traced: str = ""  # the code after `noting_lines`, to run in its place
+    ending: str = (
+        ""  # the code's last line, if that only sets `result` to a call with literals. The rest is prepared once
+    )
     hosted: Mapping[str, Callable[..., Json]] = field(default_factory=dict)  # functions that are no tools
 
 
@@ -78,7 +81,7 @@ def execute(program: Program, answer: Answer, functions: Container[str]) -> Outc
     printed = monty.CollectString(config().limits.output_characters)
     traced = program.traced not in ("", program.code)
     try:
-        code = shimmed(program.traced or program.code)
+        code = shimmed((program.traced or program.code).removesuffix(program.ending)) + program.ending
     except UNPARSABLE as error:
         message = f"SyntaxError: {getattr(error, 'msg', error) or 'the code is nested too deeply'}"
         return Outcome(error=storable(message + what_to_write(message)), inner_line=getattr(error, "lineno", None))
@@ -128,11 +131,12 @@ def warm_up() -> None:
 
 
 def _prepare(session: monty.MontySession, program: Program) -> None:
+    body = program.code.removesuffix(program.ending)
     if program.state:
         session.load_session(program.state)
         session.feed_run("try:\n    _left_over = [result]\nexcept NameError:\n    _left_over = []")
     else:
-        with_regex = program.keep_state or "= _re" in shimmed(program.library) + shimmed(program.code)
+        with_regex = program.keep_state or "= _re" in shimmed(program.library) + shimmed(body)
         opening = f"{prelude('core')}{prelude('regex') if with_regex else ''}{REACHED} = set()"
         session.feed_run(f"{opening}\n_ATTRIBUTES = {ATTRIBUTES!r}")
         if program.keep_state or any(name in program.library + program.code for name in HELPERS):
@@ -141,7 +145,7 @@ def _prepare(session: monty.MontySession, program: Program) -> None:
             )
         if program.library or program.variables:
             session.feed_run(shimmed(program.library) or "pass", inputs=dict(program.variables or {}))
-    for name in shadowed_builtins(program.code):
+    for name in shadowed_builtins(body):
         session.feed_run(f"try:\n    {name} = {name}\nexcept NameError:\n    pass")
 
 
@@ -188,6 +192,8 @@ def _line_of(position: monty.SourceRange, name: str, code: str) -> int | None:
 
 def _has_set_result(session: monty.MontySession, program: Program) -> bool:
     """What earlier code left in `result` does not count, if this code sets it only in a branch that it did not take."""
+    if program.ending:
+        return True
     if not (program.state and sets_result(program.code)):
         return sets_result(program.code)
     assignments = (each for each in ast.parse(program.code).body if isinstance(each, ASSIGNMENTS))

@@ -94,7 +94,9 @@ def _replay_one(execution: Execution, use: Use, calls: list[Call]) -> Json:
     approvals = execution.calls.approvals
     approvals.allowance, approvals.may_remember, approvals.remember = ready["allowance"], True, False
     call = f"\nresult = {call_of(use.flow, ready['arguments'])}"
-    program = Program(version.code + call, run.moment, version.library, traced=noting_lines(version.code) + call)
+    program = Program(
+        version.code + call, run.moment, version.library, traced=noting_lines(version.code) + call, ending=call
+    )
     parts, approvals.untried, approvals.tried = ready.get("untried", []), {}, set()
     if parts:
         program = untried.watched(program, [part["key"] for part in parts], partial(untried.enter, approvals, parts))

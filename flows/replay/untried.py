@@ -19,7 +19,7 @@ def empty_list_from(tool: str) -> str:
 def watched(program: Program, keys: Collection[str], entering: Callable[[str], None]) -> Program:
     """The program, which now tells of each of these parts as it enters it."""
     traced = noting_lines(noting_parts(program.code, keys))
-    return replace(program, library=program.library + NOTE, traced=traced, hosted={ENTERING: entering})
+    return replace(program, library=program.library + NOTE, traced=traced, ending="", hosted={ENTERING: entering})
 
 
 def enter(approvals: Approvals, parts: Sequence[Json], key: str) -> None:

@@ -22,6 +22,10 @@ class StepSerializer(serializers.ModelSerializer):
     def get_output(self, step: Step) -> Json:
         return step.preview if step.kind == Step.Kind.CALL else step.output
 
+    def to_representation(self, step: Step) -> dict[str, Json]:
+        """Each field is JSON as it is."""
+        return {name: getattr(step, name) for name in self.Meta.fields} | {"output": self.get_output(step)}
+
 
 class RunSummarySerializer(serializers.ModelSerializer):
     flow = serializers.SerializerMethodField()
