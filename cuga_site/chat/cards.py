@@ -5,16 +5,20 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
+from zoneinfo import ZoneInfo
 
 from django.db.models import Case, Count, F, Q, QuerySet, When
 from django.template.defaultfilters import pluralize
 from django.template.loader import render_to_string
 
+from agent.background import Queue, why_unserved
 from agent.config import config
 from agent.models import Run, Step
 from agent.runs.approval import QUESTION as APPROVAL
 from agent.runs.result_in_words import answer_from
+from agent.runs.unattended import OUTAGE, TRIGGER, is_postponed
 from agent.tools.builtin.files import WRITE_FILE
 from agent.values import Json, digest, duration, storable
 from cuga_site.chat.argument_forms import Field, fields_of
@@ -70,9 +74,20 @@ class Card:
         return "Running the code" if running else "Thinking"
 
     @property
+    def held_up(self) -> str:
+        """Why nothing is working on a queued run."""
+        run = self.run
+        if is_postponed(run):
+            outage = run.details[OUTAGE]
+            until = datetime.fromtimestamp(outage["until"], ZoneInfo(run.time_zone))
+            return f"{outage['reason'].rstrip('.')}. The run goes on from there at {until:%H:%M:%S %Z}."
+        return why_unserved(Queue(run.queue)) if run.status == Run.Status.QUEUED else ""
+
+    @property
     def typed_by_user(self) -> bool:
-        """False for a save, and for a task that is done again."""
-        return self.run.route != Run.Route.SAVE and not (self.run.source_id or self.run.request.get("agent"))
+        """False for a save, for a task that is done again, and for a trigger's run."""
+        run = self.run
+        return run.route != Run.Route.SAVE and not (run.source_id or run.request.get("agent") or TRIGGER in run.request)
 
     @cached_property
     def timeline(self) -> list[tuple[Step, str]]:

@@ -13,10 +13,12 @@ from cuga_site.home.folders import HomeError
 COMMANDS = {
     "start": "Migrate and serve.",
     "worker": "Do the work of servers that have REDIS_URL.",
-    "run": "Do a task, and print the answer.",
+    "run": "Do a task or run a flow, and print the answer.",
     "doctor": "Check the model, the database, the queue and the tools.",
     "batch": "Run a flow over the rows of a table.",
     "flows": "List, move and delete saved flows.",
+    "triggers": "Run flows on schedules and webhooks.",
+    "notices": "Read notices, and choose where they are sent.",
     "memory": "Import, export, search and reindex memory.",
     "backup": "Write the database and the home's files to one file.",
     "restore": "Fill a new home from a backup.",

@@ -14,10 +14,9 @@ from cuga_site.batches import control
 from cuga_site.batches.models import Batch, Row
 from cuga_site.batches.upload import Settings, batch_from_upload
 from cuga_site.batches.worker import sweep as sweep_batches
-from cuga_site.cli.preparation import user_named, user_option
+from cuga_site.cli.preparation import flow_named, user_named, user_option
 from cuga_site.cli.terminal import echo
 from cuga_site.runs.sweep import sweep as sweep_runs
-from flows.models import SavedFlow
 
 SHOWN_PROBLEMS = 10
 
@@ -58,15 +57,14 @@ def batch(
         elif work.status not in Batch.ACTIVE:
             control.start(work)
     elif flow_name and table:
-        if not (flow := SavedFlow.objects.named(user, flow_name)):
-            raise click.ClickException(f"{username} has no flow {flow_name!r}. See `cuga flows list`, and --user.")
+        flow = flow_named(user, flow_name)
         settings = Settings(Choices(**choices), dict(pair.partition("=")[::2] for pair in columns))
         try:
             _preview(work := batch_from_upload(user, flow, table.name, [table.read_bytes()], settings))
         except Unclear as doubt:
             option = "--" + doubt.choice.replace("_", "-").replace("columns", "column")
             raise click.ClickException(str(doubt).replace(f"({doubt.choice})", f"({option})")) from None
-        if not yes:
+        if flow.version.writes and not yes:
             click.confirm(f"Run {work.counts[Row.State.PENDING]:,} rows, with all their writes?", abort=True, err=True)
         control.start(work)
     else:

@@ -19,14 +19,15 @@ from agent.llm.local.supervisor import serving_local_model
 from agent.models import Run
 from agent.models.runs import current_day
 from agent.runs.assignment import checked_task
+from agent.text_files import decode_text
 from agent.values import Json
-from cuga_site.cli.preparation import user_named, user_option
-from cuga_site.cli.terminal import echo
+from cuga_site.cli.preparation import flow_named, user_named, user_option
+from cuga_site.cli.terminal import arguments_option, echo
 from cuga_site.demo.service import join_running_demo
 from cuga_site.runs.answer import answer_question
 from cuga_site.runs.api.serializers import RunSerializer
 from cuga_site.runs.cancel import cancel_run
-from cuga_site.runs.start import start_task
+from cuga_site.runs.start import start_flow, start_task
 from flows.recognition.recognise import recognise
 
 EXIT_CODES: dict[str, int] = {
@@ -44,13 +45,26 @@ UNATTENDED = "Nothing is working on this run. It goes on once `cuga start` runs,
 
 @click.command()
 @click.argument("task", required=False)
+@click.option("--flow", "flow_name", help="Run this saved flow, with no recognition and no agent.")
+@arguments_option
 @user_option
 @click.option("--json", "as_json", is_flag=True, help="Print the whole run, as REST gives it.")
 @click.option("--approve-writes", is_flag=True, help="Make each write without asking.")
 @click.option("--dry", is_flag=True, help="Make the reads, and only list the writes.")
 @click.option("--resume", "run_id", type=click.UUID, help="Go on with a run that waits, or print an ended one.")
-def run(task: str | None, username: str, as_json: bool, approve_writes: bool, dry: bool, run_id: UUID | None) -> None:
+def run(
+    task: str | None,
+    flow_name: str | None,
+    arguments: dict[str, Json],
+    username: str,
+    as_json: bool,
+    approve_writes: bool,
+    dry: bool,
+    run_id: UUID | None,
+) -> None:
     """Do a task, with or without a running server, and print the answer. Questions are asked at a terminal.
+
+    A task of - is read from standard input.
 
     \b
     Exit codes:
@@ -61,17 +75,23 @@ def run(task: str | None, username: str, as_json: bool, approve_writes: bool, dr
       4    it was declined or stopped
       130  Ctrl-C, which stops it
     """
-    if (task is None) == (run_id is None) or (run_id and (approve_writes or dry)):
-        raise click.UsageError("Give a task, or else --resume without --approve-writes and --dry.")
+    if [task, flow_name, run_id].count(None) != 2 or (run_id and (approve_writes or dry)):
+        raise click.UsageError("Give a task, or --flow, or else --resume without --approve-writes and --dry.")
+    if arguments and not flow_name:
+        raise click.UsageError("--arg goes with --flow.")
+    if task == "-":
+        task = decode_text(sys.stdin.buffer.read())
     user = user_named(username)
     join_running_demo()
     with ExitStack() as started:
         work = _own_run(user, run_id) if run_id else None
+        if flow_name:
+            work = start_flow(user, flow_named(user, flow_name), arguments, approve_writes=approve_writes, dry=dry)
         if uses_local_model() and _may_need_model(user, task or "", work):
             started.enter_context(serving_local_model())
         work = work or start_task(user, task or "", approve_writes=approve_writes, dry=dry)
-        code = _follow(work)
-        _report(work, as_json)
+        code = follow(work)
+        report(work, as_json)
         background.drain(PARTING_SECONDS)
     # A thread may be waiting on a model, which would hold up an ordinary exit.
     logging.shutdown()
@@ -91,7 +111,7 @@ def _may_need_model(user: User, task: str, work: Run | None) -> bool:
     return not config().save_reuse or recognise(user, checked_task(task), current_day()).decision != "replay"
 
 
-def _follow(work: Run) -> int:
+def follow(work: Run) -> int:
     try:
         while _settled(work).status == Run.Status.WAITING and sys.stdin.isatty():
             _show(work.question)
@@ -152,7 +172,7 @@ def _answer_to(question: dict[str, Json]) -> dict[str, Json]:
     return {"approve": choice != "n", "always": choice == "always"}
 
 
-def _report(work: Run, as_json: bool) -> None:
+def report(work: Run, as_json: bool) -> None:
     if as_json:
         click.echo(json.dumps(RunSerializer(work).data, default=str))
     elif work.status == Run.Status.SUCCEEDED:

@@ -15,6 +15,7 @@ from cuga_site.library.access import owned_flow
 from cuga_site.runs import conversations
 from cuga_site.runs.start import add_examples, start_flow, start_repair
 from cuga_site.server.form_posts import posted
+from cuga_site.triggers.control import triggers_of
 from flows.api.access import visible_flow
 from flows.files.format import as_text, document_of
 from flows.graph.page import standalone_page
@@ -40,6 +41,7 @@ def detail(request: HttpRequest, name: str) -> HttpResponse:
         "drawn": drawn,
         "replays": replays.only("task", "status", "seconds", "created_at", "dry")[:RECENT_RUNS],
         "allowed": allowance_for(user, flow.version),
+        "triggers": triggers_of(user).filter(version__flow=flow)[:RECENT_RUNS],
         "limits": config().limits,
         "repairing": _open_repair(flow) if flow.drift and flow.owner_id == user.pk else None,
     }

@@ -21,9 +21,11 @@ from agent.models import Run
 from agent.runs import lifecycle
 from cuga_site.batches.control import OVERTAKEN
 from cuga_site.batches.models import Batch, Row
+from cuga_site.triggers.models import Trigger
 from cuga_site.upkeep.database_dump import Layout, Table, check_unused, lines_of, loading, snapshot, tables_of
 
 LAYOUT, HOME, SECRET_KEY = "layout.json", "home/", ".cuga/secret-key"
+RESTORED = "It was restored from a backup, and does not know what it has done since. Resume it if it runs nowhere else."
 KEPT = ("settings.toml", "mcp_servers.yaml", "openapi", "cuga_workspace", SECRET_KEY, ".cuga/files", ".cuga/oauth-*")
 
 
@@ -113,3 +115,5 @@ def _stop_open_work(tables: dict[str, Any]) -> None:
     rows = tables[Row._meta.db_table].objects.filter(state__in=[Row.State.STARTED, Row.State.PENDING])
     rows.filter(Q(batch__in=batches) | Q(state=Row.State.STARTED)).update(state=Row.State.UNKNOWN, error=OVERTAKEN)
     batches.update(status=Batch.Status.STOPPED, reason=OVERTAKEN, lease=None, due_at=None)
+    if triggers := tables.get(Trigger._meta.db_table):
+        triggers.objects.filter(paused="").update(paused=RESTORED, next_at=None)

@@ -16,6 +16,7 @@ from agent.models import Run, Step
 from agent.models.caching import cached
 from agent.runs.execution import Execution
 from agent.runs.trace import FLOW, Block, Call, writes_made
+from agent.runs.unattended import TRIGGER
 from agent.sandbox.coverage import noting_lines
 from agent.sandbox.interpreter import Program
 from agent.tools import registry
@@ -70,7 +71,11 @@ def replay(execution: Execution, uses: Sequence[Use]) -> None:
     run, calls = execution.run, list[Call]()
     run.route, run.flow, run.flow_version_id = Run.Route.REPLAY, uses[0].flow, uses[0].version_id
     run.arguments, run.details["flows"] = uses[0].arguments, []
-    results = [_replay_one(execution, use, calls) for use in uses]
+    results = []
+    for use in uses:
+        version = _still_usable(run, use)
+        with execution.needing({name: relied["server"] for name, relied in version.tools.items()}):
+            results.append(_replay_one(execution, use, version, calls))
     run.arguments = run.details["flows"][0]["arguments"]
     run.result = results if len(uses) > 1 else results[0]
     log.info("Replayed %s in %.0f ms", ", ".join(use.flow for use in uses), execution.journal.seconds * 1000)
@@ -84,15 +89,18 @@ def replay_by_name(execution: Execution) -> None:
         raise RunError(str(derailed)) from None
 
 
-def _replay_one(execution: Execution, use: Use, calls: list[Call]) -> Json:
+def _replay_one(execution: Execution, use: Use, version: FlowVersion, calls: list[Call]) -> Json:
     run, journal, started = execution.run, execution.journal, time.perf_counter()
-    version = _still_usable(run, use)
     ready = journal.decide("flow", lambda: _preflight(execution, version, use))
     if "trouble" in ready:
         raise _trouble(execution, version, calls, **ready)
 
     approvals = execution.calls.approvals
-    approvals.allowance, approvals.may_remember, approvals.remember = ready["allowance"], True, False
+    approvals.allowance, approvals.may_remember, approvals.remember = (
+        ready["allowance"],
+        TRIGGER not in run.request,
+        False,
+    )
     call = f"\nresult = {call_of(use.flow, ready['arguments'])}"
     program = Program(
         version.code + call, run.moment, version.library, traced=noting_lines(version.code) + call, ending=call
@@ -187,7 +195,7 @@ def _preflight(execution: Execution, version: FlowVersion, use: Use) -> dict[str
         arguments = checked_arguments(version, use.arguments, run.moment.today, run.owner_id)
     except Refused as error:
         return {"trouble": ARGUMENTS, "reason": str(error)}
-    allowed = allowance_for(run.owner, version) if version.writes else None
+    allowed = allowance_for(run.owner, version) if version.writes and TRIGGER not in run.request else None
     ready = {"arguments": arguments, "allowance": config().limits.always_allow_writes if allowed else 0}
     asks = version.writes and not (run.approve_writes or run.dry)
     parts = [part for part in version.untried if asks and not (allowed and part["key"] in allowed.tried)]

@@ -17,6 +17,9 @@ from agent.tools.builtin import workspace
 from cuga_site.accounts.tokens import issue_token
 from cuga_site.batches.upload import batch_from_upload
 from cuga_site.chat.websocket import sockets
+from cuga_site.notices.inbox import notify
+from cuga_site.notices.models import Notice
+from cuga_site.triggers import control as triggers
 from flows.models import Allowance
 from memory import guidelines, trajectories
 from memory.learning.tip import Tip
@@ -24,12 +27,12 @@ from memory.models import Namespace
 from tests.cuga_site.browsing import chat, look_up_flow, visit
 from tests.support.permissions import grant
 
-OPEN = {"healthz", "sign-in/", "sign-in/*/", "sign-out/", "admin/login/", "api/v1/schema/", "api/v1/docs/"}
+OPEN = {"hooks/*", "healthz", "sign-in/", "sign-in/*/", "sign-out/", "admin/login/", "api/v1/schema/", "api/v1/docs/"}
 NAMED_IN_QUERY = {"files/download/"}  # see chat/test_access.py
 FOR_STAFF = re.compile(r"admin/|metrics$|api/v1/dashboard/")
 SHARED = re.compile(  # what those may do with whom a flow is shared
-    r"GET (api/v1/)?flows/\*/((export|graph|record|html)/)?$"
-    r"|POST (api/v1/)?flows/\*/((run|duplicate|revoke|batch|export|html)/)?$"
+    r"GET (api/v1/)?flows/\*/((export|graph|record|html|trigger)/)?$"
+    r"|POST (api/v1/)?flows/\*/((run|duplicate|revoke|batch|export|html|trigger|trigger/create)/)?$"
 )
 PARAMETER = re.compile(r"<(?:\w+:)?(\w+)>|\(\?P<(\w+)>[^)]*\)")
 SECRET = "zebra"
@@ -75,6 +78,7 @@ def things(owner, team, model, helpdesk):
     namespace = Namespace.objects.create(owner=owner, name=SECRET)
     allowance = Allowance.objects.create(user=owner, version=flow.version)
     issue_token(owner, SECRET)
+    notify(owner.pk, Notice.Kind.FAILURE, SECRET, SECRET, SECRET, run)
     written = {"tool": "workspace_write_file", "arguments": {"path": "a.txt", "content": SECRET}, "state": "done"}
     Write.objects.create(owner=owner, run=run, step=0, scope=f"run:{run.pk}", **written)
     return {
@@ -84,12 +88,16 @@ def things(owner, team, model, helpdesk):
         "flows": flow.name,
         "batches": batch_from_upload(owner, flow, f"{SECRET}.csv", [b"ticket_id\n1001\n"]).pk,
         "files": workspace.store_file(owner, f"{SECRET}.txt", [b"x"]).name,
+        "triggers": triggers.create(owner, flow, webhook=True, from_payload={"ticket_id": SECRET}).pk,
+        "notices": owner.notices.get().pk,
+        "channels": owner.channels.create(name=SECRET).pk,
+        "hooks": "unknown",
         "tokens": owner.api_tokens.get().pk,
         "namespaces": namespace.name,
         "guidelines": guidelines.add(Tip(f"Count each {SECRET} once."), namespace, True)[0].pk,
         "trajectories": trajectories.begin(namespace, SECRET, []).pk,
         "part": "0",
-        "action": "stop",
+        "action": "delete",
         "sign-in": "unknown",
         "app_label": "flows",
     }
@@ -170,7 +178,7 @@ def test_the_operators_routes_need_staff_and_the_admins_a_permission_too(things,
 def test_a_cookie_alone_changes_nothing_on_any_route(things, owner):
     client = Client(enforce_csrf_checks=True)
     client.force_login(owner)
-    found = replies(client, things, lambda route: route.name != "metrics")  # which takes no cookie
+    found = replies(client, things, lambda route: route.name not in ("metrics", "hooks/*"))  # which take no cookie
     changes = [(name, reply, text) for name, reply, text in found if not name.startswith("GET")]
     assert [
         name for name, reply, text in changes if reply.status_code != 403 or not re.search("CSRF|expired", text)
