@@ -7,6 +7,8 @@ from zoneinfo import available_timezones
 from django.conf import settings
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+MOST_ROWS_AT_ONCE = 16  # of all the batches of one user, too
+
 
 def setting(default: Any, description: str, **bounds: Any) -> Any:
     return Field(default, description=description, **bounds)
@@ -87,6 +89,9 @@ class Limits(Section):
     )
     wrong_passwords: int = setting(10, "Wrong passwords from one sender in an hour, before it has to pause.", ge=1)
     batch_rows: int = setting(100_000, "The most rows in one batch.", ge=1)
+    batch_rows_at_once: int = setting(
+        8, "The most rows of one batch that run side by side.", ge=1, le=MOST_ROWS_AT_ONCE
+    )
     question_hours: float = setting(72.0, "How long a question waits for its answer.", gt=0)
     approval_minutes: float = setting(5.0, "After an approval that took longer, the data is read again.", gt=0)
     always_allow_writes: int = setting(25, 'Writes in one run that "Always allow" covers.', ge=1)

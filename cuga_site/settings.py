@@ -140,11 +140,9 @@ CUGA_LISTENERS = [
     *(["cuga_site.celery"] if REDIS_URL else []),  # slow to import, so only where it is used
 ]
 # What a replay reads from these is kept in memory, until any of them changes.
-CUGA_CACHED_TABLES = [
-    *("auth_user", "auth_user_groups", "accounts_apitoken"),
-    *("agent_toolserver", "agent_toolserver_read_groups", "agent_toolserver_write_groups"),
-    *("flows_savedflow", "flows_savedflow_groups", "flows_formername", "flows_flowversion", "flows_flowversion_uses"),
-    *("flows_revision", "flows_chartchoice"),
+CUGA_CACHED_MODELS = [
+    *("auth.User", "cuga_site.ApiToken", "agent.ToolServer"),
+    *("flows.SavedFlow", "flows.FormerName", "flows.FlowVersion", "flows.Revision", "flows.ChartChoice"),
 ]
 CHANNEL_LAYERS = {
     "default": {"BACKEND": "cuga_site.server.channel_layer.LastingLayer", "CONFIG": {"hosts": [REDIS_URL]}}

@@ -1,6 +1,6 @@
 """Keep flows, tokens and the rules of tools in memory until they change, in whichever process that happens.
 
-Each change to one of CUGA_CACHED_TABLES gives the database a new stamp. A request or a job reads the stamp once, and
+Each change to one of CUGA_CACHED_MODELS gives the database a new stamp. A request or a job reads the stamp once, and
 takes from memory only what was loaded under it. So a revoked token fails at the very next request.
 """
 
@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from functools import cache, lru_cache, wraps
 from typing import Any, TypeVar, cast
 
+from django.apps import apps
 from django.conf import settings
 from django.db import DEFAULT_DB_ALIAS, DatabaseError, connections, models
 from django.db.backends.signals import connection_created
@@ -56,7 +57,7 @@ def caching() -> Iterator[None]:
 
 
 def cached(lookup: Lookup) -> Lookup:
-    """For a lookup that reads only CUGA_CACHED_TABLES. All threads share its result, so none may change it."""
+    """For a lookup that reads only CUGA_CACHED_MODELS. All threads share its result, so none may change it."""
 
     @lru_cache(KEPT_RESULTS)
     def slot(*arguments: object) -> dict[str, Any]:
@@ -112,4 +113,6 @@ def _stamp_anew() -> None:
 
 @cache
 def _cached_tables() -> frozenset[str]:
-    return frozenset(settings.CUGA_CACHED_TABLES)
+    kinds = [apps.get_model(label)._meta for label in settings.CUGA_CACHED_MODELS]
+    links = (field.m2m_db_table() for kind in kinds for field in kind.many_to_many)
+    return frozenset([*(kind.db_table for kind in kinds), *links])

@@ -40,6 +40,7 @@ class Lease:
     token: uuid.UUID
     unstored: Run | None = None  # as it began, until the database has it
     entering: Callable[[Run], None] | None = None  # is called in the transaction that first stores it
+    first_attempt: bool = False  # its scope is known to have no writes
     lost: threading.Event = field(default_factory=threading.Event)
     _storing: threading.Lock = field(default_factory=threading.Lock)
     _sending: threading.Lock = field(default_factory=threading.Lock)

@@ -30,7 +30,8 @@ class Ledger:
 
     @cached_property
     def _writes(self) -> list[Write]:
-        if "scope" not in self.run.request and not any(step.writes for step in self.journal.steps):
+        alone = "scope" not in self.run.request or (self.journal.lease and self.journal.lease.first_attempt)
+        if alone and not any(step.writes for step in self.journal.steps):
             return []
         return list(Write.objects.filter(owner=self.run.owner_id, scope=scope_of(self.run)).order_by("pk"))
 

@@ -12,7 +12,6 @@ from zoneinfo import ZoneInfo
 
 import pydantic_monty as monty
 
-from agent.background import SPARE_THREADS, THREADS
 from agent.clock import Moment
 from agent.config import config
 from agent.sandbox import time_zones
@@ -21,9 +20,9 @@ from agent.sandbox.cpython_shims import ATTRIBUTES, UNPARSABLE, prelude, shadowe
 from agent.sandbox.prelude import HELPERS
 from agent.values import Json, shorten, storable, to_json
 
-# A thread holds at most two workers, its run's and a trial's, so slow tools never starve a replay.
-# Workers start on demand.
-MAX_WORKERS = 2 * sum([*THREADS.values(), *SPARE_THREADS.values()]) + 16
+# A thread holds at most two workers, its run's and a trial's. This is more than all threads can hold, so slow tools
+# never starve a replay. Workers start on demand.
+MAX_WORKERS = 2048
 LAZY_TYPES = "'dict_keys', 'dict_values', 'dict_items', 'range', 'map', 'filter', 'deque', 'chain', 'islice'"
 ASSIGNMENTS = (ast.Assign, ast.AnnAssign, ast.AugAssign)
 READ_RESULT = f"_list(result) if _type(result).__name__ in ({LAZY_TYPES}) else result"

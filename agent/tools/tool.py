@@ -37,6 +37,7 @@ class Parameter:
     required: bool = False
     paging: bool = False  # accepted, but hidden from the model, since the tool fills it in, as for paging
     identifies: bool = False  # it says which record a call is about, as an id in a path does
+    in_path: bool = False  # then it says so together with the others there
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 from uuid import UUID
@@ -26,6 +27,12 @@ def _of_work(query: Query, service: Service, person: Person) -> Iterator[str]:
     yield from (f"repeated: {text} was written {count} times" for text, count in made.items() if count > 1)
     yield from (f"lost: {text} was never written" for texts in promised for text in texts if not made[text])
     yield from (f"dry: {text} was written by a save" for text in made if text.endswith("-dry"))
+    places = {body["text"]: (path, place) for place, (path, body) in enumerate(list(service.writes))}
+    for texts in person.batches.values():
+        sent = [(*places[text], text) for text in texts if text in places]
+        for (path, place, text), (other, later, _) in combinations(sent, 2):
+            if path == other and place > later:
+                yield f"out of order: {text} was overtaken on its ticket"
     runs = _by_id(query("SELECT id, status, error FROM agent_run"))
     yield from (f"lost: run {run_id} is gone" for run_id in person.runs.keys() - runs.keys())
     yield from (f"unfinished: run {run_id} is {run}" for run_id, run in runs.items() if run[0] != "succeeded")

@@ -6,7 +6,7 @@ from typing import Any
 
 import httpx2
 
-from benchmarks.faults.plan import MODEL, ROWS, WRITES_A_FLOW
+from benchmarks.faults.plan import MODEL, ROWS, TICKETS, WRITES_A_FLOW
 from benchmarks.faults.service import Service
 from tests.support.cluster import Cluster
 from tests.support.product import eventually
@@ -54,11 +54,12 @@ class Person:
 
     def _flow(self, tag: str) -> Callable[[], None]:
         body = {"arguments": {"ticket_id": 1003, "text": tag}, "approve_writes": True}
+        body |= {"wait": 0.01} if len(self.runs) % 2 else {}  # such a run begins in memory
         return lambda: self._start("flows/annotate/run/", body, _parts(tag))
 
     def _batch(self, tag: str) -> Callable[[], None]:
         texts = [f"{tag}-{row}" for row in range(ROWS)]
-        table = "ticket_id,text\n" + "".join(f"1004,{text}\n" for text in texts)
+        table = "ticket_id,text\n" + "".join(f"{1004 + row % TICKETS},{text}\n" for row, text in enumerate(texts))
         batch = self._call("POST", "batches/", data={"flow": "annotate"}, files={"file": ("rows.csv", table.encode())})
 
         def start() -> None:

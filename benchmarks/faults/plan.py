@@ -16,7 +16,8 @@ POINTS = {
     "agent": [ACCEPTED, MODEL, BEFORE_WRITE, AFTER_WRITE],
     "save": [ACCEPTED, MODEL, MODEL],
 }
-WRITES_A_FLOW, ROWS = 3, 3
+WRITES_A_FLOW, ROWS = 3, 6
+TICKETS = 4  # among a batch's rows, so that some run side by side and some have to keep their order
 WRITES = {"flow": WRITES_A_FLOW, "batch": WRITES_A_FLOW * ROWS, "agent": 1}
 
 

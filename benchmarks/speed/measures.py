@@ -1,22 +1,28 @@
 """Each measure prints its figure beside its baseline."""
 
+import os
 import re
 import subprocess
 import sys
 import tempfile
 import threading
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
+from itertools import cycle
 from pathlib import Path
 
 import httpx2
 from websockets.sync.client import connect
 
-from benchmarks.speed.stage import Client, milliseconds
+from benchmarks.speed import counting_queries
+from benchmarks.speed.stage import CLIENTS, Client, milliseconds, per_second, staged
+from tests.support.cluster import Cluster
 from tests.support.product import Product, eventually
+from tests.support.servers import Postgres, Valkey
 
-CLIENTS = 8
 FILL = """
 from django.contrib.auth.models import User
 from agent.models import Run, Step
@@ -24,6 +30,18 @@ owner = User.objects.get(username="admin")
 for _ in range(({count} - Run.objects.count()) // 1000):
     runs = Run.objects.bulk_create(Run(owner=owner, task="old", status="succeeded") for _ in range(1000))
     Step.objects.bulk_create(Step(run=run, number=n, kind="call", name="old") for run in runs for n in range(4))
+"""
+FILL_WRITES = """
+from django.contrib.auth.models import User
+from agent.models import Run, Write
+from agent.models.inserts import insert
+from django.db import transaction
+owner = User.objects.get(username="admin")
+with transaction.atomic():
+    for _ in range(({count} - Write.objects.count()) // 1000):
+        insert(runs := [Run(owner=owner, task="old", status="succeeded") for _ in range(100)])
+        sent = dict(owner_id=owner.pk, tool="old", arguments=dict(id=1), approval="asked", state="done")
+        insert([Write(run_id=run.pk, step=n, scope=f"run:{{run.pk}}", **sent) for run in runs for n in range(10)])
 """
 
 
@@ -35,14 +53,17 @@ def overhead(stage):
     print(f"One small reply, p50: replay {ours:.1f} ms, the call alone {floor:.1f} ms, overhead {ours - floor:.1f} ms")
 
 
-def throughput(stage):
-    for name, flow, n, path, count in [
-        ("a small reply", "weight_of", 7, "/parcel?id=7", 1000),
-        ("1,000 rows", "heaviest", 1000, "/parcels?count=1000", 400),
+def throughput(stage, seconds=10):
+    for name, replay, path in [
+        ("a small reply", _weigh, "/parcel?id=7"),
+        ("1,000 rows", lambda client, _: client.replay("heaviest", 1000), "/parcels?count=1000"),
     ]:
-        ours = _per_second(stage.client, lambda client: client.replay(flow, n), count)  # noqa: B023
-        floor = _per_second(lambda: Client(stage.depot_url), lambda client: client.request(path), count)  # noqa: B023
-        print(f"{CLIENTS} clients, {name}: {ours:.0f} replays a second; the call alone {floor:.0f}")
+        per_second(stage.client, replay, 2)
+        before, ours = stage.processor_seconds(), per_second(stage.client, replay, seconds)
+        each = (stage.processor_seconds() - before) / (ours * seconds) * 1000
+        floor = per_second(lambda: Client(stage.depot_url), lambda client, _: client.request(path), 2)  # noqa: B023
+        print(f"{CLIENTS} clients, {name}: {ours:.0f} replays a second, each {each:.1f} ms of processor time;", end=" ")
+        print(f"the call alone {floor:.0f}")
 
 
 def open_chats(stage):
@@ -79,7 +100,9 @@ def warm_start(stage):
 def memory(stage, replays=20_000):
     sizes = []
     for _ in range(10):
-        _per_second(stage.client, lambda client: client.replay("weight_of", 7), replays // 10)
+        with ThreadPoolExecutor(CLIENTS) as pool:
+            clients = [stage.client() for _ in range(CLIENTS)]
+            list(pool.map(lambda client: milliseconds(partial(_weigh, client), replays // 10 // CLIENTS), clients))
         sizes.append(stage.megabytes())
     print(f"Memory after each {replays // 10:,} replays: {', '.join(f'{size:.0f}' for size in sizes)} MB")
 
@@ -91,28 +114,56 @@ def growth(stage):
             took, _ = milliseconds(lambda _: client.replay(flow, n), 3)  # noqa: B023
             print(f"{n:,} {name}: {took:.0f} ms, {stage.megabytes():.0f} MB")
     for count in (30_000, 300_000):
-        shell = [sys.executable, "-m", "django", "shell", "--settings=cuga_site.settings", "-v0"]
-        subprocess.run([*shell, "-c", FILL.format(count=count)], env=stage.product.environment, check=True)
+        _fill(stage, FILL, count)
         client = stage.client()
         replay, _ = milliseconds(lambda n: client.replay("weight_of", n), 100)  # noqa: B023
         listed, _ = milliseconds(lambda _: client.request("/api/v1/runs/"), 10)  # noqa: B023
         print(f"{count:,} stored runs: a replay {replay:.1f} ms, a page of runs {listed:.0f} ms")
 
 
-def batch(stage, sizes=(1000, 10_000)):
-    api = stage.product.api("admin")
-    for rows in sizes:
-        table, started = "n\n" + "".join(f"{n}\n" for n in range(rows)), time.perf_counter()
-        created = api.post("batches/", data={"flow": "weight_of"}, files={"file": ("a.csv", table.encode())})
-        address = f"batches/{created.json()['id']}/"
-        read, most = time.perf_counter() - started, 0
-        api.post(f"{address}start/")
-        while (state := api.get(address).json())["status"] == "running":
-            most = max(most, stage.megabytes())
-            time.sleep(1)
-        assert state["counts"]["succeeded"] == rows == api.get(f"{address}results/").text.count("succeeded"), state
-        done = time.perf_counter() - started
-        print(f"A batch of {rows:,}: read in {read:.1f} s, done in {done:.0f} s, at most {most:.0f} MB")
+def queries():
+    counting = {"program": (sys.executable, "-m", "benchmarks.speed.counting_queries")}
+    with staged({"PYTHONPATH": str(Path(__file__).parents[2])}, **counting) as stage:
+        client, file, replays = stage.client(), stage.product.home / counting_queries.FILE, 100
+        milliseconds(lambda n: client.replay("weight_of", n), 20)
+        file.unlink()
+        milliseconds(lambda n: client.replay("weight_of", n), replays)
+        verbs = Counter(file.read_text().split())
+    commits, each = verbs.pop("BEGIN", 0), ", ".join(f"{count / replays:.2f} {verb}" for verb, count in verbs.items())
+    print(
+        f"A replay that reads: {verbs.total() / replays:.2f} queries ({each}); on SQLite {commits / replays:.2f} commits"
+    )
+
+
+def writes_page(stage):
+    times = []
+    for count in (30_000, 300_000):
+        _fill(stage, FILL_WRITES, count)
+        client, processor = stage.client(), stage.processor_seconds()
+        times.append(milliseconds(lambda _: client.request("/api/v1/writes/"), 50)[0])  # noqa: B023
+        processor = (stage.processor_seconds() - processor) * 1000 / 50
+        print(f"{count:,} stored writes: a page takes {times[-1]:.0f} ms, with {processor:.0f} ms of processor time")
+    print(f"At ten times the writes, a page takes {times[1] / times[0]:.1f} times as long")
+
+
+def two_processes():
+    """On PostgreSQL and Valkey servers of its own."""
+    with Postgres() as postgres, Valkey() as valkey:
+        environment = {"DATABASE_URL": postgres.url, "REDIS_URL": valkey.url}
+        with staged(environment) as stage, Cluster(stage.product.home, stage.product.environment, 1, 0) as second:
+            rates = []
+            for webs in ([stage.product], [stage.product, *second.start().webs]):
+                turns = cycle(webs)
+                load = partial(per_second, lambda: stage.client(next(turns)), _weigh)  # noqa: B023
+                load(4)
+                before, idle = sum(map(stage.processor_seconds, webs)), _idle_seconds()
+                rates.append(load(seconds := 12))
+                own = (sum(map(stage.processor_seconds, webs)) - before) / seconds
+                busy = os.cpu_count() - (_idle_seconds() - idle) / seconds
+                print(
+                    f"{len(webs)} web: {rates[-1]:.0f} replays a second on {own:.1f} cores; the machine used {busy:.1f}"
+                )
+    print(f"Two web processes make {rates[1] / rates[0]:.2f} times the replays of one")
 
 
 def against_first_run():
@@ -138,13 +189,14 @@ def against_first_run():
     print(f"{first_seconds * 1000 / replay:.0f} times faster")
 
 
-def _per_second(new_client, action, count):
-    def work(_):
-        client = new_client()
-        for _ in range(count // CLIENTS):
-            action(client)
+def _weigh(client, n):
+    return client.replay("weight_of", n)
 
-    with ThreadPoolExecutor(CLIENTS) as pool:
-        started = time.perf_counter()
-        list(pool.map(work, range(CLIENTS)))
-    return count / (time.perf_counter() - started)
+
+def _fill(stage, script, count):
+    shell = [sys.executable, "-m", "django", "shell", "--settings=cuga_site.settings", "-v0"]
+    subprocess.run([*shell, "-c", script.format(count=count)], env=stage.product.environment, check=True)
+
+
+def _idle_seconds():
+    return float(Path("/proc/uptime").read_text().split()[1])

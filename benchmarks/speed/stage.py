@@ -1,16 +1,21 @@
-"""The product with an instant service and three flows, and a light client to drive both."""
+"""The product with an instant service and a few flows, and a light client to drive both."""
 
 import http.client
 import json
 import multiprocessing
+import os
 import statistics
 import tempfile
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cache
+from itertools import count
 from pathlib import Path
+
+import httpx2
 
 from tests.support.helpdesk import INTEGER, TEXT, operation, query, record
 from tests.support.loopback import Loopback, Response
@@ -24,7 +29,10 @@ FLOWS = {
         "return max(depot_list_parcels(count=n), key=lambda p: p['grams'])",
     ),
     "total": ("add up {} parcels one by one", "return sum(depot_get_parcel(id=id)['grams'] for id in range(n))"),
+    "weigh_slowly": ("slowly weigh parcel {}", "return depot_get_slow_parcel(id=n)['grams']"),
+    "relabel_slowly": ("slowly relabel parcel {}", "return depot_relabel_slow_parcel(id=n)['label']"),
 }
+CLIENTS, SLOW_SECONDS = 8, 0.05
 
 
 def parcel(number):
@@ -32,14 +40,17 @@ def parcel(number):
 
 
 @cache
-def listing(count):
-    return json.dumps([parcel(number) for number in range(count)]).encode()
+def listing(length):
+    return json.dumps([parcel(number) for number in range(length)]).encode()
 
 
 def serve_depot(addresses):
     def respond(request):
         depot.requests.clear()
         if request.path == "/parcel":
+            return parcel(int(request.query["id"]))
+        if request.path == "/slow":
+            time.sleep(SLOW_SECONDS)
             return parcel(int(request.query["id"]))
         if request.path == "/parcels":
             return Response(listing(int(request.query["count"])))
@@ -48,6 +59,8 @@ def serve_depot(addresses):
             "listParcels", {"type": "array", "items": shape}, [query("count", INTEGER) | {"required": True}]
         )
         paths = {"/parcel": {"get": operation("getParcel", shape, [query("id", INTEGER)])}, "/parcels": {"get": many}}
+        slow = {"get": "getSlowParcel", "put": "relabelSlowParcel"}
+        paths["/slow"] = {method: operation(name, shape, [query("id", INTEGER)]) for method, name in slow.items()}
         return {"openapi": "3.0.3", "info": {"title": "Depot", "version": "1"}, "paths": paths}
 
     depot = Loopback(respond)
@@ -80,33 +93,44 @@ class Stage:
     product: Product
     model: ScriptedModel
     depot_url: str
-    authorization: str
+    api: httpx2.Client
 
-    def client(self):
-        return Client(self.product.url, {"Authorization": self.authorization})
+    def client(self, product=None):
+        return Client((product or self.product).url, {"Authorization": self.api.headers["Authorization"]})
 
     def megabytes(self):
         """The proportional set size of the server and its sandboxes."""
+        rollups = (Path(f"/proc/{pid}/smaps_rollup").read_text() for pid in _family(self.product.process.pid))
+        return sum(int(rollup.partition("Pss:")[2].split()[0]) for rollup in rollups) / 1024
 
-        def of(pid):
-            tasks = Path(f"/proc/{pid}/task").glob("*/children")
-            children = [child for task in tasks for child in task.read_text().split()]
-            sizes = dict(line.split()[:2] for line in Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines())
-            return int(sizes["Pss:"]) / 1024 + sum(map(of, children))
+    def processor_seconds(self, product=None):
+        """Of the server and its sandboxes."""
+        statuses = (Path(f"/proc/{pid}/stat").read_text() for pid in _family((product or self.product).process.pid))
+        return sum(int(n) for each in statuses for n in each.rpartition(")")[2].split()[11:15]) / os.sysconf(
+            "SC_CLK_TCK"
+        )
 
-        return of(self.product.process.pid)
+
+def _family(pid):
+    children = (child for task in Path(f"/proc/{pid}/task").glob("*/children") for child in task.read_text().split())
+    return [pid, *children]
 
 
 @contextmanager
-def staged():
+def staged(environment=None, **options):
     context = multiprocessing.get_context("spawn")
     depot = context.Process(target=serve_depot, args=(addresses := context.Queue(),), daemon=True)
     depot.start()
     with tempfile.TemporaryDirectory() as home, own_database() as database, closing(ScriptedModel()) as model:
         depot_url = addresses.get()
-        product = Product(Path(home), model.environment | database, {"depot": f"{depot_url}/openapi.json"})
+        product = Product(
+            Path(home),
+            model.environment | database | (environment or {}),
+            {"depot": f"{depot_url}/openapi.json"},
+            **options,
+        )
         try:
-            stage = Stage(product, model, depot_url, product.start().api("admin").headers["Authorization"])
+            stage = Stage(product, model, depot_url, product.start().api("admin"))
             for name, (task, body) in FLOWS.items():
                 examples = [{"task": task.format(n), "arguments": {"n": n}} for n in (3, 5)]
                 flow = {"name": name, "code": f"def {name}(n: int):\n    {body}", "examples": examples}
@@ -118,6 +142,22 @@ def staged():
         finally:
             product.stop()
             depot.kill()
+
+
+def per_second(new_client, action, seconds):
+    """How often eight clients get `action(client, n)` done, each time with another n."""
+
+    def work(number):
+        client = new_client()
+        for done in count():
+            if time.perf_counter() > started + seconds:
+                return done
+            action(client, 1 + number + CLIENTS * done)
+        return None
+
+    with ThreadPoolExecutor(CLIENTS) as pool:
+        started = time.perf_counter()
+        return sum(pool.map(work, range(CLIENTS))) / (time.perf_counter() - started)
 
 
 def milliseconds(action, times):

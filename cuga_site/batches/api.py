@@ -39,7 +39,15 @@ class BatchSerializer(BatchSummarySerializer):
     counts = serializers.DictField(child=serializers.IntegerField(), read_only=True, help_text="Rows in each state.")
 
     class Meta(BatchSummarySerializer.Meta):
-        fields = [*BatchSummarySerializer.Meta.fields, "columns", "parameters", "reading", "preview", "counts"]
+        fields = [
+            *BatchSummarySerializer.Meta.fields,
+            "columns",
+            "parameters",
+            "reading",
+            "preview",
+            "rows_at_once",
+            "counts",
+        ]
         read_only_fields = fields
 
 
@@ -83,6 +91,10 @@ class VersionSerializer(serializers.Serializer):
     version = serializers.IntegerField(required=False, help_text="Approves this version of a teammate's changed flow.")
 
 
+class StartBatchSerializer(VersionSerializer):
+    one_at_a_time = serializers.BooleanField(default=False, help_text="Run no rows side by side.")
+
+
 class SettleSerializer(VersionSerializer):
     line = serializers.IntegerField(min_value=1, max_value=2**31 - 1)
     took_effect = serializers.BooleanField()
@@ -118,11 +130,12 @@ class BatchViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet):
         control.delete(instance)
 
     @calls_once
-    @extend_schema(request=None, parameters=[VersionSerializer])
+    @extend_schema(request=None, parameters=[StartBatchSerializer])
     @action(["post"], detail=True)
     def start(self, request: Request, pk: str) -> Response:
         """Approve the batch with all its writes, or go on after a stop."""
-        return self._set_going(control.start)
+        one_at_a_time = queried(StartBatchSerializer, request)["one_at_a_time"]
+        return self._set_going(partial(control.start, one_at_a_time=one_at_a_time))
 
     @extend_schema(request=None)
     @action(["post"], detail=True)

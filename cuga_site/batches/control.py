@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 
 from agent.errors import Conflict
 from agent.models import Write
@@ -28,14 +28,14 @@ def batches_of(user: User) -> QuerySet[Batch]:
     return Batch.objects.filter(owner=user).exclude(status=Batch.Status.READING)
 
 
-def start(batch: Batch, version: int | None = None) -> None:
+def start(batch: Batch, version: int | None = None, one_at_a_time: bool = False) -> None:
     """Approve a previewed batch with all its writes, or go on with one that was stopped.
 
     If the flow's code has changed, this approves the new version, whose number is needed unless the flow is one's own.
     """
     if batch.reading.get("asks"):
         raise Conflict(batch.reason)
-    if not _set_going(batch, (Batch.Status.PREVIEW, Batch.Status.STOPPED), version):
+    if not _set_going(batch, (Batch.Status.PREVIEW, Batch.Status.STOPPED), version, one_at_a_time):
         raise Conflict("Only a previewed or stopped batch can start.")
     Upload.objects.filter(batch=batch).delete()
 
@@ -67,7 +67,7 @@ def unknown_writes(row: Row) -> list[Write]:
 
 
 def stop(batch: Batch) -> None:
-    """The row that is under way ends first."""
+    """Rows that have begun to write end first."""
     stopped = {"status": Batch.Status.STOPPED, "reason": "You stopped it.", "lease": None, "due_at": lease_end()}
     if not Batch.objects.filter(pk=batch.pk, status__in=Batch.ACTIVE).update(**stopped):
         raise Conflict("The batch is not running.")
@@ -97,9 +97,10 @@ def _result_rows(batch: Batch) -> Iterator[list[Json]]:
         last = rows[-1].line
 
 
-def _set_going(batch: Batch, statuses: tuple[str, ...], number: int | None) -> bool:
+def _set_going(batch: Batch, statuses: tuple[str, ...], number: int | None, one_at_a_time: bool = False) -> bool:
     version, lease = _approved_version(batch, number), uuid.uuid4()
     fresh = {"reason": "", "failures_in_a_row": 0, "pauses_in_a_row": 0, "due_at": lease_end(), "lease": lease}
+    fresh |= dict.fromkeys(("rows_at_once", "pace"), 1 if one_at_a_time else F("rows_at_once"))
     ready = Batch.objects.filter(pk=batch.pk, status__in=statuses)
     if going := bool(ready.update(status=Batch.Status.RUNNING, version=version, flow=version.flow.name, **fresh)):
         dispatch(batch, lease)

@@ -36,6 +36,8 @@ class Batch(models.Model):
 
     status = models.CharField(max_length=10, choices=Status, default=Status.READING)
     reason = models.TextField(blank=True, help_text="Why it is paused or stopped.")
+    rows_at_once = models.PositiveSmallIntegerField(default=1, help_text="The most rows that run side by side.")
+    pace = models.PositiveSmallIntegerField(default=1, help_text="How many do now: fewer after an HTTP 429.")
     failures_in_a_row = models.PositiveSmallIntegerField(default=0)
     pauses_in_a_row = models.PositiveSmallIntegerField(default=0)
     lease = models.UUIDField(null=True, blank=True)

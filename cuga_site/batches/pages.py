@@ -96,7 +96,7 @@ def act(request: HttpRequest, id: UUID, action: str) -> str:
     if action == "read" and batch.reading:
         return reverse("batch", args=[read_again(batch, ReadingForm(batch, request.POST).settings()).pk])
     actions = {
-        "start": lambda: control.start(batch, version),
+        "start": lambda: control.start(batch, version, "one_at_a_time" in request.POST),
         "retry": lambda: control.retry_failed(batch, version),
         "settle": lambda: control.settle(batch, line or 0, request.POST.get("took_effect") == "yes", version),
         "stop": lambda: control.stop(batch),

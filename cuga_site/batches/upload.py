@@ -21,6 +21,7 @@ from agent.tools.registry import toolbox_for
 from agent.values import Json, preview, shorten
 from cuga_site.batches.columns import Mapped, ReadRow, headed_like, mapped_columns, read_rows
 from cuga_site.batches.models import RESULT_COLUMNS, Batch, Row, Upload
+from cuga_site.batches.ordering import always_overlaps, footprint_for
 from cuga_site.batches.worker import current_version
 from cuga_site.runs.start import check_runnable
 from flows.models import FlowVersion, SavedFlow
@@ -59,6 +60,7 @@ def batch_from_upload(
         batch.reading = {"asks": doubt.choice}
     batch.columns = [name for name in table.columns if name not in RESULT_COLUMNS]
     batch.reading = batch.reading | _as_read(table) | {"choices": asdict(settings.choices)}
+    batch.rows_at_once = 1 if always_overlaps(footprint_for(user, version)) else config().limits.batch_rows_at_once
     batch.save(force_insert=True)
     try:
         Upload.objects.create(batch=batch, content=b64encode(table.data).decode())

@@ -30,6 +30,7 @@ SHOWN_PROBLEMS = 10
     "--output", "-o", type=click.File("wb"), default="-", help="Where the results go: CSV, or xlsx by its name."
 )
 @click.option("--retry", "batch_id", type=click.UUID, help="Go on with an earlier batch, and retry its failed rows.")
+@click.option("--one-at-a-time", is_flag=True, help="Run no rows side by side.")
 @click.option("--column", "columns", multiple=True, metavar="PARAMETER=HEADING", help="The column of a parameter.")
 @click.option("--sheet", help="The sheet of a workbook.")
 @click.option("--header-row", type=click.IntRange(0), help="The row of the headings, or 0 if there are none.")
@@ -44,6 +45,7 @@ def batch(
     yes: bool,
     output: BinaryIO,
     batch_id: UUID | None,
+    one_at_a_time: bool,
     columns: tuple[str, ...],
     **choices: Any,
 ) -> None:
@@ -55,7 +57,7 @@ def batch(
         if work.counts[Row.State.FAILED]:
             control.retry_failed(work)
         elif work.status not in Batch.ACTIVE:
-            control.start(work)
+            control.start(work, one_at_a_time=one_at_a_time)
     elif flow_name and table:
         flow = flow_named(user, flow_name)
         settings = Settings(Choices(**choices), dict(pair.partition("=")[::2] for pair in columns))
@@ -66,7 +68,7 @@ def batch(
             raise click.ClickException(str(doubt).replace(f"({doubt.choice})", f"({option})")) from None
         if flow.version.writes and not yes:
             click.confirm(f"Run {work.counts[Row.State.PENDING]:,} rows, with all their writes?", abort=True, err=True)
-        control.start(work)
+        control.start(work, one_at_a_time=one_at_a_time)
     else:
         raise click.UsageError("Give a flow and a table, or --retry.")
     _follow(work)
@@ -103,7 +105,7 @@ def _follow(work: Batch) -> None:
                 counts = work.counts
                 left = counts[Row.State.PENDING] + counts[Row.State.STARTED]
                 bar.update(total - left - bar.n)
-                if work.status not in Batch.ACTIVE or 0 < _waiting(work) == left:
+                if work.status not in Batch.ACTIVE or _only_waits(work):
                     break
                 time.sleep(0.3)
         except KeyboardInterrupt:
@@ -112,6 +114,12 @@ def _follow(work: Batch) -> None:
             work.refresh_from_db()
     if waiting := _waiting(work):
         echo(f"{waiting:,} rows ask whether a write took effect. Answer them at /batches/{work.pk}/.", err=True)
+
+
+def _only_waits(work: Batch) -> bool:
+    """A running batch has no lease while none of its rows can begin."""
+    idle = work.status == Batch.Status.RUNNING and not work.lease
+    return idle and 0 < _waiting(work) == work.counts[Row.State.STARTED]
 
 
 def _waiting(work: Batch) -> int:

@@ -13,7 +13,7 @@ from agent.config import config
 from agent.retry_after import retry_after
 from agent.text_files import decoded
 from agent.tools.connections.credentials import Credentials, Proof, trust_for
-from agent.tools.connections.rate_limit import wait_for_turn
+from agent.tools.connections.rate_limit import TOO_MANY_REQUESTS, slow_down, wait_for_turn
 from agent.tools.entries.keys import Entry
 from agent.tools.tool import CallContext, OutcomeUnknown, ToolError, ToolUnavailable
 from agent.values import Json, shorten
@@ -190,6 +190,8 @@ class Service:
                         raise (OutcomeUnknown if writes else ToolError)(why)
                     if context.seconds_left < 0:
                         raise httpx2.ReadTimeout("")
+                if r.status_code == TOO_MANY_REQUESTS:
+                    slow_down(min(retry_after(r.headers) or PAUSES[-1], LONGEST_WAIT))
                 return Reply(r, request.url, bytes(data))
         except NEVER_LEFT as error:
             raise ToolUnavailable(mask(f"{self.name} cannot be reached at {url.netloc.decode()} ({error})")) from None

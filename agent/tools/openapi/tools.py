@@ -63,7 +63,10 @@ def _offer(service: Service, operation: Operation, name: str) -> Offer:
         name=name,
         operation_id=operation.id,
         description=operation.description,
-        parameters=tuple(Parameter(f.argument, f.schema, f.required, identifies=f in ids) for f in operation.fields),
+        parameters=tuple(
+            Parameter(f.argument, f.schema, f.required, identifies=f in ids, in_path=f.place == "path")
+            for f in operation.fields
+        ),
         returns=operation.returns,
         writes=_writes(operation),
         likely_read=operation.method == "POST" and named_a_read and not names_a_change(operation.id),

@@ -44,8 +44,6 @@ from cuga_site.server.handler import HeldResponse
 from flows.api.access import FlowRoutes, own_flow, visible_flow
 from flows.models import SavedFlow
 
-JSON = "application/json"
-
 _serializer = RunSerializer()  # building its fields anew would take a tenth of a replay
 
 
@@ -53,8 +51,11 @@ def starts_a_run(body: type[serializers.Serializer]) -> Any:
     return lambda action: extend_schema(request=body, responses={201: RunSerializer})(calls_once(action))
 
 
-def run_response(run_id: UUID, status: int = 200) -> HttpResponse:
-    return HttpResponse(_rendered(still_there(Run.objects.filter(pk=run_id))), JSON, status)
+def run_response(run_id: UUID, wait: float, status: int = 200, waiter: Waiter[bytes] | None = None) -> HttpResponse:
+    options: dict[str, Any] = {"status": status, "content_type": "application/json"}
+    if wait:
+        return HeldResponse(partial((waiter or Waiter(wait, _rendered)).outcome, run_id), **options)
+    return HttpResponse(_rendered(still_there(Run.objects.filter(pk=run_id))), **options)
 
 
 def _started(
@@ -68,10 +69,7 @@ def _started(
     run_id = once(request, asked, lambda: start().pk)
     if HEADER in request.headers:  # an operator may have deleted the first request's run
         get_object_or_404(Run.objects.only("pk"), pk=run_id)
-    if not body["wait"]:
-        return run_response(run_id, status)
-    waiter = waiter or Waiter(body["wait"], _rendered)
-    return HeldResponse(partial(waiter.outcome, run_id), status=status, content_type=JSON)
+    return run_response(run_id, body["wait"], status, waiter)
 
 
 def _cached_flow(request: Request, name: str) -> SavedFlow:
@@ -153,7 +151,7 @@ class RunViewSet(viewsets.ReadOnlyModelViewSet):
     def cancel(self, request: Request, pk: str) -> HttpResponse:
         """Stop the run. Writes that it has made stay made."""
         cancel_run(run := self.get_object())
-        return run_response(run.pk)
+        return run_response(run.pk, 0)
 
 
 class FlowRunViewSet(FlowRoutes):

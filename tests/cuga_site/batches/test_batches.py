@@ -1,10 +1,10 @@
 import csv
 import io
 from datetime import timedelta
+from functools import partial
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
-from django.db import connection
 from django.utils import timezone
 
 from agent.errors import Conflict, Refused
@@ -23,6 +23,7 @@ CODE = """def book(ticket_id: int, hours: float, note: str = "booked"):
     helpdesk_add_comment(ticket_id=ticket_id, text=note)
     return helpdesk_update_ticket(ticket_id=ticket_id, hours=hours)["title"]
 """
+ONE_AT_A_TIME = partial(control.start, one_at_a_time=True)
 THREE = "ticket_id,hours\n1001,1\n1002,2\n1003,3\n"
 
 
@@ -152,22 +153,9 @@ def test_a_retry_repeats_no_write_that_was_made_of_the_time_or_of_what_it_change
     assert [path for path, _ in helpdesk.writes] == ["/tickets/1001", "/tickets/1001/comments"]
 
 
-def test_slow_rows_still_run_one_at_a_time_and_their_failures_add_up(upload, finish, helpdesk, monkeypatch):
-    monkeypatch.setattr(worker, "TURN_SECONDS", 0.001)
-    batch, under_way = upload("ticket_id,hours\n" + "7,1\n" * 12), []
-
-    def outlast_the_lease(request):
-        sweep_later(batch)
-        under_way.append(batch.counts["started"])
-        connection.close()
-
-    helpdesk.before = outlast_the_lease
-    assert (finish(batch).status, under_way) == ("stopped", [1] * 10)
-
-
 def test_it_pauses_for_as_long_as_a_busy_service_asks(upload, finish, helpdesk):
     helpdesk.before = lambda request: request.path == "/tickets/1002" and Response({}, 429, {"Retry-After": "600"})
-    batch = finish(upload(THREE))
+    batch = finish(upload(THREE), ONE_AT_A_TIME)
     assert (batch.status, states(batch)) == ("paused", ["succeeded", "pending", "pending"])
     assert batch.due_at > timezone.now() + timedelta(minutes=9)
     helpdesk.before = lambda request: None
@@ -236,7 +224,7 @@ def test_a_teammate_goes_on_with_changed_code_only_by_naming_its_version(finish,
 def test_a_stop_ends_it_after_the_row_under_way(upload, finish, helpdesk):
     batch = upload(THREE)
     helpdesk.before = lambda request: control.stop(batch) if request.path == "/tickets/1001" else None
-    assert (finish(batch).status, states(batch)) == ("stopped", ["succeeded", "pending", "pending"])
+    assert (finish(batch, ONE_AT_A_TIME).status, states(batch)) == ("stopped", ["succeeded", "pending", "pending"])
 
 
 def test_the_approval_does_not_pass_to_another_version(upload, flow):
