@@ -1,6 +1,17 @@
 from agent.models.caching import ChangeStamp
+from agent.models.model_connection import ModelConnection
 from agent.models.runs import Conversation, Run, Step
 from agent.models.servers import CallTurn, LearnedShape, ToolServer
 from agent.models.writes import Write
 
-__all__ = ["CallTurn", "ChangeStamp", "Conversation", "LearnedShape", "Run", "Step", "ToolServer", "Write"]
+__all__ = [
+    "CallTurn",
+    "ChangeStamp",
+    "Conversation",
+    "LearnedShape",
+    "ModelConnection",
+    "Run",
+    "Step",
+    "ToolServer",
+    "Write",
+]

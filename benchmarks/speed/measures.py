@@ -160,9 +160,7 @@ def two_processes():
                 rates.append(load(seconds := 12))
                 own = (sum(map(stage.processor_seconds, webs)) - before) / seconds
                 busy = os.cpu_count() - (_idle_seconds() - idle) / seconds
-                print(
-                    f"{len(webs)} web: {rates[-1]:.0f} replays a second on {own:.1f} cores; the machine used {busy:.1f}"
-                )
+                print(f"{len(webs)} web: {rates[-1]:.0f} replays a second on {own:.1f} cores, of {busy:.1f} in use")
     print(f"Two web processes make {rates[1] / rates[0]:.2f} times the replays of one")
 
 
