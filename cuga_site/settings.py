@@ -142,7 +142,8 @@ CUGA_LISTENERS = [
 # What a replay reads from these is kept in memory, until any of them changes.
 CUGA_CACHED_MODELS = [
     *("auth.User", "cuga_site.ApiToken", "agent.ToolServer"),
-    *("flows.SavedFlow", "flows.FormerName", "flows.FlowVersion", "flows.Revision", "flows.ChartChoice"),
+    *("flows.SavedFlow", "flows.FormerName", "flows.FlowVersion", "flows.Revision"),
+    *("flows.Allowance", "flows.ChartChoice"),
 ]
 CHANNEL_LAYERS = {
     "default": {"BACKEND": "cuga_site.server.channel_layer.LastingLayer", "CONFIG": {"hosts": [REDIS_URL]}}

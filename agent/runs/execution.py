@@ -24,6 +24,7 @@ from agent.runs.trace import AGENT, FLOW, Block, Call, is_marked
 from agent.runs.unattended import wait_out
 from agent.runs.write_meanings import Preview
 from agent.sandbox import interpreter
+from agent.sandbox.coverage import most_calls
 from agent.sandbox.cpython_shims import eager_write
 from agent.sandbox.interpreter import Outcome, Program, Raise, Request
 from agent.tools.builtin.judgments import model_tools
@@ -188,7 +189,7 @@ class Execution:
 
     def _refuse_if_too_long(self, program: Program, made: list[Call]) -> None:
         """Before the first write of any code, as far as can be seen without a further read."""
-        if not (self.calls.dry or self.journal.has_unreached()):
+        if not (self.calls.dry or self.journal.has_unreached() or _is_straight(program)):
             known = [*made, *self.calls.unrepeated]
             _refuse_over_limit(_try_out(replace(program, keep_state=False), self.toolbox, known, {}, False), made)
 
@@ -225,6 +226,12 @@ def _try_out(
         return Trial(execution._execute(program, calls), calls)
     except RunError as stopped:
         return Trial(Outcome(error=str(stopped)), calls, over_limit=True)
+
+
+def _is_straight(program: Program) -> bool:
+    """Whether it is a flow that repeats no call, and has too few to pass the limit."""
+    is_flow = bool(program.ending) and not program.library
+    return is_flow and most_calls(program.code.removesuffix(program.ending)) <= config().limits.tool_calls
 
 
 def _refuse_over_limit(trial: Trial, made: list[Call]) -> None:

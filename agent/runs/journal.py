@@ -16,7 +16,7 @@ from django.db import connection
 from agent.background import Queue
 from agent.errors import RunError
 from agent.models import Run, Step
-from agent.models.inserts import insert
+from agent.models.plain_sql import insert, update
 from agent.runs import lifecycle, wakeups
 from agent.runs.interruptions import Handover, LeaseLost, Waiting
 from agent.runs.leases import Lease
@@ -100,7 +100,7 @@ class Journal:
         for name, value in fields.items():
             setattr(step, name, value)
         if step.number <= self._stored:
-            Step.objects.filter(run=self.run, number=step.number).update(**fields)
+            update(Step, {"run": self.run.pk, "number": step.number}, **fields)
             wakeups.run_changed(self.run)
 
     def decide(self, name: str, decision: Callable[[], Json]) -> Json:

@@ -15,14 +15,14 @@ from functools import cache
 from typing import Any
 
 from django.contrib.auth.models import User
-from django.db import Error, close_old_connections, transaction
+from django.db import Error, close_old_connections, connection, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from agent.config import config
 from agent.logs import current_run
 from agent.models import Run
-from agent.models.inserts import insert
+from agent.models.plain_sql import insert, update
 from agent.models.runs import stored_run
 from agent.runs import lifecycle
 from agent.runs.interruptions import LeaseLost
@@ -60,11 +60,10 @@ class Lease:
             with transaction.atomic():
                 if self.unstored:
                     self._insert(self.unstored, transition, fields)
-                elif transition:
-                    vars(self.run).update(changes := lifecycle.move(self.held(), transition, **fields))
-                    self._require(changes)
                 else:
-                    self._require(self.held().update(due_at=lease_end()))
+                    changes = lifecycle.changes_of(transition, **fields) if transition else {"due_at": lease_end()}
+                    self._require(update(Run, {"id": self.run.pk, "lease": self.token}, **changes))
+                    vars(self.run).update(changes)
                 yield
             self.unstored = None
 
@@ -83,7 +82,7 @@ class Lease:
         else:
             run.due_at = lease_end()
         # Deactivating a user stops the runs that are stored by then.
-        self._require(run.status in Run.ENDED or User.objects.filter(pk=run.owner_id, is_active=True).exists())
+        self._require(run.status in Run.ENDED or _is_active(run.owner_id))
         insert([run])
         try:
             if self.entering:
@@ -133,6 +132,12 @@ def holding(lease: Lease) -> Iterator[Lease]:
     finally:
         current_run.reset(outer)
         _leases.discard(lease)
+
+
+def _is_active(user_id: int) -> bool:
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT 1 FROM {User._meta.db_table} WHERE id = %s AND is_active", [user_id])
+        return bool(cursor.fetchall())
 
 
 def interrupt(run_id: uuid.UUID) -> None:

@@ -12,6 +12,7 @@ from functools import cached_property
 from django.db import InterfaceError, OperationalError, connection, transaction
 
 from agent.models import Run, Step, Write
+from agent.models.plain_sql import update
 from agent.runs.journal import Journal
 from agent.runs.stored_calls import call_of
 from agent.runs.trace import AGENT, Call
@@ -91,7 +92,7 @@ class Ledger:
         def store() -> None:
             with transaction.atomic():
                 self.journal.complete(step, **outcome)
-                Write.objects.filter(pk=write.pk).update(state=write.state, error=write.error, reply=write.reply)
+                update(Write, {"id": write.pk}, state=write.state, error=write.error, reply=write.reply)
 
         _patiently(store)
 

@@ -1,6 +1,8 @@
 """Rewrite code so that it notes which of its lines it reaches. Every line keeps its number and its meaning."""
 
 import ast
+import builtins
+import math
 from functools import lru_cache
 
 REACHED = "_reached"
@@ -18,6 +20,21 @@ def noting_lines(code: str) -> str:
     return with_insertions(
         code, [each for node in statements for each in noting(node, f"{REACHED}.add({node.lineno})")]
     )
+
+
+@lru_cache(maxsize=1024)
+def most_calls(function: str) -> float:
+    """How many calls one function can make at most. No bound is known if it loops, or may pass a function on."""
+    nodes = list(ast.walk(ast.parse(function)))
+    called = [node.func for node in nodes if isinstance(node, ast.Call)]
+    defined = [node for node in nodes if isinstance(node, ast.FunctionDef | ast.Lambda | ast.ClassDef)]
+    own = {node.arg for node in nodes if isinstance(node, ast.arg)}
+    own |= {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    names = [node for node in nodes if isinstance(node, ast.Name)]
+    passed_on = any(node not in called and node.id not in own and not hasattr(builtins, node.id) for node in names)
+    recurses = len(defined) != 1 or any(node.id == getattr(defined[0], "name", "") for node in names)
+    loops = any(isinstance(node, ast.For | ast.While | ast.comprehension) for node in nodes)
+    return math.inf if passed_on or recurses or loops else len(called)
 
 
 def with_insertions(code: str, insertions: list[Insertion]) -> str:

@@ -53,8 +53,13 @@ def toolbox_for(user: User, only: Collection[str] | None = None) -> Toolbox:
         tools |= offered
         if offered and server.source.instructions:
             instructions[name] = server.source.instructions
-    tools |= {tool.name: tool for tool in (*workspace_tools(user), *personal_tools(user))} | model_tools()
+    tools |= _built_in(user)
     return Toolbox(tools, outages, frozenset(withheld), instructions, user.pk)
+
+
+@cached
+def _built_in(user: User) -> dict[str, Tool]:
+    return {tool.name: tool for tool in (*workspace_tools(user), *personal_tools(user))} | model_tools()
 
 
 def refresh(name: str) -> str | None:

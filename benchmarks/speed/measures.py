@@ -34,7 +34,7 @@ for _ in range(({count} - Run.objects.count()) // 1000):
 FILL_WRITES = """
 from django.contrib.auth.models import User
 from agent.models import Run, Write
-from agent.models.inserts import insert
+from agent.models.plain_sql import insert
 from django.db import transaction
 owner = User.objects.get(username="admin")
 with transaction.atomic():
@@ -130,9 +130,7 @@ def queries():
         milliseconds(lambda n: client.replay("weight_of", n), replays)
         verbs = Counter(file.read_text().split())
     commits, each = verbs.pop("BEGIN", 0), ", ".join(f"{count / replays:.2f} {verb}" for verb, count in verbs.items())
-    print(
-        f"A replay that reads: {verbs.total() / replays:.2f} queries ({each}); on SQLite {commits / replays:.2f} commits"
-    )
+    print(f"A replay that reads: {verbs.total() / replays:.2f} queries ({each}), {commits / replays:.2f} commits")
 
 
 def writes_page(stage):

@@ -4,10 +4,10 @@ from collections.abc import Collection
 from functools import partial
 
 from django.db import close_old_connections
-from django.db.models import QuerySet
 
 from agent.background import Queue
 from agent.models import Run, Step, Write
+from agent.models.plain_sql import update
 from agent.runs import leases, ledger
 from agent.runs.interruptions import LeaseLost
 from agent.runs.lifecycle import lease_end
@@ -22,7 +22,7 @@ from cuga_site.runs.worker import work_under
 from flows.models import FlowVersion
 
 
-def run_row(row: Row, version: FlowVersion, held: QuerySet[Batch], written: Collection[str]) -> Call | None:
+def run_row(row: Row, version: FlowVersion, written: Collection[str]) -> Call | None:
     """`written` are scopes that have writes. Returns the call that was told to slow down.
 
     The row stays pending until its run is stored, which is before its first write or else at its end.
@@ -33,7 +33,7 @@ def run_row(row: Row, version: FlowVersion, held: QuerySet[Batch], written: Coll
         "request": fields["request"] | carried["request"] | {"batch": str(row.batch_id), "scope": row.scope}
     }
     run = Run(owner=row.batch.owner, queue=Queue.BATCH, approve_writes=True, **fields)
-    lease = leases.in_memory(run, partial(_enter, row, held))
+    lease = leases.in_memory(run, partial(_enter, row))
     lease.first_attempt = not (row.run_id or row.inherited_scope or row.scope in written)
     with leases.holding(lease):
         work_under(lease)
@@ -44,7 +44,7 @@ def run_row(row: Row, version: FlowVersion, held: QuerySet[Batch], written: Coll
         row.state = Row.State.STARTED
         return settle(row)
     if row.state == Row.State.STARTED:
-        _as_it_was(row).update(**_success(run))
+        _change(row, Row.State.STARTED, **_success(run))
     row.state = Row.State.SUCCEEDED
     return None
 
@@ -67,16 +67,18 @@ def settle(row: Row) -> Call | None:
         state = Row.State.UNKNOWN if in_doubt else Row.State.PENDING if throttled else Row.State.FAILED
         outcome = {"state": state, "error": run.error}
         ledger.keep_reads(run)
-    _as_it_was(row).update(**outcome)
+    _change(row, Row.State.STARTED, **outcome)
     vars(row).update(outcome)
     return throttled
 
 
-def _enter(row: Row, held: QuerySet[Batch], run: Run) -> None:
+def _enter(row: Row, run: Run) -> None:
     """The row and its run are stored together, so no row gets two runs, and none begins to write after a stop."""
     outcome = _success(run) if run.status == Run.Status.SUCCEEDED else {"state": Row.State.STARTED}
-    unchanged = Row.objects.filter(pk=row.pk, state=Row.State.PENDING, run=row.run_id)
-    if not ((run.status in Run.ENDED or held.update(due_at=lease_end())) and unchanged.update(run=run, **outcome)):
+    may_go_on = run.status in Run.ENDED or update(
+        Batch, {"id": row.batch_id, "lease": row.batch.lease}, due_at=lease_end()
+    )
+    if not (may_go_on and _change(row, Row.State.PENDING, run=run.pk, **outcome)):
         raise LeaseLost
     row.state = outcome["state"]
 
@@ -89,8 +91,9 @@ def _carried_on(row: Row, version: FlowVersion) -> dict[str, Json]:
     return carried_on(earlier, bool(tried and version.has_code_of(tried)), row.scope)
 
 
-def _as_it_was(row: Row) -> QuerySet[Row]:
-    return Row.objects.filter(pk=row.pk, state=Row.State.STARTED, run=row.run_id)
+def _change(row: Row, expected: Row.State, **fields: Json) -> int:
+    """Unless another worker has changed it meanwhile."""
+    return update(Row, {"id": row.pk, "state": expected, "run": row.run_id}, **fields)
 
 
 def _success(run: Run) -> dict[str, Json]:

@@ -85,7 +85,7 @@ class Turn:
             if any(overlap(footprint, other) for other in earlier):
                 passed.append(found)
             else:
-                work = partial(copy_context().run, run_row, row, self.version, self.held, self._written)
+                work = partial(copy_context().run, run_row, row, self.version, self._written)
                 self._under_way[_threads.submit(self.batch.owner_id, work)], self.began_any = found, True
             earlier.append(footprint)
         self._next.extendleft(reversed(passed))

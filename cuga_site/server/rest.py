@@ -5,6 +5,7 @@ from http import HTTPStatus
 from typing import IO, Any
 
 from django.contrib.auth.models import User
+from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from rest_framework import serializers
 from rest_framework.exceptions import ValidationError
@@ -22,7 +23,7 @@ from cuga_site.server.json_body import TooLarge, largest_body, parse_body
 from cuga_site.server.rate_limits import TooMany, admit_request
 from cuga_site.server.security import View
 
-SHOWN_FIELDS = 20
+SHOWN_FIELDS, COUNTED_AHEAD = 20, 10_000
 OUTSIDE_VIEWS = {
     400: "The request is malformed, or names a host that this server does not answer to (server.public_url).",
     404: "There is no such route. /api/v1/docs/ lists them.",
@@ -56,6 +57,32 @@ class Pages(PageNumberPagination):
 
     def get_page_size(self, request: Request) -> int:
         return min(queried(PageSerializer, request).get("page_size", self.page_size), self.max_page_size)
+
+
+class EndlessPages(Pages):
+    """For a list that only grows. Counting all of it would make each page slower than the last."""
+
+    def paginate_queryset(self, queryset: Any, request: Request, view: Any = None) -> list[Any] | None:
+        self.most = (
+            min(queried(PageSerializer, request).get("page", 1), 10**9) * self.get_page_size(request) + COUNTED_AHEAD
+        )
+        return super().paginate_queryset(queryset, request, view)
+
+    def django_paginator_class(self, rows: Any, size: int) -> Paginator:  # type: ignore[override]
+        paginator = Paginator(rows, size)
+        paginator.count = rows.order_by().values("pk")[: self.most].count()
+        return paginator
+
+    def get_paginated_response(self, data: Any) -> Response:
+        response = super().get_paginated_response(data)
+        response.data["count_is_exact"] = response.data["count"] < self.most
+        return response
+
+    def get_paginated_response_schema(self, schema: Any) -> dict[str, Any]:
+        described = super().get_paginated_response_schema(schema)
+        about = f"False if the counting stopped, {COUNTED_AHEAD:,} beyond this page."
+        described["properties"]["count_is_exact"] = {"type": "boolean", "description": about}
+        return described
 
 
 class RateLimit(BaseThrottle):

@@ -179,6 +179,9 @@ def _disabled_helper(version: FlowVersion) -> SavedFlow | None:
     return version.uses.filter(enabled=False).first()
 
 
+_allowance = cached(allowance_for)
+
+
 def _count(flow_id: int, counting: str, *amounts: float) -> None:
     """In plain SQL, which the cache does not take for a change of the flow."""
     with connection.cursor() as cursor:
@@ -195,7 +198,7 @@ def _preflight(execution: Execution, version: FlowVersion, use: Use) -> dict[str
         arguments = checked_arguments(version, use.arguments, run.moment.today, run.owner_id)
     except Refused as error:
         return {"trouble": ARGUMENTS, "reason": str(error)}
-    allowed = allowance_for(run.owner, version) if version.writes and TRIGGER not in run.request else None
+    allowed = _allowance(run.owner, version) if version.writes and TRIGGER not in run.request else None
     ready = {"arguments": arguments, "allowance": config().limits.always_allow_writes if allowed else 0}
     asks = version.writes and not (run.approve_writes or run.dry)
     parts = [part for part in version.untried if asks and not (allowed and part["key"] in allowed.tried)]

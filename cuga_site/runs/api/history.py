@@ -10,6 +10,7 @@ from rest_framework.response import Response
 from agent.models import Conversation, Write
 from agent.rest import DatedFilters, Filters, signed_in, validated
 from cuga_site.runs import conversations
+from cuga_site.server.rest import EndlessPages
 from flows.api.access import FlowNames
 
 
@@ -82,6 +83,7 @@ class WriteViewSet(mixins.ListModelMixin, viewsets.GenericViewSet):
 
     queryset = Write.objects.none()
     serializer_class = WriteSerializer
+    pagination_class = EndlessPages
 
     def get_queryset(self) -> QuerySet[Write]:
         sent = Write.objects.filter(owner=signed_in(self.request), run__isnull=False).defer("reply", "reads")

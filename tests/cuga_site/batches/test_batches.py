@@ -163,7 +163,7 @@ def test_it_pauses_for_as_long_as_a_busy_service_asks(upload, finish, helpdesk):
 
 
 def test_it_stops_after_repeated_failures_and_can_go_on(upload, finish, helpdesk):
-    batch = upload("ticket_id,hours\n" + "7,1\n" * 11 + "1001,1\n")
+    batch = upload("ticket_id,hours\n" + "".join(f"{lost},1\n" for lost in range(11)) + "1001,1\n")
     assert finish(batch).status == "stopped" and "No such ticket" in batch.reason
     assert (batch.counts["failed"], batch.counts["pending"]) == (10, 2)
     assert states(finish(batch))[-2:] == ["failed", "succeeded"]

@@ -174,3 +174,15 @@ def test_a_batch_is_uploaded_and_started_once(client, helpdesk):
 def test_the_schema_is_valid_and_made_without_a_warning(tmp_path):
     call_command("spectacular", "--validate", "--fail-on-warn", "--file", tmp_path / "schema.yaml")
     assert "Idempotency-Key" in (tmp_path / "schema.yaml").read_text()
+
+
+def test_a_long_list_of_writes_says_that_it_was_not_counted_to_its_end(api, owner, monkeypatch):
+    monkeypatch.setattr("cuga_site.server.rest.COUNTED_AHEAD", 2)
+    run = Run.objects.create(owner=owner, status="succeeded")
+    Write.objects.bulk_create(Write(owner=owner, run=run, step=step, arguments={}) for step in range(7))
+    pages = [api(owner).get(f"/api/v1/writes/?page_size=3&page={page}").json() for page in (1, 2, 3)]
+    assert [(page["count"], page["count_is_exact"], bool(page["next"])) for page in pages] == [
+        (5, False, True),
+        (7, True, True),
+        (7, True, False),
+    ]

@@ -90,7 +90,9 @@ def test_a_write_is_committed_as_an_intent_before_it_is_sent(commenting, owner, 
     seen = []
 
     def look(request):
-        seen.extend(Write.objects.filter(run__route="replay").values_list("state", "run__status"))
+        seen.extend(
+            Write.objects.filter(run__approve_writes=True, run__ended_at=None).values_list("state", "run__status")
+        )
         connection.close()
 
     helpdesk.before = look
