@@ -77,7 +77,7 @@ def tool_of(offer: Offer, server: str, entry: Entry, override: Override, writes:
     parameters = tuple(replace(each, paging=True) if each.name in hidden else each for each in offer.parameters)
     returns, guarded = paging.returns if paging else offer.returns, _guarded(perform, offer.name, writes, secrets)
     tool = Tool(offer.name, offer.description, parameters, returns, writes, guarded, server)
-    return replace(tool, takes_more=offer.takes_more, path=offer.path, tags=offer.tags)
+    return replace(tool, per_user=entry.per_user, takes_more=offer.takes_more, path=offer.path, tags=offer.tags)
 
 
 def _guarded(perform: Perform, name: str, writes: bool, secrets: Secrets) -> Perform:

@@ -12,6 +12,7 @@ from functools import partial
 
 from benchmarks.speed import batches, measures
 from benchmarks.speed.beside_n8n import beside_n8n
+from benchmarks.speed.schedules import schedules
 from benchmarks.speed.stage import staged
 
 ON_REQUEST = ("two_processes", "n8n")
@@ -29,7 +30,7 @@ def main():
     parser.add_argument("--n8n", default="n8n", metavar="PROGRAM")
     options = parser.parse_args()
     plain = [measures.overhead, measures.throughput, measures.open_chats, measures.warm_start, measures.memory]
-    plain += [measures.growth, measures.writes_page, batches.slow_rows, batches.beside_batch]
+    plain += [measures.growth, measures.writes_page, batches.slow_rows, batches.beside_batch, schedules]
     known = {measure.__name__: partial(on_stage, measure) for measure in plain} | {
         "batch": partial(on_stage, batches.batch, sizes=options.batch_rows),
         "queries": measures.queries,
