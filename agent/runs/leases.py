@@ -71,7 +71,7 @@ class Lease:
         """For other threads than the run's own."""
         if self.unstored:
             with suppress(LeaseLost), self._storing:
-                if self.unstored:
+                if self.unstored and not self.lost.is_set():
                     with transaction.atomic():
                         self._insert(self.unstored, None, {})
                     self.unstored = None
@@ -152,10 +152,11 @@ def give_back() -> None:
     leases, deadline = list(_leases), time.monotonic() + STOP_SECONDS
     _stopping.set()
     for lease in leases:
+        with suppress(Error):
+            lease.store_unfinished()
         lease.lost.set()
     for lease in leases:
         lease._sending.acquire(timeout=max(deadline - time.monotonic(), 0))
-        lease.store_unfinished()
         lifecycle.move(lease.held(), lifecycle.REQUEUE, due_at=timezone.now())
 
 
