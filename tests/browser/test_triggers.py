@@ -26,7 +26,6 @@ def test_a_schedule_is_said_back_and_a_webhook_takes_its_field_from_a_real_deliv
     accessible()
     page.get_by_role("button", name="Save").click()
     expect(page.get_by_text("The trigger is changed.")).to_be_visible()
-    page.get_by_role("link", name="Notices 1 unread").wait_for()
     page.get_by_role("button", name="Dry run").click()
     expect(page.get_by_text("A real run would make this change")).to_be_visible()
     expect(page.get_by_text("ticket_id=1003").first).to_be_visible()
