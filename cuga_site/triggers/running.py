@@ -30,8 +30,8 @@ OPEN_RUNS = 20  # of one webhook, which wait for a person or for a service
 
 
 def locked(trigger_id: UUID | str) -> Trigger | None:
-    found = Trigger.objects.select_for_update(of=["self"]).filter(pk=trigger_id)
-    return next(iter(found.select_related("owner", "version__flow").order_by()), None)
+    """With no join, whose rows PostgreSQL would not read again after waiting for the lock."""
+    return next(iter(Trigger.objects.select_for_update().filter(pk=trigger_id).order_by()), None)
 
 
 def current_version(trigger: Trigger) -> FlowVersion:
@@ -103,10 +103,8 @@ def start(trigger: Trigger, event: Event) -> None:
     except Refused as refusal:
         return fail_unrun(trigger, event, str(refusal))
     fields["request"]["scope"] = event.scope
-    event.state, event.run = (
-        Event.State.STARTED,
-        Run.objects.create(owner=trigger.owner, due_at=lease_end(), **_on_its_terms(trigger, event, fields)),
-    )
+    event.run = Run.objects.create(owner=trigger.owner, due_at=lease_end(), **_on_its_terms(trigger, event, fields))
+    event.state = Event.State.STARTED
     event.save(update_fields=["state", "run", "taken", "rounds"])
     return submit(Queue.TRIGGER, work, str(trigger.pk), str(event.run_id))
 
