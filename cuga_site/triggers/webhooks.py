@@ -3,6 +3,7 @@
 import hashlib
 import hmac
 import json
+import re
 import uuid
 from contextlib import suppress
 from datetime import timedelta
@@ -13,7 +14,7 @@ from django.utils import timezone
 from django.utils.crypto import constant_time_compare
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST
-from standardwebhooks.webhooks import EmptyWebhookSecretError, Webhook, WebhookVerificationError
+from standardwebhooks.webhooks import Webhook, WebhookVerificationError
 
 from agent.config import config
 from agent.encryption import decrypt
@@ -29,6 +30,7 @@ from cuga_site.triggers.arguments import is_wanted
 from cuga_site.triggers.models import Event, Trigger
 
 ID_HEADERS = ("webhook-id", "X-GitHub-Delivery", "X-Gitea-Delivery", "Idempotency-Key")
+STANDARD_SECRET = re.compile(r"(whsec_)?[A-Za-z0-9+/]{8,}=*")
 HMAC_HEADERS = ("X-Hub-Signature-256", "X-Gitea-Signature")
 
 
@@ -64,9 +66,10 @@ def _key(request: HttpRequest) -> str:
 def _check_signature(request: HttpRequest, secret: str | None) -> None:
     if not secret:
         raise Unsigned("The signing secret cannot be read, since the server's secret key has changed. Set it again.")
-    with suppress(WebhookVerificationError, EmptyWebhookSecretError, ValueError):  # the last: a secret is no base64
-        Webhook(secret).verify(request.body, dict(request.headers), json_parse=False)
-        return
+    if STANDARD_SECRET.fullmatch(secret):  # of any other, decoding would keep only a part, which may be easy to guess
+        with suppress(WebhookVerificationError, ValueError):
+            Webhook(secret).verify(request.body, dict(request.headers), json_parse=False)
+            return
     expected = hmac.new(secret.encode(), request.body, hashlib.sha256).hexdigest()
     signatures = (request.headers.get(name, "").removeprefix("sha256=") for name in HMAC_HEADERS)
     if not any(constant_time_compare(signature, expected) for signature in signatures):

@@ -12,6 +12,7 @@ from tests.peers.test_gitea import gitea  # noqa: F401
 from tests.support.cluster import Cluster
 from tests.support.mail import mail_server
 from tests.support.product import Product, eventually
+from tests.support.servers import Postgres
 from tests.support.triggers import NOTE
 
 pytestmark = pytest.mark.peers
@@ -116,7 +117,7 @@ def test_gitea_sets_off_flows_that_act_as_their_users_and_a_failure_arrives_by_m
     assert comments(2) == [("bo", "Thanks")]
 
 
-def test_a_queue_that_no_worker_serves_is_reported_and_a_backup_keeps_the_accounts(
+def test_a_queue_that_no_worker_serves_is_reported_and_a_restore_and_a_move_keep_the_accounts(
     postgres, valkey, home, model, helpdesk, tmp_path
 ):
     entry = {"url": helpdesk.document_url, "auth": {"type": "bearer", "per_user": True}}
@@ -144,8 +145,11 @@ def test_a_queue_that_no_worker_serves_is_reported_and_a_backup_keeps_the_accoun
     restored = Product(elsewhere, {"DATABASE_URL": "", "REDIS_URL": ""})
     restored.command("restore", str(tmp_path / "backup.zip"), check=True)
     words = ["--flow", "note", "--arg", "ticket_id=1004", "--arg", "text=y", "--approve-writes", "--user", "admin"]
-    restored.command("run", *words, check=True)
+    with Postgres() as empty:
+        restored.environment["DATABASE_URL"] = empty.url
+        restored.command("move", check=True)
+        restored.command("run", *words, check=True)
+        assert "restored from a backup" in restored.command("triggers", "list", "--user", "admin").stdout
     assert [each.headers["Authorization"] for each in helpdesk.requests if each.method == "POST"] == [
         "Bearer my own token"
     ] * 2
-    assert "restored from a backup" in restored.command("triggers", "list", "--user", "admin").stdout
