@@ -23,18 +23,14 @@ def schedules(stage):
     assert datetime.now(UTC) < due - timedelta(seconds=10), "making the schedules took too long"
 
     quiet = _replays_until(client, due)
-    busy = _replays_until(client, due + timedelta(seconds=45))
+    busy = _replays_until(client, due + timedelta(seconds=50))
     _replays_until(client, due + timedelta(seconds=60))
     quiet += _replays_until(client, due + timedelta(seconds=80))
-    pages = (f"/api/v1/runs/?flow=heaviest&page_size=200&page={page}" for page in range(1, COUNT // 200 + 1))
-    listed = [client.request(page) for page in pages]
-    runs = [run for page in listed for run in page["results"]]
-    last = max(datetime.fromisoformat(run["created_at"]) for run in runs) - due
-    in_time = client.request(
-        f"/api/v1/runs/?flow=heaviest&status=succeeded&until={due + timedelta(minutes=1):%Y-%m-%dT%H:%M:%S}"
-    )
+    listing, minute_ends = "/api/v1/runs/?flow=heaviest&page_size=1", due + timedelta(minutes=1)
+    runs, in_time = map(client.request, (listing, f"{listing}&status=succeeded&until={minute_ends:%Y-%m-%dT%H:%M:%S}"))
+    last = datetime.fromisoformat(runs["results"][0]["created_at"]) - due
     print(
-        f"{COUNT:,} due in a minute: {listed[0]['count']:,} runs, of which {in_time['count']:,} began within it "
+        f"{COUNT:,} due in a minute: {runs['count']:,} runs, of which {in_time['count']:,} began within it "
         f"and succeeded, the last after {last.total_seconds():.1f} s; load {os.getloadavg()[0]:.1f}"
     )
     for name, place in (("p50", 49), ("p95", 94)):

@@ -88,6 +88,9 @@ def resume(trigger: Trigger, version: int | None = None, discard: bool = False) 
         held.events.filter(rounds__gt=0).update(rounds=0)
         held.paused, held.failures_in_a_row = "", 0
         held.next_at = held.next_at or _next_at(held)
+        if held.cron and (held_up := held.events.filter(state=Event.State.PENDING).first()):
+            held.next_at = held_up.created_at  # the tick that met the obstacle is made up for
+            held_up.delete()
         held.save()
 
 

@@ -26,6 +26,7 @@ from cuga_site.triggers.loops import rounds_before
 from cuga_site.triggers.models import Event, Trigger
 from flows.models import FlowVersion, SavedFlow
 
+OUTCOME = ("trigger", "state", *(f"run__{name}" for name in ("status", "result", "details", "source", "created_at")))
 OPEN_RUNS = 20  # of one webhook, which wait for a person or for a service
 
 
@@ -80,9 +81,9 @@ def advance(trigger_id: UUID | str) -> None:
 
 
 def start_next(trigger: Trigger) -> None:
-    """Events run one at a time, in their order. One that waits for a person or a service does not hold up the next."""
+    """Deliveries run one at a time, in their order. One that waits for a person or a service holds up no other."""
     open_runs = settle(trigger)
-    if trigger.paused or len(open_runs) >= (1 if trigger.cron else OPEN_RUNS):
+    if trigger.paused or trigger.cron or len(open_runs) >= OPEN_RUNS:
         return
     if any(run.status in Run.BUSY and not is_postponed(run) for run in open_runs):
         return
@@ -103,7 +104,9 @@ def start(trigger: Trigger, event: Event) -> None:
     except Refused as refusal:
         return fail_unrun(trigger, event, str(refusal))
     fields["request"]["scope"] = event.scope
-    event.run = Run.objects.create(owner=trigger.owner, due_at=lease_end(), **_on_its_terms(trigger, event, fields))
+    event.run = Run.objects.create(
+        owner_id=trigger.owner_id, due_at=lease_end(), **_on_its_terms(trigger, event, fields)
+    )
     event.state = Event.State.STARTED
     event.save(update_fields=["state", "run", "taken", "rounds"])
     return submit(Queue.TRIGGER, work, str(trigger.pk), str(event.run_id))
@@ -126,7 +129,7 @@ def work(trigger_id: str, run_id: str) -> None:
 
 def settle(trigger: Trigger) -> list[Run]:
     """Give the events whose runs have ended their outcome. Returns the runs that are still open."""
-    started = list(trigger.events.filter(state=Event.State.STARTED).select_related("run").defer("body").reverse())
+    started = list(trigger.events.filter(state=Event.State.STARTED).select_related("run").only(*OUTCOME).reverse())
     for event in started:
         if event.run is None:
             _end(event, Event.State.FAILED, "Its run was deleted before it ended.")

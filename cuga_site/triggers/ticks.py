@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 LATE = timedelta(minutes=5)
 # Schedules that are due together start one by one, so that those who wait for a replay hardly notice.
-GAP_SECONDS, SPREAD_SECONDS = 0.1, 45
+GAP_SECONDS, SPREAD_SECONDS = 0.1, 50
 
 
 @chore(seconds=1)
@@ -46,7 +46,7 @@ def sweep() -> None:
     ended = Q(state=Event.State.STARTED) & (Q(run=None) | Q(run__status__in=Run.ENDED))
     waiting = Event.objects.filter(trigger=OuterRef("pk"), state=Event.State.PENDING)
     found = {*Event.objects.filter(ended).values_list("trigger", flat=True)}
-    found |= {*Trigger.objects.filter(Exists(waiting), paused="").values_list("pk", flat=True)}
+    found |= {*Trigger.objects.filter(Exists(waiting), cron="", paused="").values_list("pk", flat=True)}
     for trigger_id in found:
         _apart(running.advance, trigger_id)
 
@@ -99,14 +99,19 @@ def _start_if_due(trigger_id: UUID) -> None:
     """The times that have passed meanwhile get one run between them."""
     with transaction.atomic():
         trigger, now = running.locked(trigger_id), timezone.now()
-        if not trigger or running.settle(trigger) or not (due := trigger.next_at) or due > now:
+        if not trigger or not (due := trigger.next_at) or due > now:
             return
-        event, _ = trigger.events.get_or_create(key=due.isoformat())
-        if event.state == Event.State.PENDING:  # or the machine's clock was set back
-            running.start(trigger, event)
-        if not trigger.paused:
-            if now - due > LATE:
+        # The trigger stands on both sides, so that each has its index.
+        known = Event.objects.filter(
+            Q(trigger=trigger_id, state=Event.State.STARTED) | Q(trigger=trigger_id, key=due.isoformat())
+        )
+        if Event.State.STARTED in (states := list(known.order_by().values_list("state", flat=True))):
+            return
+        if not states:  # or else the machine's clock was set back
+            running.start(trigger, event := Event.objects.create(trigger=trigger, key=due.isoformat()))
+            if event.run and now - due > LATE:
                 _report(trigger, "the server was not running, or was held up. One run has caught up.", event.run)
+        if not trigger.paused:
             trigger.next_at = next_times(trigger.cron, trigger.time_zone, now)[0]
             trigger.save(update_fields=["next_at"])
 

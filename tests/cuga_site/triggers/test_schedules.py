@@ -168,7 +168,8 @@ def test_a_teammates_new_code_runs_only_once_it_is_accepted(api, owner, teammate
     client.patch(f"/api/v1/triggers/{trigger.pk}/", {"approve_writes": True})
     assert client.post(f"/api/v1/triggers/{trigger.pk}/resume/").status_code == 409
     assert client.post(f"/api/v1/triggers/{trigger.pk}/resume/", {"version": 2}).data["next_at"]
-    run = quiet(trigger).events.first().run
+    ticks.tick()
+    run = quiet(trigger).events.get().run
     assert (run.owner, run.status, helpdesk.writes) == (teammate, "waiting", [])
 
 
