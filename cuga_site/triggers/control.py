@@ -73,8 +73,8 @@ def version_to_edit(trigger: Trigger) -> FlowVersion:
     return flow.version if flow.owner_id == trigger.owner_id else trigger.version
 
 
-def pause(trigger: Trigger, reason: str = "You paused it.") -> None:
-    Trigger.objects.filter(pk=trigger.pk, paused="").update(paused=reason, next_at=None)
+def pause(trigger: Trigger) -> None:
+    Trigger.objects.filter(pk=trigger.pk, paused="").update(paused="It was paused by hand.", next_at=None)
 
 
 def resume(trigger: Trigger, version: int | None = None, discard: bool = False) -> None:
@@ -88,6 +88,9 @@ def resume(trigger: Trigger, version: int | None = None, discard: bool = False) 
         held.events.filter(rounds__gt=0).update(rounds=0)
         held.paused, held.failures_in_a_row = "", 0
         held.next_at = held.next_at or _next_at(held)
+        if held.cron and (held_up := held.events.filter(state=Event.State.PENDING).first()):
+            held.next_at = held_up.created_at  # the tick that met the obstacle is made up for
+            held_up.delete()
         held.save()
 
 

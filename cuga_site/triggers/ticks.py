@@ -15,17 +15,19 @@ from django.dispatch import receiver
 from django.utils import timezone
 
 from agent.background import chore
+from agent.errors import Conflict
 from agent.models import Run
 from cuga_site.notices.models import Notice
 from cuga_site.triggers import running
 from cuga_site.triggers.cron import next_times
 from cuga_site.triggers.models import Event, Trigger
+from flows.models import SavedFlow
 
 log = logging.getLogger(__name__)
 
 LATE = timedelta(minutes=5)
 # Schedules that are due together start one by one, so that those who wait for a replay hardly notice.
-GAP_SECONDS, SPREAD_SECONDS = 0.1, 45
+GAP_SECONDS, SPREAD_SECONDS = 0.1, 50
 
 
 @chore(seconds=1)
@@ -44,7 +46,7 @@ def sweep() -> None:
     ended = Q(state=Event.State.STARTED) & (Q(run=None) | Q(run__status__in=Run.ENDED))
     waiting = Event.objects.filter(trigger=OuterRef("pk"), state=Event.State.PENDING)
     found = {*Event.objects.filter(ended).values_list("trigger", flat=True)}
-    found |= {*Trigger.objects.filter(Exists(waiting), paused="").values_list("pk", flat=True)}
+    found |= {*Trigger.objects.filter(Exists(waiting), cron="", paused="").values_list("pk", flat=True)}
     for trigger_id in found:
         _apart(running.advance, trigger_id)
 
@@ -56,6 +58,21 @@ def report_held_up() -> None:
         with transaction.atomic():
             if (trigger := running.locked(trigger_id)) and (open_runs := running.settle(trigger)):
                 _report(trigger, "the run before it is still open. It runs once that has ended.", open_runs[0])
+
+
+@chore(seconds=5)
+def follow_flows() -> None:
+    """So that the owner of a monthly schedule hears today that it cannot run."""
+    shared = SavedFlow.groups.through.objects.filter(savedflow=OuterRef("version__flow"), group__user=OuterRef("owner"))
+    usable = Q(version__flow__enabled=True, version__flow__drift="", version__flow__current=F("version"))
+    fine = Trigger.objects.filter(usable, Q(version__flow__owner=F("owner")) | Exists(shared), pk=OuterRef("pk"))
+    for trigger_id in list(Trigger.objects.filter(~Exists(fine), paused="").values_list("pk", flat=True)):
+        with transaction.atomic():
+            if (trigger := running.locked(trigger_id)) and not trigger.paused:
+                try:
+                    running.accepted_version(trigger)
+                except Conflict as obstacle:
+                    running.pause(trigger, str(obstacle))
 
 
 @receiver(post_save, sender=User)
@@ -82,14 +99,19 @@ def _start_if_due(trigger_id: UUID) -> None:
     """The times that have passed meanwhile get one run between them."""
     with transaction.atomic():
         trigger, now = running.locked(trigger_id), timezone.now()
-        if not trigger or running.settle(trigger) or not (due := trigger.next_at) or due > now:
+        if not trigger or not (due := trigger.next_at) or due > now:
             return
-        event, _ = trigger.events.get_or_create(key=due.isoformat())
-        if event.state == Event.State.PENDING:  # or the machine's clock was set back
-            running.start(trigger, event)
-        if not trigger.paused:
-            if now - due > LATE:
+        # The trigger stands on both sides, so that each has its index.
+        known = Event.objects.filter(
+            Q(trigger=trigger_id, state=Event.State.STARTED) | Q(trigger=trigger_id, key=due.isoformat())
+        )
+        if Event.State.STARTED in (states := list(known.order_by().values_list("state", flat=True))):
+            return
+        if not states:  # or else the machine's clock was set back
+            running.start(trigger, event := Event.objects.create(trigger=trigger, key=due.isoformat()))
+            if event.run and now - due > LATE:
                 _report(trigger, "the server was not running, or was held up. One run has caught up.", event.run)
+        if not trigger.paused:
             trigger.next_at = next_times(trigger.cron, trigger.time_zone, now)[0]
             trigger.save(update_fields=["next_at"])
 
