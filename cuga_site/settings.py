@@ -140,6 +140,12 @@ CUGA_LISTENERS = [
     *("cuga_site.triggers.ticks", "cuga_site.notices.watch", "cuga_site.notices.sending"),
     *(["cuga_site.celery"] if REDIS_URL else []),  # slow to import, so only where it is used
 ]
+# What a replay reads from these is kept in memory, until any of them changes.
+CUGA_CACHED_MODELS = [
+    *("auth.User", "cuga_site.ApiToken", "agent.ToolServer"),
+    *("flows.SavedFlow", "flows.FormerName", "flows.FlowVersion", "flows.Revision"),
+    *("flows.Allowance", "flows.ChartChoice"),
+]
 CHANNEL_LAYERS = {
     "default": {"BACKEND": "cuga_site.server.channel_layer.LastingLayer", "CONFIG": {"hosts": [REDIS_URL]}}
     if REDIS_URL
