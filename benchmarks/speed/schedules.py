@@ -23,8 +23,10 @@ def schedules(stage):
     assert datetime.now(UTC) < due - timedelta(seconds=10), "making the schedules took too long"
 
     quiet = _replays_until(client, due)
+    used = stage.processor_seconds()
     busy = _replays_until(client, due + timedelta(seconds=50))
     _replays_until(client, due + timedelta(seconds=60))
+    used = stage.processor_seconds() - used
     quiet += _replays_until(client, due + timedelta(seconds=80))
     listing, minute_ends = "/api/v1/runs/?flow=heaviest&page_size=1", due + timedelta(minutes=1)
     runs, in_time = map(client.request, (listing, f"{listing}&status=succeeded&until={minute_ends:%Y-%m-%dT%H:%M:%S}"))
@@ -33,6 +35,7 @@ def schedules(stage):
         f"{COUNT:,} due in a minute: {runs['count']:,} runs, of which {in_time['count']:,} began within it "
         f"and succeeded, the last after {last.total_seconds():.1f} s; load {os.getloadavg()[0]:.1f}"
     )
+    print(f"In that minute the server used {used:.1f} s of processor time, with the replays")
     for name, place in (("p50", 49), ("p95", 94)):
         during, otherwise = (statistics.quantiles(times, n=100)[place] for times in (busy, quiet))
         print(f"Replays meanwhile, {name}: {during:.1f} ms against {otherwise:.1f} ms ({during / otherwise:.2f} times)")

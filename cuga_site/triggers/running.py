@@ -11,6 +11,7 @@ from agent.background import Queue, job, submit
 from agent.config import config
 from agent.errors import Conflict, Refused
 from agent.models import Run
+from agent.models.plain_sql import insert, update
 from agent.runs import ledger
 from agent.runs.lifecycle import lease_end
 from agent.runs.unattended import TRIGGER, Terms, is_postponed, terms_of
@@ -104,18 +105,16 @@ def start(trigger: Trigger, event: Event) -> None:
     except Refused as refusal:
         return fail_unrun(trigger, event, str(refusal))
     fields["request"]["scope"] = event.scope
-    event.run = Run.objects.create(
-        owner_id=trigger.owner_id, due_at=lease_end(), **_on_its_terms(trigger, event, fields)
-    )
+    insert([run := Run(owner_id=trigger.owner_id, due_at=lease_end(), **_on_its_terms(trigger, event, fields))])
+    event.run = run
     event.state = Event.State.STARTED
-    event.save(update_fields=["state", "run", "taken", "rounds"])
+    update(Event, {"id": event.pk}, state=event.state, run=run.pk, taken=event.taken, rounds=event.rounds)
     return submit(Queue.TRIGGER, work, str(trigger.pk), str(event.run_id), owner=trigger.owner_id)
 
 
 def fail_unrun(trigger: Trigger, event: Event, reason: str) -> None:
     """A sender's odd events pause nothing, since those that fit should go on. A schedule's would all be alike."""
-    event.state, event.error = Event.State.INVALID, reason
-    event.save(update_fields=["state", "error"])
+    _end(event, Event.State.INVALID, reason)
     if trigger.cron:
         return pause(trigger, f"Its arguments no longer fit the flow. {reason}")
     return tell(trigger, Notice.Kind.FAILURE, "could not use a delivery", reason, about="invalid")
@@ -176,8 +175,8 @@ def _refuse_loop(event: Event) -> None:
 
 
 def _end(event: Event, state: Event.State, error: str = "") -> None:
-    event.state, event.error = state, error
-    event.save(update_fields=["state", "error"])
+    event.state = state
+    update(Event, {"id": event.pk}, state=state, error=error)
 
 
 def _note_success(trigger: Trigger, run: Run) -> None:
@@ -194,7 +193,7 @@ def _note_success(trigger: Trigger, run: Run) -> None:
     # A retry keeps the arguments of its first attempt, so what came since then has yet to be covered.
     if not run.source_id:
         trigger.succeeded_at = max(run.created_at, trigger.succeeded_at or run.created_at)
-    trigger.save(update_fields=["failures_in_a_row", "result_digest", "succeeded_at"])
+    update(Trigger, {"id": trigger.pk}, failures_in_a_row=0, result_digest=result, succeeded_at=trigger.succeeded_at)
 
 
 def _note_failure(trigger: Trigger, run: Run) -> None:

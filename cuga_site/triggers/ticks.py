@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable
 from datetime import datetime, timedelta
+from functools import partial
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
@@ -17,11 +18,13 @@ from django.utils import timezone
 from agent.background import chore
 from agent.errors import Conflict
 from agent.models import Run
+from agent.models.caching import cached, caching
+from agent.models.plain_sql import update
 from cuga_site.notices.models import Notice
 from cuga_site.triggers import running
 from cuga_site.triggers.cron import next_times
 from cuga_site.triggers.models import Event, Trigger
-from flows.models import SavedFlow
+from flows.models import FlowVersion, SavedFlow
 
 log = logging.getLogger(__name__)
 
@@ -34,10 +37,11 @@ GAP_SECONDS, SPREAD_SECONDS = 0.1, 50
 def tick() -> None:
     is_open = Exists(Event.objects.filter(trigger=OuterRef("pk"), state=Event.State.STARTED))
     due = Trigger.objects.filter(~is_open, next_at__lte=timezone.now()).order_by("next_at", "created_at")
-    found, began = list(due.values_list("pk", flat=True)), time.monotonic()
-    for place, trigger_id in enumerate(found):
+    found, began = list(due.values_list("pk", "owner", "version")), time.monotonic()
+    for place, (trigger_id, owner_id, version_id) in enumerate(found):
         time.sleep(max(began + place * min(GAP_SECONDS, SPREAD_SECONDS / len(found)) - time.monotonic(), 0))
-        _apart(_start_if_due, trigger_id)
+        with caching():
+            _apart(partial(_start_if_due, *_in_memory(owner_id, version_id)), trigger_id)
 
 
 @chore(seconds=1)
@@ -95,12 +99,22 @@ def _apart(step: Callable[[UUID], None], trigger_id: UUID) -> None:
             )
 
 
-def _start_if_due(trigger_id: UUID) -> None:
+@cached
+def _in_memory(owner_id: int, version_id: int | None) -> tuple[User | None, FlowVersion | None]:
+    """Schedules that are due together mostly share these."""
+    return User.objects.filter(pk=owner_id).first(), FlowVersion.objects.select_related("flow").filter(
+        pk=version_id or 0
+    ).first()
+
+
+def _start_if_due(owner: User | None, version: FlowVersion | None, trigger_id: UUID) -> None:
     """The times that have passed meanwhile get one run between them."""
     with transaction.atomic():
         trigger, now = running.locked(trigger_id), timezone.now()
         if not trigger or not (due := trigger.next_at) or due > now:
             return
+        if owner and version and version.pk == trigger.version_id:
+            trigger.owner, trigger.version = owner, version
         # The trigger stands on both sides, so that each has its index.
         known = Event.objects.filter(
             Q(trigger=trigger_id, state=Event.State.STARTED) | Q(trigger=trigger_id, key=due.isoformat())
@@ -112,8 +126,7 @@ def _start_if_due(trigger_id: UUID) -> None:
             if event.run and now - due > LATE:
                 _report(trigger, "the server was not running, or was held up. One run has caught up.", event.run)
         if not trigger.paused:
-            trigger.next_at = next_times(trigger.cron, trigger.time_zone, now)[0]
-            trigger.save(update_fields=["next_at"])
+            update(Trigger, {"id": trigger_id}, next_at=next_times(trigger.cron, trigger.time_zone, now)[0])
 
 
 def _report(trigger: Trigger, because: str, run: Run | None) -> None:

@@ -41,6 +41,7 @@ class Unsigned(Refused):
 @csrf_exempt
 @require_POST
 def receive(request: HttpRequest, address: str) -> HttpResponse:
+    request.path = request.path.replace(address, "[secret]")  # Django logs it when the database is down
     if not (trigger := Trigger.objects.filter(address_hash=hashed(address)).first()):
         return JsonResponse({"detail": "There is no such webhook. Its address may have been renewed."}, status=404)
     try:

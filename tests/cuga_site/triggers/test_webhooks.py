@@ -38,7 +38,7 @@ def test_a_delivery_that_is_sent_again_runs_once_and_a_renewed_address_runs_noth
     assert helpdesk.writes == [(f"/tickets/{1001 + number}/comments", {"text": "Thanks"}) for number in range(4)]
     old, new = trigger.path, api(owner).post(f"/api/v1/triggers/{trigger.pk}/renew/").data["url"]
     assert [Client().post(url, about(1009), "application/json").status_code for url in (old, new)] == [404, 202]
-    assert new.rpartition("/")[2] not in str(list(Trigger.objects.values()))
+    assert new.rpartition("/")[2] not in str(list(Trigger.objects.values())) + Client().post(new).wsgi_request.path
 
 
 def test_a_signed_webhook_takes_three_kinds_of_signature_and_nothing_else(hook, helpdesk):
