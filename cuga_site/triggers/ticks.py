@@ -2,9 +2,9 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime, timedelta
-from functools import partial
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
@@ -29,19 +29,23 @@ from flows.models import FlowVersion, SavedFlow
 log = logging.getLogger(__name__)
 
 LATE = timedelta(minutes=5)
-# Schedules that are due together start one by one, so that those who wait for a replay hardly notice.
-GAP_SECONDS, SPREAD_SECONDS = 0.1, 50
+# Schedules that are due together start a few at a time, so that those who wait for a replay hardly notice.
+GAP_SECONDS, SPREAD_SECONDS, MOST_AT_ONCE = 0.2, 50, 50
 
 
 @chore(seconds=1)
 def tick() -> None:
     is_open = Exists(Event.objects.filter(trigger=OuterRef("pk"), state=Event.State.STARTED))
     due = Trigger.objects.filter(~is_open, next_at__lte=timezone.now()).order_by("next_at", "created_at")
-    found, began = list(due.values_list("pk", "owner", "version")), time.monotonic()
-    for place, (trigger_id, owner_id, version_id) in enumerate(found):
-        time.sleep(max(began + place * min(GAP_SECONDS, SPREAD_SECONDS / len(found)) - time.monotonic(), 0))
-        with caching():
-            _apart(partial(_start_if_due, *_in_memory(owner_id, version_id)), trigger_id)
+    found, began, done = list(due.values_list("pk", "owner", "version")), time.monotonic(), 0
+    while done < len(found):
+        gap = min(GAP_SECONDS, SPREAD_SECONDS / len(found))
+        # On a busy machine the groups grow, and so cost fewer waits for the database.
+        come = min(int((time.monotonic() - began) / gap) + 1, done + MOST_AT_ONCE)
+        _start_due(found[done:come])
+        done = come
+        if done < len(found):
+            time.sleep(max(began + (done - 1) * gap + GAP_SECONDS - time.monotonic(), 0))
 
 
 @chore(seconds=1)
@@ -52,7 +56,8 @@ def sweep() -> None:
     found = {*Event.objects.filter(ended).values_list("trigger", flat=True)}
     found |= {*Trigger.objects.filter(Exists(waiting), cron="", paused="").values_list("pk", flat=True)}
     for trigger_id in found:
-        _apart(running.advance, trigger_id)
+        with _apart(trigger_id):
+            running.advance(trigger_id)
 
 
 @chore(seconds=30)
@@ -85,10 +90,11 @@ def _pause_for_deactivation(instance: User, raw: bool, **_: object) -> None:
         instance.triggers.filter(paused="").update(paused="Its owner was deactivated.", next_at=None)
 
 
-def _apart(step: Callable[[UUID], None], trigger_id: UUID) -> None:
+@contextmanager
+def _apart(trigger_id: UUID) -> Iterator[None]:
     """What is wrong with one trigger must not hold up the others."""
     try:
-        step(trigger_id)
+        yield
     except Error:
         raise
     except Exception as error:
@@ -107,26 +113,33 @@ def _in_memory(owner_id: int, version_id: int | None) -> tuple[User | None, Flow
     ).first()
 
 
-def _start_if_due(owner: User | None, version: FlowVersion | None, trigger_id: UUID) -> None:
-    """The times that have passed meanwhile get one run between them."""
+def _start_due(group: list[tuple[UUID, int, int | None]]) -> None:
+    with caching():
+        known = {pk: _in_memory(owner_id, version_id) for pk, owner_id, version_id in group}
     with transaction.atomic():
-        trigger, now = running.locked(trigger_id), timezone.now()
-        if not trigger or not (due := trigger.next_at) or due > now:
-            return
-        if owner and version and version.pk == trigger.version_id:
-            trigger.owner, trigger.version = owner, version
-        # The trigger stands on both sides, so that each has its index.
-        known = Event.objects.filter(
-            Q(trigger=trigger_id, state=Event.State.STARTED) | Q(trigger=trigger_id, key=due.isoformat())
-        )
-        if Event.State.STARTED in (states := list(known.order_by().values_list("state", flat=True))):
-            return
-        if not states:  # or else the machine's clock was set back
-            running.start(trigger, event := Event.objects.create(trigger=trigger, key=due.isoformat()))
-            if event.run and now - due > LATE:
-                _report(trigger, "the server was not running, or was held up. One run has caught up.", event.run)
-        if not trigger.paused:
-            update(Trigger, {"id": trigger_id}, next_at=next_times(trigger.cron, trigger.time_zone, now)[0])
+        due = list(Trigger.objects.select_for_update().filter(pk__in=known, next_at__lte=timezone.now()).order_by("pk"))
+        events = Event.objects.order_by().filter(trigger__in=known)
+        still_open = set(events.filter(state=Event.State.STARTED).values_list("trigger", flat=True))
+        had = set(events.filter(key__in={_key(trigger) for trigger in due}).values_list("trigger", "key"))
+        for trigger in (trigger for trigger in due if trigger.pk not in still_open):
+            owner, version = known[trigger.pk]
+            if owner and version and version.pk == trigger.version_id:
+                trigger.owner, trigger.version = owner, version
+            with _apart(trigger.pk), transaction.atomic():
+                _start(trigger, had_it=(trigger.pk, _key(trigger)) in had)
+
+
+def _start(trigger: Trigger, had_it: bool) -> None:
+    """The times that have passed meanwhile get one run between them."""
+    if not had_it:  # it has, if the machine's clock was set back
+        running.start(trigger, event := Event.objects.create(trigger=trigger, key=_key(trigger)))
+        _report(trigger, "the server was not running, or was held up. One run has caught up.", event.run)
+    if not trigger.paused:
+        update(Trigger, {"id": trigger.pk}, next_at=next_times(trigger.cron, trigger.time_zone, timezone.now())[0])
+
+
+def _key(trigger: Trigger) -> str:
+    return trigger.next_at.isoformat() if trigger.next_at else ""
 
 
 def _report(trigger: Trigger, because: str, run: Run | None) -> None:
