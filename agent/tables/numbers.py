@@ -19,6 +19,7 @@ AMOUNT = re.compile(
     rf" ?(?:(?P<percent>%)|(?P<after>{CURRENCY}))?(?P<end>[-)])?",
     re.ASCII,
 )
+UNGROUPED = re.compile(r"-?\d{1,15}([.,])(?:\d\d?|\d{4,20})", re.ASCII)
 SIGNS = {"": 1, "+": 1, "-": -1, "()": -1}
 PLAIN_SIGNS = str.maketrans("−–’\u202f\u2009０１２３４５６７８９．，－", "--'  0123456789.,-")
 ROUNDED = re.compile(r"-?\d(?:[.,](\d+))?E\+(\d\d)", re.I)
@@ -31,6 +32,8 @@ def number_readings(text: str) -> dict[str, float]:
     """What a text means with each decimal mark that it can have. 25% means 0.25."""
     if text.isascii() and text.isdecimal() and len(text) < 60:
         return dict.fromkeys(LOCALES, int(text))
+    if plain := UNGROUPED.fullmatch(text):  # most cells, and far quicker than trying each locale
+        return {"comma" if plain[1] == "," else "point": _plain(Decimal(text.replace(",", ".")))}
     found = AMOUNT.fullmatch(text.translate(PLAIN_SIGNS))
     sign = found and SIGNS.get("".join(found[part] or "" for part in ("open", "sign", "inner", "end")))
     if not found or not sign or not _is_currency(found["before"] or found["after"] or ""):

@@ -32,6 +32,7 @@ def separator_of(text: str) -> str:
 
 def csv_lines(text: str, separator: str) -> Iterator[Line]:
     text = NAMED_SEPARATOR.sub("", text, 1) if NAMED_SEPARATOR.match(text) else text
+    text = re.sub(r'(?m)" +$', '"', text)
     reader, number = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True), 1
     try:
         for cells in reader:

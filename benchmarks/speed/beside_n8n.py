@@ -9,6 +9,8 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
+import httpx2
+
 from benchmarks.speed.stage import Client, milliseconds, per_second
 from tests.support.product import eventually, free_port
 
@@ -57,6 +59,8 @@ def _n8n(program, depot_url):
         try:
             eventually(lambda: process.poll() is not None or "Editor is now accessible" in log.read_text(), 600)
             assert process.poll() is None, log.read_text()[-2000:]
-            yield f"http://127.0.0.1:{port}"
+            url = f"http://127.0.0.1:{port}"
+            eventually(lambda: httpx2.post(f"{url}/webhook/weigh", json={"n": 1}, timeout=120).is_success, 120)
+            yield url
         finally:
             os.killpg(process.pid, signal.SIGKILL)

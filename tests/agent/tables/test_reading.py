@@ -89,6 +89,7 @@ def test_a_column_gives_what_its_cells_mean_and_codes_stay_as_they_are(cells, me
         ("Report\n\nname,amount\n" + ROWS, CLEAN),
         ("# Exported today\nname,amount\n" + ROWS, CLEAN),
         (",,\n,name,amount\n,Ada,5\n,,\n,Bo,7\n", CLEAN),
+        ('name,"amount" \n' + ROWS, CLEAN),
         ("name,amount\n,EUR\n" + ROWS, CLEAN),
         ("name,amount\nAda,5\nname,amount\nBo,7\n", CLEAN),
         ("name,amount\n" + ROWS + "Total,12\n", CLEAN),
