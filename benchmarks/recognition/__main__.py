@@ -1,6 +1,6 @@
 """Measure the recognising of tasks, in this process, with a database of its own.
 
-    python -m benchmarks.recognition accuracy [SET.json ...] [--with-model] [--verbose]
+    python -m benchmarks.recognition accuracy [SET.json ...] [--part development] [--with-model] [--verbose]
     python -m benchmarks.recognition speed [--flows 1000 10000]
 
 With no file, `accuracy` takes the model-written sets in this folder. `--with-model` asks the configured model about
@@ -20,6 +20,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("measure", choices=["accuracy", "speed"])
     parser.add_argument("sets", nargs="*", type=Path, default=sorted(Path(__file__).parent.glob("*.json")))
+    parser.add_argument("--part", choices=["development", "held-out"], help="score half of each set, split by flows")
     parser.add_argument("--with-model", action="store_true")
     parser.add_argument("--verbose", action="store_true", help="show each task that was not decided as labelled")
     parser.add_argument("--flows", nargs="+", type=int, default=[1000, 10_000])
@@ -32,7 +33,7 @@ def main():
         from benchmarks.recognition import accuracy, speed
 
         if options.measure == "accuracy":
-            accuracy.report(options.sets, options.with_model, options.verbose)
+            accuracy.report(options.sets, options.part, options.with_model, options.verbose)
         else:
             speed.report(options.flows)
 

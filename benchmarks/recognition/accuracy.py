@@ -6,15 +6,15 @@ from django.contrib.auth.models import User
 
 from agent.llm import embeddings
 from agent.llm.client import complete
-from benchmarks.recognition.sets import judged, tally
+from benchmarks.recognition.sets import judged, part_of, tally
 from flows.recognition.recognise import recognise, recognise_with_model
 
 
-def report(paths, with_model, verbose):
+def report(paths, part, with_model, verbose):
     embeddings.preload().result()
     for number, path in enumerate(paths):
         data, owner = json.loads(path.read_text()), User.objects.create_user(f"user{number}")
-        verdicts = judged(owner, data, _with_model if with_model else recognise)
+        verdicts = judged(owner, part_of(data, part) if part else data, _with_model if with_model else recognise)
         print(f"{path.name}: {_figures(tally(verdicts), len(verdicts))}")
         for case, match, right in verdicts if verbose else ():
             if fault := _fault(case, match, right):

@@ -12,6 +12,7 @@ from flows.models import FlowVersion, SavedFlow
 from flows.recognition.recognise import recognise
 
 TODAY = date(2024, 1, 10)
+PARTS = ("development", "held-out")
 
 
 def store(owner, name, examples, parameters=None, **fields):
@@ -32,6 +33,17 @@ def store(owner, name, examples, parameters=None, **fields):
         )
         flow.save()
     return flow
+
+
+def part_of(data, part):
+    """The first, third, fifth flow and so on are for development, with their tasks; the others are held out.
+
+    Tasks that have no flow take turns in the same way. Both parts teach every flow, since flows compete for a task.
+    """
+    own = slice(PARTS.index(part), None, 2)
+    names = {flow["name"] for flow in data["flows"][own]}
+    flowless = [case for case in data["tasks"] if not case["flow"]]
+    return data | {"tasks": [case for case in data["tasks"] if case["flow"] in names] + flowless[own]}
 
 
 def judged(owner, data, decide=recognise):
