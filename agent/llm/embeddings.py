@@ -4,7 +4,7 @@ import atexit
 import logging
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,6 +29,14 @@ class EmbeddingsUnavailable(Exception):
 
 
 @dataclass(frozen=True)
+class Tokens:
+    """A text's pieces of words, each with a vector that reflects the words around it."""
+
+    spans: list[tuple[int, int]]  # of characters; empty for the marks that the model puts at either end
+    vectors: Vectors
+
+
+@dataclass(frozen=True)
 class _Loading:
     encoder: Future[tuple[Any, Any]]
     started: float
@@ -48,12 +56,17 @@ def model_name() -> str:
 
 def embed(texts: Sequence[str], wait: float | None = None) -> Vectors:
     """One unit vector for each of one or more texts. `wait` bounds the seconds spent waiting for the model."""
+    pooled = np.array([tokens.vectors.sum(axis=0) for tokens in embed_tokens(texts, wait)])
+    return pooled / np.linalg.norm(pooled, axis=1, keepdims=True)
+
+
+def embed_tokens(texts: Sequence[str], wait: float | None = None) -> Iterator[Tokens]:
     try:
         tokenizer, session = preload().result(wait)
     except TimeoutError:
         raise EmbeddingsUnavailable("the embedding model is still loading") from None
-    batches = (texts[start : start + BATCH] for start in range(0, len(texts), BATCH))
-    return np.concatenate([_encode(tokenizer, session, batch) for batch in batches])
+    for start in range(0, len(texts), BATCH):
+        yield from _encode(tokenizer, session, texts[start : start + BATCH])
 
 
 def preload() -> Future[tuple[Any, Any]]:
@@ -102,11 +115,11 @@ def _fetch(name: str, file: str) -> str:
     return hf_hub_download(name, file)
 
 
-def _encode(tokenizer: Any, session: Any, texts: Sequence[str]) -> Vectors:
+def _encode(tokenizer: Any, session: Any, texts: Sequence[str]) -> Iterator[Tokens]:
     encodings = tokenizer.encode_batch([text[: MAX_TOKENS * 16] for text in texts])
     ids = np.array([encoding.ids for encoding in encodings], dtype=np.int64)
     mask = np.array([encoding.attention_mask for encoding in encodings], dtype=np.int64)
     offered = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
     hidden = session.run(None, {given.name: offered[given.name] for given in session.get_inputs()})[0]
-    pooled = (hidden * mask[..., None].astype(np.float32)).sum(axis=1)
-    return pooled / np.linalg.norm(pooled, axis=1, keepdims=True)
+    for encoding, vectors, length in zip(encodings, hidden, mask.sum(axis=1), strict=True):
+        yield Tokens(encoding.offsets[:length], vectors[:length])

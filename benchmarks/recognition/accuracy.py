@@ -7,7 +7,7 @@ from django.contrib.auth.models import User
 from agent.llm import embeddings
 from agent.llm.client import complete
 from benchmarks.recognition.sets import judged, part_of, tally
-from flows.recognition.recognise import recognise, recognise_with_model
+from flows.recognition.recognise import recognise
 
 
 def report(paths, part, with_model, verbose):

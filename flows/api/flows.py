@@ -27,7 +27,7 @@ from flows.compatibility.dependents import described
 from flows.compatibility.losses import losses
 from flows.compatibility.names import rename
 from flows.models import SavedFlow
-from flows.recognition.matches import Match
+from flows.recognition.decision import Match
 from flows.recognition.recognise import recognise
 from flows.saving import curation
 from flows.saving.curation import Edit, VerifiedEdit, verify_edit

@@ -2,12 +2,13 @@
 
 import re
 
-from flows.language.lexicon import BACK_REFERENCES, CONDITIONS, NEGATIONS
+from flows.language.grammar import CONDITIONS, NEGATIONS, PRONOUNS
 from flows.language.templates import Span
-from flows.language.values.shapes import shape_of
+from flows.language.values.plausibility import shape_of
 from flows.language.words import quotations, words
 
 MAX_PARTS = 10
+BACK_REFERENCES = PRONOUNS - {"i", "me", "my", "we", "us", "our", "you"} | {"ones", "same", "result", "results", "each"}
 LINK = re.compile(
     r"(?:[,;.!?]?\s{1,9}and\s|[,;.!?]\s|\n)\s{0,9}(?:then|after that|afterwards|finally)\b,?\s{1,9}", re.I
 )

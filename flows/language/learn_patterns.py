@@ -1,17 +1,17 @@
 """Patterns from examples, and checks on patterns that people have edited."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from agent.values import Json
 from flows.language.argument_spans import Placing, place, value_of
-from flows.language.matching import Budget, Task
+from flows.language.matching import Budget
 from flows.language.parameters import Example, Parameter
 from flows.language.patterns import compile_pattern, compile_patterns
+from flows.language.tasks import Task
 from flows.language.templates import PatternError, Template, cut, parse
 from flows.language.words import fold
-
-__all__ = ["PatternError", "check_patterns", "pattern_for", "patterns_from"]
 
 
 def patterns_from(parameters: Sequence[Parameter], examples: Sequence[Example]) -> list[str]:
@@ -28,18 +28,23 @@ def patterns_from(parameters: Sequence[Parameter], examples: Sequence[Example]) 
     return [template.text for template in templates]
 
 
-def pattern_for(parameters: Sequence[Parameter], examples: Sequence[Example], added: Example) -> str:
-    """The template that one more example teaches; nothing if its words do not account for its arguments."""
-    examples = [*examples, added]
-    placing = place(parameters, examples)[-1]
+def pattern_for(
+    parameters: Sequence[Parameter], examples: Sequence[Example], added: Example, said: Mapping[str, str]
+) -> str:
+    """The template that one more example teaches; nothing if its words do not account for its arguments.
+
+    `said` holds the words that were taken for each argument. They mark its place if the value itself is not there.
+    """
+    placing = place(parameters, [*examples, added])[-1]
+    if replaced := [each.name for each in _absent(parameters, placing) if each.name in said]:
+        as_text = [Parameter(each.name, "str") if each.name in replaced else each for each in parameters]
+        as_said = replace(added, arguments=added.arguments | {name: said[name] for name in replaced})
+        placing = place(as_text, [as_said])[0]
     template = parse(cut(added.task, placing))
     for parameter in _absent(parameters, placing):
-        value = value_of(parameter, added)
-        if not (
-            value in (1, True, False, *parameter.choices) or (not parameter.required and value == parameter.default)
-        ):
+        if not _may_go_unsaid(parameter, value_of(parameter, added)):
             return ""
-    return template.text if template.subject_words else ""
+    return template.text if template.subject else ""
 
 
 def check_patterns(parameters: Sequence[Parameter], examples: Sequence[Example], patterns: Sequence[str]) -> list[str]:
@@ -67,13 +72,16 @@ def _absent(parameters: Sequence[Parameter], placing: Placing) -> list[Parameter
     return [parameter for parameter in parameters if all(name != parameter.name for _, name in placing)]
 
 
+def _may_go_unsaid(parameter: Parameter, value: Json) -> bool:
+    return value in (1, True, False, *parameter.choices) or (not parameter.required and value == parameter.default)
+
+
 def _check_implied(parameter: Parameter, example: Example, same_wording: Example, examples: Sequence[Example]) -> None:
     """An argument may be missing from its task only if the wording alone decides it."""
     value = value_of(parameter, example)
     if value == value_of(parameter, same_wording) and (
         all(value_of(parameter, other) == value for other in examples)
-        or (not parameter.required and value == parameter.default)
-        or value in (1, True, False, *parameter.choices)
+        or _may_go_unsaid(parameter, value)
         or (isinstance(value, str) and fold(value) in fold(example.task))
     ):
         return

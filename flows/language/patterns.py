@@ -2,14 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from agent.values import Json
 from flows.language.argument_spans import place, value_of
-from flows.language.matching import Budget, Fit, Task, match
+from flows.language.matching import Budget, Fit, match
 from flows.language.parameters import Example, Parameter
-from flows.language.slots import Sample, Slot, learn_slot
+from flows.language.slots import Filling, Sample, Slot, learn_slot
+from flows.language.tasks import Task
 from flows.language.templates import PatternError, Template, cut, parse
+from flows.language.words import stem, words
 
 
 @dataclass(frozen=True)
@@ -26,19 +28,25 @@ class Patterns:
     examples: tuple[Example, ...] = ()
 
     def fit(self, task: Task, budget: Budget) -> tuple[Pattern, Fit] | None:
-        """The pattern that accounts for the whole task with the least doubt, and then with the most fixed words."""
-        fits = []
-        for pattern in self.patterns:
-            possible = pattern.template.stems <= task.stems
-            if possible and (fit := match(pattern.template, self.slots, task, budget, pattern.strict)):
-                arguments = pattern.implied | fit.arguments
-                fits.append((pattern, Fit({name: arguments[name] for name in self.slots}, fit.doubts)))
-        return min(fits, key=lambda found: (found[1].cost, -len(found[0].template.fixed)), default=None)
+        """The pattern that accounts for the whole task with the least doubt, and then with the least that is new."""
+        fits = ((each, match(each.template, self.slots, task, budget, each.strict)) for each in self.patterns)
+        found = [(pattern, self.completed(pattern, fit)) for pattern, fit in fits if fit]
 
-    def kin(self, pattern: Pattern) -> list[Template]:
+        def rank(pattern: Pattern, fit: Fit) -> tuple[int, ...]:
+            return fit.cost, any(each.novel for each in fit.fillings.values()), -len(pattern.template.fixed)
+
+        return min(found, key=lambda both: rank(*both), default=None)
+
+    def completed(self, pattern: Pattern, fit: Fit) -> Fit:
+        """With the arguments that the wording implies."""
+        fillings = {name: Filling("", value) for name, value in pattern.implied.items()} | fit.fillings
+        return Fit({name: fillings[name] for name in self.slots}, fit.objections)
+
+    def kin(self, pattern: Pattern, paraphrases: Sequence[str] = ()) -> list[Template]:
         """The wordings that mean the same as one of them, which comes first."""
         others = [other for other in self.patterns if other is not pattern and other.implied == pattern.implied]
-        return [one.template for one in (pattern, *others)]
+        written = [each for each in map(parse, paraphrases) if set(each.names) == set(pattern.template.names)]
+        return [one.template for one in (pattern, *others)] + written
 
 
 def compile_patterns(
@@ -52,7 +60,7 @@ def compile_patterns(
     slots = {}
     for parameter in parameters:
         samples = [
-            Sample(example.task[start:end], value_of(parameter, example), example.today)
+            Sample(example.task[start:end], value_of(parameter, example), example.today, _next(example.task[end:]))
             for example, placing in zip(examples, placings, strict=True)
             for (start, end), name in placing
             if name == parameter.name
@@ -101,3 +109,7 @@ def _implied(
     if examples and not slot.samples and len({repr(value_of(parameter, example)) for example in examples}) == 1:
         return value_of(parameter, examples[0])
     raise PatternError(f"“{template.text}” lacks the slot {{{parameter.name}}}, which has no default.")
+
+
+def _next(text: str) -> str:
+    return "".join(word.text for word in words(text[:20])[:1])

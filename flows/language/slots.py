@@ -2,16 +2,15 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
-from agent.values import Json
+from agent.values import Json, leaves
 from flows.language.parameters import Parameter
-from flows.language.values.numbers import CURRENCIES
-from flows.language.values.plausibility import Doubt, Setting, doubt_about
+from flows.language.values.numbers import CURRENCIES, plain
+from flows.language.values.plausibility import Doubt, Setting, Shape, doubt_about, forms, shape_of
 from flows.language.values.readers import CASES, Option, options, readers_for
-from flows.language.values.readings import items, unquoted
-from flows.language.values.shapes import Shape, shape_of
+from flows.language.values.readings import items, minutes_in, unquoted
 from flows.language.words import fold
 
 YEARS = range(1900, 2101)
@@ -24,12 +23,19 @@ class Sample:
     text: str
     value: Json
     today: date
+    following: str  # the next word
 
 
 @dataclass(frozen=True)
 class Filling:
+    text: str
     value: Json
     doubt: Doubt | None = None
+    novel: tuple[str, ...] = ()  # the free words in it, for which only their meaning can still speak
+    words: range = range(0)  # where it stands in its task
+
+    def at(self, first: int, last: int) -> "Filling":
+        return replace(self, words=range(first, last + 1))
 
 
 @dataclass(frozen=True)
@@ -50,27 +56,39 @@ class Slot:
 
     @property
     def counts(self) -> bool:
-        return self.parameter.type in ("int", "float") or bool(self.shape.forms & {"9", "9.9", "number in words"})
+        return self.parameter.type in ("int", "float") or (
+            self.shape.formal and bool(self.shape.forms & {"9", "words"})
+        )
+
+    @property
+    def unit(self) -> int:
+        """In minutes, where its numbers were days, hours or the like."""
+        units = {minutes_in(sample.following) for sample in self.samples}
+        return units.pop() if self.counts and len(units) == 1 else 0
 
     def has_held(self, text: str) -> bool:
         return fold(text) in self.taught or fold(text) in self.known
 
-    def read(self, text: str, today: date, setting: Setting, quoted: bool = False) -> Filling | None:
-        """Nothing if the text cannot be a value of this type at all."""
-        found = [(reader, self._options(reader, text, today)) for reader in self.readers]
-        found = [(reader, values) for reader, values in found if values]
+    def read(self, text: str, today: date, setting: Setting, quoted: bool = False, unit: str = "") -> Filling | None:
+        """Nothing if the text cannot be a value of this type at all. `unit` is the word that follows it."""
+        text = text[1:] if self.counts and re.fullmatch(r"#\d+", text) and not quoted else text
+        if self.unit and minutes_in(unit) not in (0, self.unit):
+            amounts = options("number", text, replace(self.parameter, type="float"), today)
+            converted = amounts and self.read(str(plain(amounts[0][0] * minutes_in(unit) / self.unit)), today, setting)
+            return replace(converted, text=text) if converted else None
+        found = [(reader, values) for reader in self.readers if (values := self._options(reader, text, today))]
         if not found:
             return None
         reader, value = found[0][0], found[0][1][0][0]
         if reader in CASES:
             filling = self._text(text, value, setting, quoted)
         elif self.parameter.type == "list[str]":
-            filling = self._list(text, setting)
+            filling = self._list(text, setting, quoted)
         else:
-            filling = Filling(value, self._odd_value(text, value))
+            filling = Filling(text, value, self._odd_value(text, value))
         rivals = [other for _, values in (found if self.rivals else found[:1]) for other, _ in values]
         if not filling.doubt and any(other != value for other in rivals):
-            return Filling(filling.value, Doubt("can be read in more than one way"))
+            return replace(filling, doubt=Doubt("can be read in more than one way"))
         return filling
 
     def _options(self, reader: str, text: str, today: date) -> list[Option]:
@@ -83,31 +101,29 @@ class Slot:
 
     def _text(self, text: str, value: str, setting: Setting, quoted: bool) -> Filling:
         folded = fold(text)
-        if self.closed:
-            if folded in self.known:
-                return Filling(self.known[folded])
-            if folded not in self.taught or self.parameter.choices:
-                return Filling(value, Doubt("is not one of the allowed values", grave=True))
-        respell = text.islower() and not quoted and self.readers[:1] == ("text",)
-        if folded in self.taught:
-            as_taught = any(sample.text == text for sample in self.samples)
-            return Filling(self.taught[folded] if respell and not as_taught else value)
-        doubt = doubt_about(text, self.shape, setting, quoted)
-        if folded in self.known and not (doubt and doubt.grave and self.known[folded] != text):
-            return Filling(self.known[folded] if respell else value)
-        return Filling(value, doubt)
+        if self.closed and (folded in self.known or folded not in self.taught or self.parameter.choices):
+            doubt = None if folded in self.known else Doubt("is not one of the allowed values", grave=True)
+            return Filling(text, self.known.get(folded, value), doubt)
+        if quoted or any(sample.text == text for sample in self.samples):
+            return Filling(text, value)
+        doubt = doubt_about(text, self.shape, setting)
+        if folded in self.taught or (
+            folded in self.known and not (doubt and doubt.grave and self.known[folded] != text)
+        ):
+            respell = text.islower() and self.readers[:1] == ("text",)
+            return Filling(text, {**self.known, **self.taught}[folded] if respell else value)
+        return Filling(text, value, doubt, () if forms(text) & self.shape.forms else (text,))
 
-    def _list(self, text: str, setting: Setting) -> Filling:
-        fillings = [self._text(unquoted(item), unquoted(item), setting, unquoted(item) != item) for item in items(text)]
-        doubts = [filling.doubt for filling in fillings if filling.doubt]
-        whole = doubt_about(text, self.shape, setting)
-        if whole and "second request" in whole.why and not self.closed:
-            doubts.append(whole)
-        return Filling([filling.value for filling in fillings], max(doubts, key=lambda d: d.grave, default=None))
+    def _list(self, text: str, setting: Setting, quoted: bool) -> Filling:
+        texts = [(text, True)] if quoted else [(unquoted(item), unquoted(item) != item) for item in items(text)]
+        fillings = [self._text(item, item, setting, in_quotes) for item, in_quotes in texts]
+        doubt = max((each.doubt for each in fillings if each.doubt), key=lambda doubt: doubt.grave, default=None)
+        return Filling(text, [each.value for each in fillings], doubt, sum((each.novel for each in fillings), ()))
 
     def _odd_value(self, text: str, value: Json) -> Doubt | None:
         taught = [sample.value for sample in self.samples]
-        if self.closed and value not in taught and not all(fold(str(v)) in self.known for v in _each(value)):
+        each = (fold(str(plain(item) if isinstance(item, float) else item)) for _, item in leaves(value))
+        if self.closed and value not in taught and not all(item in self.known for item in each):
             return Doubt("is not one of the allowed values", grave=True)
         if self.parameter.type not in ("int", "float") or fold(text) in self.taught:
             return None
@@ -165,7 +181,3 @@ def _explanations(parameter: Parameter, sample: Sample) -> dict[str, str]:
         for value, senses in options(reader, sample.text, parameter, sample.today)
         if value == sample.value
     }
-
-
-def _each(value: Json) -> list[Json]:
-    return value if isinstance(value, list) else [int(value) if isinstance(value, float) and value % 1 == 0 else value]

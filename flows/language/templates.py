@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from flows.language.lexicon import ASKING, FUNCTION_WORDS, QUESTIONS
+from flows.language.grammar import ASKING, FUNCTION_WORDS, QUESTIONS
 from flows.language.words import STAND_IN, Word, words
 
 SYNTAX = re.compile(r"\{\{|\}\}|\{([^\W\d]\w*)\}|[{}]")
@@ -52,14 +52,18 @@ class Template:
         return " ".join(piece.stem if isinstance(piece, Word) else f"{{{piece.name}}}" for piece in self.pieces)
 
     @cached_property
-    def subject_words(self) -> int:
-        """How many of the fixed words say what the task is about."""
-        return sum(word.text not in FUNCTION_WORDS and word.text not in ASKING for word in self.fixed)
+    def subject(self) -> frozenset[str]:
+        """The stems of the fixed words that say what the task is about."""
+        return frozenset(word.stem for word in self.fixed if carries_meaning(word))
 
     @cached_property
     def asks(self) -> bool:
         """Whether it opens as a question or a request to see something."""
         return bool(self.fixed) and self.fixed[0].text in QUESTIONS | ASKING - {"give", "need", "want"}
+
+
+def carries_meaning(word: Word) -> bool:
+    return word.text[0].isalnum() and not (word.optional or word.text in FUNCTION_WORDS or word.stem in ASKING)
 
 
 @lru_cache(maxsize=512)

@@ -1,7 +1,7 @@
 from flows.models.charts import ChartChoice
 from flows.models.files import FlowFile
 from flows.models.flows import Allowance, FlowExample, FlowVersion, FormerName, SavedFlow, allowance_for
-from flows.models.wordings import FlowChange, Revision, Wording
+from flows.models.wordings import FlowChange, Paraphrase, Revision, Wording
 
 __all__ = [
     "Allowance",
@@ -11,6 +11,7 @@ __all__ = [
     "FlowFile",
     "FlowVersion",
     "FormerName",
+    "Paraphrase",
     "Revision",
     "SavedFlow",
     "Wording",

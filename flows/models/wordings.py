@@ -35,6 +35,19 @@ class Wording(models.Model):
         return shorten(self.task, 80)
 
 
+class Paraphrase(models.Model):
+    """A wording that a model wrote for a version. It helps to find offers, and never replays."""
+
+    version = models.ForeignKey(FlowVersion, models.CASCADE, related_name="paraphrases")
+    pattern = models.TextField()
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return shorten(self.pattern, 80)
+
+
 class Revision(models.Model):
     """One row that counts changes. Its lock makes them commit in order, which a sequence would not."""
 

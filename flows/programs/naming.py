@@ -10,7 +10,7 @@ from itertools import pairwise
 
 from agent.sandbox.prelude import HELPERS
 from agent.tools.tool import Parameter, Tool
-from flows.language.lexicon import FUNCTION_WORDS
+from flows.language.grammar import FUNCTION_WORDS
 from flows.programs.syntax import ancestors, callee, literal, unused_name
 
 RESERVED = frozenset({*keyword.kwlist, *dir(builtins), *HELPERS, "result"})

@@ -1,44 +1,72 @@
-"""The few flows that a task may concern, and how close in meaning two texts are."""
+"""Step 1: the few flows that a task could mean."""
 
 from collections.abc import Sequence
-from concurrent.futures import wait
-from functools import cache, lru_cache
+from typing import Any
 
 from django.contrib.auth.models import User
+from django.db.models import QuerySet
 
-from agent.llm import embeddings
-from flows.language.matching import Task
+from agent.models.prepared_queries import prepared
+from flows.language.tasks import Task
+from flows.language.templates import Template
+from flows.models import SavedFlow
 from flows.recognition.index import Entry, view_for
+from flows.recognition.wordings import was_declined
 
-LOADING_SECONDS = 2
-CACHED_TEXTS = 4096
+NEAREST = 6
 
 
-def nearby(user: User, task: Task, limit: int) -> list[tuple[float, Entry]]:
-    """Each with the share of its words that the task has, the greatest first."""
-    stems = [word.stem for word in task.words if not word.optional]
+def with_whole_subject(user: User, task: Task) -> list[Entry]:
+    """The flows with a pattern whose whole subject is in the task, the user's own first."""
     with view_for(user) as view:
-        found = sorted((pair for shelf in view.shelves for pair in shelf.near(stems, limit)), key=lambda pair: -pair[0])
-        shares = {entry.flow_id: share for share, entry in reversed(found)}
-        return [(shares[entry.flow_id], entry) for entry in view.of(entry for _, entry in found)[:limit]]
+        entries = view.of(entry for shelf in view.shelves for entry in shelf.within(task.stems))
+    return sorted(entries, key=lambda entry: (entry.owner_id != user.pk, entry.flow_id))
 
 
-def likeness(task: str, texts: Sequence[str]) -> list[float] | None:
-    """Cosines between embeddings; nothing while the model is unavailable."""
-    model = embeddings.model_name()
-    _await_loading(model)
-    try:
-        return [float(_vector(model, task) @ _vector(model, text)) for text in texts]
-    except embeddings.EmbeddingsUnavailable:
-        return None
+def nearest(user: User, task: Task, limit: int) -> list[Entry]:
+    """By the rare words that the task shares with all that a flow was taught, and by how few it lacks."""
+    with view_for(user) as view:
+        shared = [pair for shelf in view.shelves for pair in shelf.near(task.stems)]
+        ranked = sorted(shared, key=lambda pair: -pair[0] * (0.5 + covered(pair[1], task)))
+        return view.of(entry for _, entry in ranked[: 3 * limit])[:limit]
 
 
-@cache
-def _await_loading(model: str) -> None:
-    """Once only, so that a long download holds up no more than one task."""
-    wait([embeddings.preload()], LOADING_SECONDS)
+def maybe_reworded(user: User, task: Task) -> list[Entry]:
+    """The flows of which a task may be a new wording. One that lacks no word leaves no room for those that do."""
+    entries = nearest(user, task, NEAREST)
+    whole = any(len(each.subject) > 3 and each.subject <= task.stems for one in entries[:1] for each in one.templates)
+
+    def is_near(template: Template) -> bool:
+        return len(template.subject - task.stems) <= (0 if whole else 2 + len(template.subject) / 2)
+
+    return [entry for entry in entries if any(map(is_near, entry.wordings))]
 
 
-@lru_cache(maxsize=CACHED_TEXTS)
-def _vector(model: str, text: str) -> embeddings.Vectors:
-    return embeddings.embed([text.encode(errors="replace").decode()], wait=0)[0]
+def covered(entry: Entry, task: Task) -> float:
+    """The greatest share of a pattern's subject that a task has."""
+    return max((len(each.subject & task.stems) / max(len(each.subject), 1) for each in entry.wordings), default=0)
+
+
+def obstacles(entries: Sequence[Entry], task: str) -> dict[Entry, str]:
+    """Why each of the flows that may not be used may not. The database decides, however a flow was changed."""
+    ids = [entry.flow_id for entry in entries]
+    states = {pk: state for pk, *state in (_state(ids[0]) if len(ids) == 1 else _states(pk__in=ids))}
+    barred = {}
+    for entry in entries:
+        version_id, enabled, drift = states.get(entry.flow_id, (None, False, ""))
+        if version_id != entry.version_id:
+            barred[entry] = "that flow has just been changed"
+        elif not enabled:
+            barred[entry] = "that flow is disabled"
+        elif drift:
+            barred[entry] = "that flow is set aside until it is repaired"
+        elif was_declined(entry, task):
+            barred[entry] = "you declined that flow for this task before"
+    return barred
+
+
+def _states(**filters: object) -> QuerySet[SavedFlow, Any]:
+    return SavedFlow.objects.filter(**filters).order_by().values_list("pk", "current_id", "enabled", "drift")
+
+
+_state = prepared(lambda pk: _states(pk=pk))

@@ -1,31 +1,25 @@
 """A task that is several saved tasks joined by "and then"."""
 
+from collections.abc import Callable
 from functools import cache
-
-from django.contrib.auth.models import User
 
 from agent.values import shorten
 from flows.language.chains import MAX_PARTS, dependence, parts
-from flows.language.matching import Budget, Task
-from flows.recognition.by_pattern import by_pattern
-from flows.recognition.by_similarity import reworded
-from flows.recognition.matches import Match
+from flows.language.tasks import Task
+from flows.recognition.decision import Match
 
 
-def as_chain(user: User, task: Task, budget: Budget) -> Match | None:
-    """Nothing if the task is not a row of parts of which some are saved."""
+def as_chain(task: Task, match: Callable[[Task, bool], Match | None]) -> Match | None:
+    """Nothing if the task is not a row of parts of which some are saved. `match` is told if it gets a single one."""
     spans = parts(task.text)
     if len(spans) < 2:
         return None
     if len(spans) > MAX_PARTS:
         return Match("none", f"The task has more than {MAX_PARTS} parts, which is the limit for a chain of flows.")
-    spare = Budget()  # looking for new wordings must not make the other parts unsure
 
     @cache
     def stretch(first: int, last: int) -> Match | None:
-        part = Task(task.text[spans[first][0] : spans[last][1]], task.today)
-        found = by_pattern(user, part, budget)
-        return found or (reworded(user, part, spare) if first == last else None)
+        return match(Task(task.text[spans[first][0] : spans[last][1]], task.today), first == last)
 
     @cache
     def links_from(first: int) -> tuple[Match, ...] | None:

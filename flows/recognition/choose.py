@@ -5,13 +5,12 @@ from datetime import date
 
 from agent.config import config
 from agent.errors import Refused
-from agent.llm.client import Prompt
 from agent.models import Run, Step
 from agent.runs.execution import Execution
 from agent.values import Json
 from flows.models import FlowVersion
-from flows.recognition.matches import Match
-from flows.recognition.recognise import recognise, recognise_with_model
+from flows.recognition.decision import Match
+from flows.recognition.recognise import recognise
 from flows.recognition.wordings import accept, decline
 from flows.replay.arguments import checked_arguments
 from flows.replay.replay import Use
@@ -22,8 +21,8 @@ def chosen_flows(execution: Execution) -> tuple[Use, ...]:
     if run.request.get("agent") or not config().save_reuse:
         return ()
     match = _loaded(journal.decide("match", lambda: asdict(recognise(run.owner, run.task, run.moment.today))))
-    if match.decision == "none":
-        match = _with_model(execution) or match
+    if later := journal.recorded(Step.Kind.DECISION, "match"):  # a run of release 0.1.0 may hold a model's second look
+        match = _loaded(later.output) if later.output["uses"] else match
     run.details["match"] = match.reason
     return _confirmed(execution, match) if match.decision == "confirm" else match.uses
 
@@ -39,31 +38,6 @@ def uses_of(run: Run) -> tuple[Use, ...]:
     """The flows that a stored run's task was matched with."""
     decisions = run.steps.filter(kind=Step.Kind.DECISION, name="match")
     return _loaded(step.output).uses if (step := decisions.last()) else ()
-
-
-def _with_model(execution: Execution) -> Match | None:
-    """The model is asked between two journaled halves, since the flows may change before a resume."""
-    run, journal = execution.run, execution.journal
-    journal.leave_replay_queue()
-    prompts: list[Json] = []
-
-    def note_prompt(prompt: Prompt) -> str:
-        prompts.append(asdict(prompt))
-        return ""
-
-    def shortlist() -> list[Json]:
-        recognise_with_model(run.owner, run.task, run.moment.today, note_prompt)
-        return prompts
-
-    if not (asked := journal.decide("shortlist of flows", shortlist)):
-        return None
-    reply = execution.ask_model_if_possible("recognise", Prompt(**asked[0]))
-    text = "" if reply.cut_off else reply.text
-    today = run.moment.today
-    match = _loaded(
-        journal.decide("match", lambda: asdict(recognise_with_model(run.owner, run.task, today, lambda _: text)))
-    )
-    return match if match.uses else None
 
 
 def _confirmed(execution: Execution, match: Match) -> tuple[Use, ...]:

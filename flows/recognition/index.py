@@ -1,10 +1,10 @@
-"""Each process's index of the flows' patterns. It is built at the first match, and catches up before every other."""
+"""Each process's index of the flows' wordings. It is built at the first match, and catches up before every other."""
 
 import threading
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any
 from uuid import UUID
@@ -17,9 +17,8 @@ from flows.language.parameters import Example
 from flows.language.patterns import Patterns, compile_patterns
 from flows.language.template_index import Shelf
 from flows.language.templates import PatternError, Template, parse
-from flows.models import FlowChange, FlowVersion, Revision, SavedFlow, Wording
-
-COMPILED_FLOWS = 2000
+from flows.language.words import words
+from flows.models import FlowChange, FlowVersion, Paraphrase, Revision, SavedFlow, Wording
 
 Audience = tuple[str, int]  # a user or a group
 
@@ -33,7 +32,9 @@ class Entry:
     description: str
     owner_id: int
     version_id: int
-    patterns: tuple[str, ...]
+    patterns: list[str]
+    stems: Counter[str]  # how many of its examples have each
+    paraphrases: list[str]
     reader_id: int | None = None  # these three only in the entry for a single user
     accepted: tuple[Wording, ...] = ()
     declined: tuple[Wording, ...] = ()
@@ -46,26 +47,27 @@ class Entry:
                 found.append(parse(text))
         return found
 
+    @cached_property
+    def wordings(self) -> list[Template]:
+        return [*self.templates, *map(parse, self.paraphrases)]
+
 
 @dataclass(frozen=True)
 class View:
     """What one user can ask for."""
 
-    user_id: int
     shelves: list[Shelf[Entry]]
-    entries: dict[int, dict[Audience, Entry]]
     audiences: list[Audience]  # the user first
 
     def of(self, found: Iterable[Entry]) -> list[Entry]:
-        """One entry for each flow: the user's own reading of it, as long as they can still see the flow."""
-        entries = (self.entry(flow_id) for flow_id in dict.fromkeys(entry.flow_id for entry in found))
-        return [entry for entry in entries if entry]
+        return list(filter(None, map(self.entry, dict.fromkeys(entry.flow_id for entry in found))))
 
     def entry(self, flow_id: int) -> Entry | None:
-        by_audience = self.entries.get(flow_id, {})
+        """The user's own reading of a flow, as long as they can still see it."""
+        by_audience = _index.entries.get(flow_id, {})
         mine = [by_audience[audience] for audience in self.audiences if audience in by_audience]
         shared = any(audience in by_audience for audience in self.audiences[1:])
-        return mine[0] if mine and (shared or mine[0].owner_id == self.user_id) else None
+        return mine[0] if mine and (shared or mine[0].owner_id == self.audiences[0][1]) else None
 
 
 @dataclass
@@ -75,28 +77,21 @@ class _Index:
     shelves: dict[Audience, Shelf[Entry]] = field(default_factory=lambda: defaultdict(Shelf))
     entries: dict[int, dict[Audience, Entry]] = field(default_factory=dict)
 
-    def catch_up(self, epoch: UUID | None, revision: int) -> None:
-        if epoch == self.epoch and revision == self.revision:
-            return
+    def catch_up(self) -> None:
         epoch, revision = _revision()  # another thread may have gone further meanwhile
         if epoch != self.epoch or not 0 <= self.revision <= revision:
-            loaded = _load(None)
-            self.shelves.clear()
-            self.entries.clear()
+            loaded = {flow_id: {} for flow_id in self.entries} | _load(SavedFlow.objects.values("pk"))
         else:
             changed = FlowChange.objects.filter(revision__gt=self.revision).values_list("flow_id", flat=True)
-            loaded = {flow_id: {} for flow_id in changed} | _load(self.revision)
+            loaded = {flow_id: {} for flow_id in changed} | _load(changed)
         for flow_id, by_audience in loaded.items():
-            self._replace(flow_id, by_audience)
+            for audience, entry in self.entries.pop(flow_id, {}).items():
+                self.shelves[audience].remove(entry)
+            for audience, entry in by_audience.items():
+                stems = frozenset(entry.stems).union(*(each.stems for each in entry.wordings))
+                self.shelves[audience].add(entry, entry.templates, stems)
+                self.entries[flow_id] = by_audience
         self.epoch, self.revision = epoch, revision
-
-    def _replace(self, flow_id: int, by_audience: dict[Audience, Entry]) -> None:
-        for audience, entry in self.entries.pop(flow_id, {}).items():
-            self.shelves[audience].remove(entry)
-        for audience, entry in by_audience.items():
-            self.shelves[audience].add(entry, entry.templates)
-        if by_audience:
-            self.entries[flow_id] = by_audience
 
 
 _index = _Index()
@@ -106,25 +101,21 @@ _lock = threading.Lock()
 @contextmanager
 def view_for(user: User) -> Iterator[View]:
     """The view is good inside the block only, which holds a lock: look entries up there, and match outside."""
-    audiences = [("user", user.pk), *(("group", group) for group in _groups(user.pk))]
-    revision = _revision()
+    audiences, latest = [("user", user.pk), *(("group", group) for group in _groups(user.pk))], _revision()
     with _lock:
-        _index.catch_up(*revision)
-        shelves = [_index.shelves[audience] for audience in audiences if audience in _index.shelves]
-        yield View(user.pk, shelves, _index.entries, audiences)
+        if latest != (_index.epoch, _index.revision):
+            _index.catch_up()
+        yield View([_index.shelves[audience] for audience in audiences if audience in _index.shelves], audiences)
 
 
-@lru_cache(maxsize=COMPILED_FLOWS)
+@lru_cache(maxsize=2000)
 def compiled(entry: Entry) -> Patterns:
     """Slots learn their shapes only when a task first comes near them."""
-    version = (
-        FlowVersion.objects.filter(pk=entry.version_id).only("flow", "parameters", "taught", "known_values").first()
-    )
-    if version is None:
+    versions = FlowVersion.objects.only("flow", "parameters", "taught", "known_values")
+    if not (version := versions.filter(pk=entry.version_id).first()):
         return Patterns((), {})
-    names = {parameter.name for parameter in version.signature}
-    accepted = [wording for wording in entry.accepted if wording.arguments.keys() == names]
-    examples = [*map(Example.load, version.taught), *(Example(w.task, w.arguments, w.today) for w in accepted)]
+    accepted = [each for each in entry.accepted if each.arguments.keys() == {one.name for one in version.signature}]
+    examples = [*version.examples, *(Example(each.task, each.arguments, each.today) for each in accepted)]
     patterns = [*entry.patterns, *(wording.pattern for wording in accepted)]
     return compile_patterns(version.signature, examples, patterns, version.known_to(entry.reader_id))
 
@@ -143,26 +134,21 @@ def _groups(user_id: int) -> QuerySet[Any, int]:
     return User.groups.through.objects.filter(user_id=user_id).values_list("group_id", flat=True)
 
 
-def _load(since: int | None) -> dict[int, dict[Audience, Entry]]:
-    flows, sharing, wordings = SavedFlow.objects.all(), SavedFlow.groups.through.objects.all(), Wording.objects.all()
-    if since is not None:
-        changed = FlowChange.objects.filter(revision__gt=since).values("flow_id")
-        flows, wordings = flows.filter(pk__in=changed), wordings.filter(flow_id__in=changed)
-        sharing = sharing.filter(savedflow_id__in=changed)
-    groups: dict[int, list[int]] = defaultdict(list)
-    for flow_id, group_id in sharing.values_list("savedflow_id", "group_id"):
-        groups[flow_id].append(group_id)
-    verdicts: dict[int, dict[int, list[Wording]]] = defaultdict(lambda: defaultdict(list))
-    for wording in wordings:
-        verdicts[wording.flow_id][wording.user_id].append(wording)
-    loaded = {}
-    columns = ("pk", "name", "description", "owner_id", "current_id", "current__patterns")
-    for pk, name, description, owner_id, version_id, patterns in flows.exclude(current=None).values_list(*columns):
-        facts = (pk, name, description, owner_id, version_id, tuple(patterns))
-        loaded[pk] = dict.fromkeys([("group", group) for group in groups[pk]], Entry(*facts))
-        loaded[pk]["user", owner_id] = Entry(*facts, owner_id)
-        for user_id, own in verdicts[pk].items():
-            accepted = tuple(wording for wording in own if wording.accepted and wording.pattern)
-            declined = tuple(wording for wording in own if not wording.accepted)
-            loaded[pk]["user", user_id] = Entry(*facts, user_id, accepted, declined)
+def _load(ids: QuerySet[Any, Any]) -> dict[int, dict[Audience, Entry]]:
+    paraphrases, shared, loaded = defaultdict(list), {}, {}
+    for each in Paraphrase.objects.filter(version__flow__in=ids):
+        paraphrases[each.version_id].append(each.pattern)
+    columns = ("pk", "name", "description", "owner_id", "current_id", "current__patterns", "current__taught")
+    for *facts, taught in SavedFlow.objects.filter(pk__in=ids).exclude(current=None).values_list(*columns):
+        stems = Counter(stem for each in taught for stem in {word.stem for word in words(each["task"])})
+        entry = shared[facts[0]] = Entry(*facts, stems=stems, paraphrases=paraphrases[facts[4]])  # type: ignore[misc]
+        loaded[entry.flow_id] = {("user", entry.owner_id): replace(entry, reader_id=entry.owner_id)}
+    for sharing in SavedFlow.groups.through.objects.filter(savedflow_id__in=ids):
+        if sharing.savedflow_id in loaded:
+            loaded[sharing.savedflow_id]["group", sharing.group_id] = shared[sharing.savedflow_id]
+    for wording in Wording.objects.filter(flow_id__in=ids):
+        if wording.flow_id in loaded and (wording.pattern or not wording.accepted):
+            entry = loaded[wording.flow_id].get(user := ("user", wording.user_id), shared[wording.flow_id])
+            more = {"accepted": (*entry.accepted, wording)} if wording.accepted else {"declined": (*entry.declined, wording)}
+            loaded[wording.flow_id][user] = replace(entry, reader_id=wording.user_id, **more)  # type: ignore[arg-type]
     return loaded

@@ -48,7 +48,7 @@ def _remember(user: User, use: Use, today: date, accepted: bool) -> Wording | No
     if version is None:  # deleted while the offer stood
         return None
     examples = [Example.load(stored) for stored in version.taught]
-    pattern = pattern_for(version.signature, examples, Example(use.task, use.arguments, today))
+    pattern = pattern_for(version.signature, examples, Example(use.task, use.arguments, today), use.said)
     verdict = {"accepted": accepted, "task": use.task, "arguments": use.arguments, "today": today, "pattern": pattern}
     return Wording.objects.update_or_create(
         user=user, flow_id=use.flow_id, digest=_digest(use.task), defaults={"version": version, **verdict}

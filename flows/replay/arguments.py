@@ -9,7 +9,6 @@ from agent.errors import Refused
 from agent.values import Json, leaves, preview, storable
 from flows.language.parameters import Parameter
 from flows.language.values.readings import readings
-from flows.language.values.shapes import NAME_PARTICLES
 from flows.models import FlowVersion
 from flows.programs.conversions import ISO_DATE
 from flows.programs.quoting.languages import OPTION, holds
@@ -17,6 +16,7 @@ from flows.programs.quoting.languages import OPTION, holds
 FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 TIME = re.compile(r"\d\d:\d\d")
 ANY_DAY = date(2000, 1, 1)  # numbers read the same on every day
+NAME_PARTICLES = frozenset({"of", "the", "de", "del", "della", "da", "di", "du", "la", "le", "van", "von", "der", "al"})
 EXPECTED = {"int": "a whole number", "float": "a number", "bool": "true or false", "str": "text"}
 
 

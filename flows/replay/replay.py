@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from django.db.models import F, QuerySet
@@ -53,6 +53,7 @@ class Use:
     version_id: int
     task: str
     arguments: dict[str, Json]
+    said: dict[str, str] = field(default_factory=dict)  # the words of the task that each argument was read from
 
 
 class Derailed(Exception):

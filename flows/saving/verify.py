@@ -14,8 +14,9 @@ from agent.tools.builtin.user import CURRENT_USER
 from agent.tools.connections.secrets import redact
 from agent.tools.tool import Toolbox
 from agent.values import Json, canonical, preview, shorten
-from flows.language.learn_patterns import PatternError, check_patterns, patterns_from
+from flows.language.learn_patterns import check_patterns, patterns_from
 from flows.language.parameters import Example, Parameter
+from flows.language.templates import PatternError
 from flows.programs.checks import literals
 from flows.programs.function import Draft, InvalidFunction, fingerprint, parameters_of, read_function
 from flows.programs.plan import plan_of

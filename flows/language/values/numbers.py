@@ -4,39 +4,28 @@ import re
 from collections.abc import Iterator
 from decimal import Decimal
 
+from text_to_num import Token, find_numbers
+
 Number = int | float
 Found = tuple[int, int, Number]
 
-
-def _numbered(words: str, first: int, step: int = 1) -> dict[str, int]:
-    return {word: first + step * position for position, word in enumerate(words.split())}
-
-
-SMALL = _numbered("zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen", 0)
-SMALL |= _numbered("sixteen seventeen eighteen nineteen", 16)
-TENS = _numbered("twenty thirty forty fifty sixty seventy eighty ninety", 20, 10)
-RANKS = _numbered("first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth", 1)
-RANKS |= _numbered("fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth", 14) | {"thirtieth": 30}
-SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
-FACTORS = SCALES | {"hundred": 100, "dozen": 12, "k": 10**3, "m": 10**6, "b": 10**9, "bn": 10**9}
+SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
+FACTORS = SCALES | {"k": 10**3, "m": 10**6, "b": 10**9, "bn": 10**9}
 CURRENCIES = "$€£¥₹"
-
-_UNIT = "|".join(list(SMALL)[1:10])
-_BELOW_100 = rf"(?:(?:{'|'.join(TENS)})(?:[ -](?:{_UNIT})\b)?|{'|'.join(SMALL)})\b"
-_BELOW_1000 = rf"(?:(?:a|{_BELOW_100}) (?:hundred\b(?: (?:and )?{_BELOW_100})?|dozen\b)|{_BELOW_100})"
-_SCALE = "|".join(SCALES)
-_SCALED = rf"(?:a|{_BELOW_1000}) (?:{_SCALE})\b"
-WORDS = re.compile(
-    rf"\b(?:(?:minus|negative) )?(?:{_SCALED}(?: {_SCALED}){{0,3}}(?: (?:and )?{_BELOW_1000})?|{_BELOW_1000})", re.I
-)
 DIGITS = re.compile(
     rf"(?:(?<![\w.])(?P<sign>[-−–+]|minus |negative ))?(?:(?P<currency>[{CURRENCIES}])(?P<inner>-)?)?"
     r"(?<![\w.])(?P<digits>[1-9]\d{0,2}(?:,\d{3}){1,6}(?!\d)(?:\.\d{1,20})?|\d{1,30}(?:\.\d{1,20})?|\.\d{1,20})"
-    rf"(?:(?P<scale>bn|[kmb]| (?:{_SCALE}|hundred|dozen))\b)?(?!\.?\d)",
+    rf"(?:(?P<scale>bn|[kmb]| (?:{'|'.join(SCALES)}))\b)?(?!\.?\d)",
     re.I,
 )
-RANK = rf"\d{{1,9}}(?:st|nd|rd|th)|(?:(?:{'|'.join(TENS)})[ -])?(?:{'|'.join(RANKS)})"
-ORDINAL = re.compile(rf"\b(?:{RANK})\b", re.I)
+
+
+class _Word(Token):
+    def __init__(self, found: re.Match[str]) -> None:
+        self.found = found
+
+    def text(self) -> str:
+        return self.found[0] if self.found[0].isascii() and not self.found[0].endswith("s") else "?"  # "hundreds"
 
 
 def numbers(text: str) -> Iterator[Found]:
@@ -49,33 +38,27 @@ def numbers(text: str) -> Iterator[Found]:
             yield found.start(), found.end("digits"), plain(amount)
         if found["currency"] and sign > 0:
             yield found.start("digits"), found.end(), plain(amount * scale)
-    for found in WORDS.finditer(text):
-        yield found.start(), found.end(), _spelled(found[0])
+    yield from ((*found.span(), 12) for found in re.finditer(r"\ba dozen\b", text, re.I))
+    for start, end, value in _in_words(text, ordinal=False):
+        scaled = text[start:end].lower().startswith(tuple(SCALES))
+        lead = re.search(r"(?:\b(minus |negative )|\b(a )|(\d ))?\Z", text[max(start - 10, 0) : start], re.I)
+        if lead and not (scaled and lead[3]):
+            dozens = text[end : end + 6].lower() == " dozen"
+            start -= len(lead[1] or (scaled and lead[2]) or "")
+            yield start, end + 6 * dozens, value * (-1 if lead[1] else 1) * (12 if dozens else 1)
 
 
 def ordinals(text: str) -> Iterator[Found]:
-    return ((found.start(), found.end(), rank(found[0])) for found in ORDINAL.finditer(text))
-
-
-def rank(text: str) -> int:
-    """The number in "21", "21st" or "twenty-first"."""
-    if digits := re.match(r"\d+", text):
-        return int(digits[0])
-    return sum((TENS | RANKS).get(word, 0) for word in re.split("[ -]", text.casefold()))
+    yield from ((*found.span(), int(found[1])) for found in re.finditer(r"\b(\d{1,9})(?:st|nd|rd|th)\b", text, re.I))
+    yield from _in_words(text, ordinal=True)
 
 
 def plain(amount: Decimal | float) -> Number:
     return int(amount) if amount == int(amount) else float(amount)
 
 
-def _spelled(text: str) -> int:
-    words = re.split("[ -]", text.casefold())
-    total = group = 0
-    for word in words:
-        if word in SCALES:
-            total, group = total + (group or 1) * SCALES[word], 0
-        elif word in FACTORS:
-            group = (group or 1) * FACTORS[word]
-        else:
-            group += SMALL.get(word, 0) + TENS.get(word, 0)
-    return -(total + group) if words[0] in ("minus", "negative") else total + group
+def _in_words(text: str, ordinal: bool) -> Iterator[Found]:
+    words = [_Word(found) for found in re.finditer(r"\w+(?:['’]\w+)?|[^\s-]", text)]
+    for each in find_numbers(words, "en", 0):
+        if each.is_ordinal == ordinal and (each.value or words[each.start].text().lower() == "zero"):  # not "oh"
+            yield words[each.start].found.start(), words[each.end - 1].found.end(), plain(each.value)

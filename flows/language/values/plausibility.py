@@ -1,228 +1,185 @@
-"""Whether a text is one more value like those that a slot was taught, or hides something else."""
+"""Whether a text looks like one more value of a slot, or hides something else."""
 
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from datetime import date
+from functools import lru_cache
 
-from flows.language.lexicon import AUXILIARIES, COMMANDS, FREQUENCIES, GRAVE, TOTALS
-from flows.language.values.formats import code, form
-from flows.language.values.shapes import EDGES, Shape, chunks_of, is_name, kind_of, marks_of, parts_of
-from flows.language.words import ARTICLES, fold, stem
+from flows.language.grammar import CLASS_OF, FUNCTION_WORDS
+from flows.language.values.dates import MONTH, WEEKDAY
+from flows.language.values.readings import scalars
+from flows.language.words import ARTICLES, fold, words
 
-CONFUSABLE_SCRIPTS = frozenset({"LATIN", "CYRILLIC", "GREEK"})
-BRINGING_SOMEONE_IN = frozenset({"with", "for", "to", "from", "by", "via", "before", "after"})
-CLOCK_WORDS = frozenset({"at", "before", "after", "until", "till", "by", "from"})
-AFTERTHOUGHTS = ("a qualifier", "a clause", "a time", "an adverb")
+ANY_DAY = date(2024, 1, 1)  # forms do not depend on the day
+FORMS = {
+    "email": r"[\w.+'-]+@[\w-]+(?:\.[\w-]+)+",
+    "url": r"(?:[a-z]+://|www\.)\S+",
+    "phone": r"(?:[+( .)-]{0,3}\d){10,15}",
+    "hour": r"(?:[01]?\d|2[0-3])(?::\d\d)?",
+    "period": rf"(?i)(?:(?:{MONTH}),? )?(?:19|20)\d\d",
+    "month": rf"(?i){MONTH}",
+    "percent": r"[\d.]+%",
+    "dollars": r"\$[\d.,]+",
+}
+MARKS = re.compile(  # punctuation that gives a text a structure; not so the dot of an abbreviation
+    r"[:!?](?=\s)|(?<!\b\w)(?<!\b[A-Z][a-z])(?<!\b[A-Z][a-z]{2})\.(?=\s)|[;()\[\]{}\"“”<>=*%|+\n–—，；、。^`]"
+    r"|(?<=\s)[-/&'‘](?=\s)|(?<=\s)['‘]|(?<=\D),|,(?=\D)|(?<!\S)[-!~](?=[^\W\d])"
+)
 
 
 @dataclass(frozen=True)
 class Doubt:
     why: str
     grave: bool = False  # too far off even to offer
-    slight: bool = False  # only its looks are unusual, so it may be offered in a new wording too
 
 
 @dataclass(frozen=True)
 class Setting:
     """What the rest of a task tells about a value in it."""
 
-    enclosed: bool = False  # fixed words follow it, so it cannot have swallowed a trailing qualifier
-    subject_words: int = 3  # of the pattern: the more of them agree, the less likely is another task
+    enclosed: bool = False  # a fixed word follows it, so it cannot have swallowed a trailing qualifier
+    anchored: bool = False  # and so many words agree with the pattern that another task is unlikely
+    opened: bool = False  # a fixed word stands before it
     capitals_tell: bool = True  # not so in a task that is all in capitals or in title case
-    after: str = ""  # the word before it
-    qualifies: bool = False  # a singular noun follows it, as in "the {name} category"
-
-    @property
-    def anchored(self) -> bool:
-        return self.enclosed and self.subject_words >= 3
-
-
-def doubt_about(text: str, shape: Shape, setting: Setting, quoted: bool = False) -> Doubt | None:
-    """Why a text should not be taken unasked as one more value of this shape."""
-    found, chunks = form(text), chunks_of(text)
-    if found and (found in shape.forms or (found == "9:9" and "hour" in shape.forms and setting.after in CLOCK_WORDS)):
-        return None
-    formal = bool(shape.forms) and "" not in shape.forms
-    if quoted and not formal and not shape.codes:
-        return None
-    if not chunks:
-        return Doubt("is empty", grave=True)
-    if shape.adverbial and shape.prose and kind_of(fold(chunks[0])) == "a qualifier" and form(" ".join(chunks[1:])):
-        return None
-    value = _Value(text, chunks, shape, setting)
-    hidden = max(value.hidden_meanings(), key=lambda doubt: doubt.grave, default=None)
-    if hidden and (hidden.grave or (not shape.prose and value.extended())):
-        return Doubt(hidden.why, grave=True)
-    if formal or shape.codes:
-        return value.unlike_form(found) or hidden or _disguise(text)
-    if found and not (shape.prose and setting.enclosed) and found != "MONTH":
-        return Doubt("is another kind of value than those taught", grave=not shape.prose and found != "9")
-    return hidden or _disguise(text) or value.unlike_words()
+    foreign: frozenset[str] = frozenset()  # the function words of the task's language, if that is not English
 
 
 @dataclass(frozen=True)
-class _Value:
-    text: str
-    chunks: list[str]
-    shape: Shape
-    setting: Setting
+class Shape:
+    """What a slot's taught values have looked like."""
 
-    def hidden_meanings(self) -> Iterator[Doubt]:
-        """A negation, a condition, a second request or the like, which the taught values give no reason to expect."""
-        shape, setting, seen = self.shape, self.setting, Counter[str]()
-        if verb := self._second_request():
-            yield Doubt(f"holds a second request (“{verb}”)", grave=not shape.prose and not setting.enclosed)
-        for at, chunk in enumerate(self.chunks):
-            if self._capital(at) and chunk.isupper() and len(chunk) == 2 and len(self.chunks) == 1:
-                continue  # US, IT, OR
-            for word in parts_of(chunk):
-                kind = self._kind(word, at)
-                seen[kind] += word != "of" and not (word in ("most", "least") and self._ranks(at + 1))
-                if kind and not self._expected(word, kind, at, seen[kind]):
-                    yield Doubt(f"holds {kind} (“{chunk}”)", grave=self._is_grave(word, kind, at))
-        allowed = {",", "&"} if setting.anchored and shape.most > 1 else set()
-        if marks := marks_of(self.text) - shape.marks - allowed:
-            shown = " ".join(sorted(marks)).strip()
-            yield Doubt(f"holds punctuation that no taught value has ({shown})", grave=";" in marks and not shape.prose)
-
-    def unlike_form(self, found: str) -> Doubt | None:
-        own, codes = code(self.text), self.shape.codes
-        if own and not found and "" in self.shape.forms:
-            several = len({known[0] for known in codes}) < len(codes)
-            if own in codes or (several and own[0] in {known[0] for known in codes}):
-                return None
-        near = found or own or (self.setting.subject_words >= 3 and re.search(r"\d", self.text))
-        return Doubt("does not have the form of the taught values", grave=not near, slight=bool(found or own))
-
-    def unlike_words(self) -> Doubt | None:
-        chunks, shape, setting = self.chunks, self.shape, self.setting
-        if chunks[0] in ARTICLES and not shape.articles and not shape.prose:
-            return Doubt("describes something, where the taught values name it")
-        named = setting.capitals_tell and is_name(chunks)
-        taught = self.extended()
-        if taught and not (named and len(chunks) == len(taught.split()) + 1):  # Acme Labs is not Acme
-            grave = shape.names and not named and not setting.enclosed
-            return Doubt(f"says more than the taught value “{taught}”", grave)
-        if len(chunks) > self._longest(named):
-            return Doubt("is longer than the taught values", grave=len(chunks) > 3 * shape.most + 4)
-        if shape.names and not named:
-            opens_as_name = setting.capitals_tell and not chunks[0].islower() and setting.anchored
-            unremarkable = not setting.capitals_tell and len(chunks) <= shape.fewest and is_name(chunks)
-            if not (opens_as_name or unremarkable):
-                return Doubt("is not written as a name, as the taught values are", slight=True)
-        if shape.prose and shape.fewest > 2 and len(chunks) == 1 and not named:
-            return Doubt("is one word, where the taught values are phrases")
-        if setting.subject_words == 0 and not named:
-            return Doubt("could be any request, as the pattern has no word of its own")
-        return None
-
-    def extended(self) -> str:
-        """A taught value with more words to it is likely to be that value and a wish about it."""
-        own = tuple(word for chunk in self.chunks for part in re.split("[/+&]", chunk) for word in parts_of(part))
-        values = self.shape.values
-        if own in values or "/" in "".join(self.shape.vocabulary):
-            return ""
-        for value in sorted(values):
-            if _extends(own, value) and not any(_extends(other, value) for other in values):
-                return " ".join(value)
-        return ""
-
-    def _capital(self, at: int) -> bool:
-        return self.setting.capitals_tell and self.chunks[at][0].isupper() and self.chunks[at] != "I"
-
-    def _ranks(self, at: int) -> bool:
-        return at < len(self.chunks) and kind_of(fold(self.chunks[at])) == "a ranking"
-
-    def _kind(self, word: str, at: int) -> str:
-        inner = 0 < at < len(self.chunks) - 1
-        if word == "that" and inner and not kind_of(fold(self.chunks[at - 1])):
-            return "a clause"  # "the city that has a port"
-        if word == "one" and 0 < at == len(self.chunks) - 1 and not self._capital(at):
-            return "a pronoun"  # "the blue one"
-        if at == 0 and len(self.chunks) > 1 and self.shape.most > 1 and word in TOTALS | FREQUENCIES | {"back"}:
-            return ""  # the first half of a term, such as "total cost" or "weekly review"
-        return kind_of(word)
-
-    def _second_request(self) -> str:
-        for one, following in pairwise(self.text.split()):
-            verb = following.strip(EDGES).casefold()
-            opens = one.casefold() in ("and", "then", "also") or one[-1] in ",;.?!"
-            if opens and verb in COMMANDS and stem(verb) == verb:
-                return following
-        return ""
-
-    def _expected(self, word: str, kind: str, at: int, count: int) -> bool:
-        shape, setting, last = self.shape, self.setting, len(self.chunks) - 1
-        taught = shape.markers.get(kind, 0)
-        if word in shape.vocabulary:
-            return True
-        if word == "and" and setting.qualifies and setting.anchored and shape.most > 1 and 0 < at < last:
-            return not shape.names  # two things would have made the noun a plural
-        if kind in GRAVE:
-            return False
-        if kind == "an adverb":
-            return self._capital(at) and at == 0
-        if kind == "a number":
-            return bool(taught) or (shape.prose and (setting.anchored or (setting.enclosed and 0 < at < last)))
-        if kind in ("a time", "a possessive"):
-            return bool(taught)
-        if word == "of" and 0 < at < last and (shape.most > 1 or self._capital(0)):
-            return True
-        if self._capital(at):
-            return kind != "a qualifier" or at == 0 or setting.enclosed or bool(taught) or not shape.names
-        if kind == "a state":
-            return bool(taught) or shape.prose or at > 0 or (last > 0 and shape.most > 1)
-        if word in BRINGING_SOMEONE_IN and 0 < at < last and (self._capital(at + 1) or form(self.chunks[at + 1])):
-            return False
-        if shape.prose and (setting.enclosed or word in AUXILIARIES or (at == 0 < last)):
-            return True
-        described = shape.prose and shape.articles and self.chunks[0] == "the"
-        return count <= max(taught, described) or (shape.prose and kind == "a ranking" and self.chunks[at - 1] == "the")
-
-    def _is_grave(self, word: str, kind: str, at: int) -> bool:
-        """Whether the word changes the task for certain. Otherwise it may be part of an unusual value."""
-        shape, setting = self.shape, self.setting
-        if shape.prose:
-            return False
-        if kind == "a possessive":
-            return shape.names and not setting.enclosed and self.chunks[-1].islower()
-        if kind == "a quantifier" and len(self.chunks) == 1:
-            return True
-        if self._capital(at):
-            return kind in GRAVE and not setting.enclosed and (at == len(self.chunks) - 1 > 0 or word == "all")
-        if kind in ("a negation", "a condition"):
-            return word != "but" or setting.subject_words < 3
-        if kind in GRAVE:
-            if word == "and" and shape.most > 1 and not shape.names:
-                return not setting.enclosed and setting.subject_words < 3
-            return not setting.anchored or at == 0 or word == "or"
-        if len(self.chunks) == 1 and kind in ("a total", "a ranking"):
-            return kind == "a total" or setting.after == "the"
-        return kind in AFTERTHOUGHTS and at > 0 and not setting.enclosed and self.chunks[0] != "the"
-
-    def _longest(self, named: bool) -> int:
-        if self.shape.prose:
-            return 2 * self.shape.most + 3
-        if named and (self.shape.names or self.shape.most > 1):
-            return self.shape.most + 3
-        if self.shape.most == 1:
-            return 2 if named else 1
-        return self.shape.most + self.setting.enclosed + self.setting.anchored
+    values: frozenset[tuple[str, ...]]  # each as its words
+    vocabulary: frozenset[str]
+    forms: frozenset[str]
+    marks: frozenset[str]
+    longest: int
+    formal: bool  # all values have a form
+    names: bool  # all values are capitalized
+    prose: bool  # some value is a phrase
+    described: bool  # some value starts with an article, as in "a library at the port"
 
 
-def _extends(longer: tuple[str, ...], value: tuple[str, ...]) -> bool:
-    return 0 < len(value) < len(longer) and value in (longer[: len(value)], longer[-len(value) :])
+def shape_of(texts: Sequence[str]) -> Shape:
+    values = frozenset(tuple(word for word, _ in _parts(text)) for text in texts)
+    return Shape(
+        values,
+        frozenset().union(*values),
+        frozenset().union(*map(forms, texts)),
+        frozenset().union(*map(_marks, texts)),
+        longest=max((len(re.split("[ -]", " ".join(value))) for value in values), default=1),
+        formal=bool(texts) and all(map(forms, texts)),
+        names=all(is_name(text) and not re.fullmatch(r"\S*[/_]\S*", text) for text in texts),
+        prose=any(len(value) > 1 and not FUNCTION_WORDS.isdisjoint(value) for value in values),
+        described=sum(text.split(" ")[0] in ARTICLES for text in texts) >= len(texts) / 3,
+    )
 
 
-def _disguise(text: str) -> Doubt | None:
-    if text.isascii():
-        return None
-    if any(unicodedata.category(character) == "Cf" and character not in "\u200c\u200d" for character in text):
-        return Doubt("holds an invisible character")
-    for letters in re.findall(r"[^\W\d_]+", text):
-        if len({unicodedata.name(letter, "").split(" ")[0] for letter in letters} & CONFUSABLE_SCRIPTS) > 1:
-            return Doubt("mixes the letters of two alphabets")
-    return None
+def doubt_about(text: str, shape: Shape, setting: Setting) -> Doubt | None:
+    """Why a text should not be taken unasked as one more value of this shape."""
+    if not _parts(text):
+        return Doubt("is empty", grave=True)
+    any_file = sum(form[0] == "." for form in shape.forms) > 1 and any(form[0] == "." for form in forms(text))
+    found = (
+        [] if forms(text) & shape.forms or any_file else [*_hidden(text, shape, setting), *_odd(text, shape, setting)]
+    )
+    return max(found, key=lambda doubt: doubt.grave, default=None)
+
+
+@lru_cache(maxsize=4096)
+def forms(text: str) -> frozenset[str]:
+    """How a value that is not free words is written, such as "email", "MONTH 9", ".csv" or "inv-9"."""
+    text = fold(text) if len(text) <= 320 else ""
+    found = {name for name, form in FORMS.items() if re.fullmatch(form, text)}
+    kinds = {each.kind for each in scalars(text, ANY_DAY) if (each.start, each.end) == (0, len(text))}
+    if (file := re.fullmatch(r"[^\s*,]*(\.[a-z][a-z0-9]{0,4})", text)) and not found:
+        return frozenset({file[1]})
+    if "duration" in kinds or (kinds - {"date"} and not re.search(r"\d", text)):
+        return frozenset({"duration" if "duration" in kinds else "ordinal" if "ordinal" in kinds else "words"})
+    outline = re.sub(rf"(?i)\b(?:{WEEKDAY})\b", "WEEKDAY", re.sub(rf"(?i)\b(?:{MONTH})\b", "MONTH", text))
+    outline = re.sub(r"\d+(?:st|nd|rd|th)?" if "date" in kinds else r"\d+(?:,\d{3})*", "9", outline)
+    return frozenset(found | {outline} if kinds or re.fullmatch(r"\S*\d\S*", text) else found)
+
+
+def is_name(text: str) -> bool:
+    """Short words inside it may be in lower case, as in "Ludwig van der Berg"."""
+    lower = [len(word) * (word[0].isalpha() and not capital) for word, capital in _parts(text)]
+    return any(capital for _, capital in _parts(text)) and not (lower[0] or lower[-1]) and max(lower) < 4
+
+
+def _hidden(text: str, shape: Shape, setting: Setting) -> Iterator[Doubt]:
+    """A negation, a condition, a qualifier or the like, which the taught values give no reason to expect."""
+    parts = _parts(text) if not (len(text) == 2 and text.isupper()) else []  # US, IT, OR
+    title, roomy = setting.capitals_tell and is_name(text), setting.enclosed and shape.longest > 1 and not shape.names
+    for at, (word, capital) in enumerate(parts):
+        kind, inner = CLASS_OF.get(word), 0 < at < len(parts) - 1
+        if not kind and word in setting.foreign - ARTICLES - shape.vocabulary and not capital:
+            yield Doubt(f"holds a word that may negate or narrow it (“{word}”)")
+        if not kind or (inner and (word == "of" or re.fullmatch(r"between \S+ and \S+", text))) or (shape.prose and title and capital):
+            continue
+        guest = word == "with" and inner and parts[at + 1][1] and not setting.anchored
+        if kind == "a qualifier" and not setting.enclosed:
+            expected = shape.prose and ((shape.described and text[0].islower()) if at else setting.opened)
+        elif kind in ("a negation", "a condition") or word == "or" or guest:
+            expected = word in shape.vocabulary
+        else:
+            linking = kind in ("a clause", "a qualifier") or (at > 0 and word in ("'s", "that"))
+            within = inner and (setting.anchored or (shape.prose and setting.enclosed and kind != "a conjunction"))
+            expected = word in shape.vocabulary or (shape.prose and linking)
+            expected |= within and shape.longest > 1 and not shape.names
+        if not expected:
+            mild = len(parts) > 1 and kind != "a negation" and (roomy or (title and at < len(parts) - 1))
+            yield Doubt(f"holds {kind} (“{word}”)", grave=not (mild or shape.prose or text.startswith("the ")))
+    if marks := _marks(text) - shape.marks - ({",", "&"} if setting.anchored and shape.longest > 1 else set()):
+        yield Doubt(f"holds punctuation that no taught value has ({' '.join(sorted(marks)).strip()})")
+    scripts = ({unicodedata.name(letter, "").split(" ")[0] for letter in word} for word, _ in parts)
+    if not text.isascii() and any(len(found & {"LATIN", "CYRILLIC", "GREEK"}) > 1 for found in scripts):
+        yield Doubt("mixes the letters of two alphabets")
+
+
+def _odd(text: str, shape: Shape, setting: Setting) -> Iterator[Doubt]:
+    own, named = [word for word, _ in _parts(text)], setting.capitals_tell and is_name(text)
+    if shape.formal:
+        yield Doubt("does not have the form of the taught values", grave=not (forms(text) or re.search(r"\d", text)))
+    elif not shape.forms and not (shape.prose and setting.enclosed):
+        timed = "month" in forms(text) or any(each.kind in ("date", "duration") for each in scalars(text, ANY_DAY))
+        numbered = any(map(str.isdigit, own)) and not (shape.prose or any(map(str.isdigit, shape.vocabulary)))
+        if timed or (numbered and not (setting.anchored and len(own) > 1)):
+            yield Doubt(
+                "holds a number or a time, unlike the taught values", grave=timed and not (shape.prose or named)
+            )
+    own = own if "/" in "".join(shape.vocabulary) else "/".join(own).split("/")
+    for value in map(list, sorted(shape.values)):
+        if (
+            0 < len(value) < len(own)
+            and value in (own[: len(value)], own[-len(value) :])
+            and not (named and shape.prose)
+        ):
+            grave = not shape.prose and (len(own) > len(value) + 1 or (shape.names and not named))
+            yield Doubt(f"says more than the taught value “{' '.join(value)}”", grave)
+    spare = shape.longest + 3 if shape.prose else 3 if named and shape.longest > 1 else named + setting.enclosed
+    if len(own) > shape.longest + spare + (shape.longest > 1) * (setting.enclosed + setting.anchored):
+        yield Doubt("is longer than the taught values", grave=len(own) > 3 * shape.longest + 4)
+    if text.split()[0] in ARTICLES and not (shape.described or (shape.prose and setting.anchored)):
+        yield Doubt("describes something, where the taught values name it")
+    if len(own) == 1 and not named and shape.prose and min(map(len, shape.values)) > 2:
+        yield Doubt("is one word, where the taught values are phrases")
+    if shape.names and not (named or (text[0].isupper() and setting.enclosed) or (is_name(text) and len(own) == 1)):
+        yield Doubt("is not written as a name, as the taught values are")
+
+
+@lru_cache(maxsize=4096)
+def _parts(text: str) -> list[tuple[str, bool]]:
+    """Each word, and whether it has a capital. A compound such as stand-up is one word; "isn't" and "Li's" are two."""
+    parts = []
+    for chunk in (each.strip(",;:.!?()[]\"“”'‘’&-") for each in unicodedata.normalize("NFKC", text).split()):
+        split = [word.text for word in words(chunk)] if re.fullmatch(r"(?i)\w+['’]\w\w?|non-\w+", chunk) else []
+        capital = chunk != chunk.lower() or (chunk.isalpha() and chunk == chunk.upper())  # some scripts have no case
+        parts += [(word, capital) for word in split or [fold(chunk)] if word]
+    return parts
+
+
+def _marks(text: str) -> set[str]:
+    symbols = (mark for mark in text if not mark.isascii() and unicodedata.category(mark) in ("So", "Sm", "Cf"))
+    return {*MARKS.findall(text), *symbols} - set("®™°\u200c\u200d")

@@ -4,16 +4,18 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date
+from functools import lru_cache
 from itertools import product
+
+import pytimeparse2
 
 from agent.values import Json
 from flows.language.values.dates import dates, times
 from flows.language.values.numbers import Found, Number, numbers, ordinals, plain
 from flows.language.words import quotations
 
-MINUTES = {"m": 1, "h": 60, "d": 1440, "w": 10080}
-UNIT = re.compile(r"[ -]?(minutes?|mins?|m|hours?|hrs?|h|days?|weeks?)(?![a-z])( and a half)?", re.I | re.A)
-AND_A_HALF = re.compile(r" and a half (hours)\b", re.I)
+UNIT = re.compile(r"( and a half)?[ -]?([a-z]+)( and a half)?", re.I | re.A)
+WEEK = 7 * 24 * 60  # in minutes; the longest unit that always has the same length
 SPOKEN_DURATIONS = {
     "an hour and a half": 90,
     "three quarters of an hour": 45,
@@ -50,7 +52,7 @@ def scalars(text: str, today: date) -> Iterator[Reading]:
             yield Reading(start, percent.end(), "percent", amount)
     yield from (Reading(start, end, "ordinal", value) for start, end, value in ordinals(text))
     yield from (Reading(start, end, "date", *dated) for start, end, *dated in dates(text, today, amounts))
-    yield from (Reading(start, end, "time", *timed) for start, end, *timed in times(text))
+    yield from (Reading(start, end, "time", *timed) for start, end, *timed in times(text, amounts))
     yield from (Reading(start, end, "duration", value) for start, end, value in _durations(text, amounts))
 
 
@@ -69,17 +71,21 @@ def whole_number(text: str) -> Number | None:
     return next((value for start, end, value in numbers(text) if (start, end) == (0, len(text))), None)
 
 
+@lru_cache(maxsize=4096)
+def minutes_in(unit: str) -> int:
+    """0 for a word that is no unit of time."""
+    seconds = pytimeparse2.parse(f"1 {unit}") if unit.isalpha() else None
+    return int(seconds // 60) if seconds and seconds <= 60 * WEEK else 0
+
+
 def _durations(text: str, amounts: list[Found]) -> Iterator[Found]:
     for phrase, minutes in SPOKEN_DURATIONS.items():
         yield from ((*found.span(), minutes) for found in re.finditer(rf"\b{phrase}\b", text, re.I))
     hours: Found | None = None
     for start, end, amount in amounts:
-        if half := AND_A_HALF.match(text, end):
-            yield start, half.end(), plain(amount * 60 + 30)
-        if not (unit := UNIT.match(text, end)):
+        if not (unit := UNIT.match(text, end)) or not (size := minutes_in(unit[2])):
             continue
-        size = MINUTES[unit[1][0].lower()]
-        length = plain(round((amount + 0.5 * bool(unit[2])) * size, 6))
+        length = plain(round((amount + 0.5 * bool(unit[1] or unit[3])) * size, 6))
         yield start, unit.end(), length
         if hours and size == 1 and text[hours[1] : start] in (" ", " and ", ", "):
             yield hours[0], unit.end(), hours[2] + length

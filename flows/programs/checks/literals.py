@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from difflib import SequenceMatcher
+from difflib import SequenceMatcher, get_close_matches
 from functools import cached_property
 from itertools import combinations, permutations
 
@@ -13,7 +13,6 @@ from agent.runs.trace import Call, is_marked
 from agent.values import Json, leaves
 from agent.words import stands_in
 from flows.language.argument_spans import Placing
-from flows.language.differences import among
 from flows.language.parameters import Example, Parameter
 from flows.language.words import stem
 from flows.programs.conversions import Span, Words
@@ -162,7 +161,7 @@ def ignored_words(function: ast.FunctionDef, seen: Sequence[Witness]) -> list[st
         left, right = ([word for word in _stems(each.task) if word not in given] for each in (first, second))
         for change, start, end, other_start, other_end in SequenceMatcher(None, left, right, False).get_opcodes():
             was, now = tuple(left[start:end]), tuple(right[other_start:other_end])
-            if change == "replace" and was in kept and now not in kept and not among(was[0], frozenset(right)):
+            if change == "replace" and was in kept and now not in kept and not get_close_matches(was[0], right, 1, 0.8):
                 return [f'"{second.task}" does not say {kept[was]!r}, and the code uses that for it too.']
     return []
 
