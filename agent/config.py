@@ -58,19 +58,22 @@ class Model(Section):
     timeout: float = setting(300.0, "Seconds that the model may stay silent, keep-alives aside.", gt=0)
     max_tokens: int = setting(4000, "The longest reply, reasoning aside.", ge=16)
     reasoning_tokens: int = setting(28_000, "Tokens added to that for a model that is seen to reason.", ge=0)
+    context_tokens: int = setting(0, "The model's context. 0 takes its server's word, or else 128,000.", ge=0)
     history_tokens: int = setting(8000, "The most tokens of the conversation so far in one prompt.", ge=100)
     assist: bool | None = setting(None, "Help a small model with examples and checks. On for the local model only.")
     local: str = setting(
         "HuggingFaceTB/SmolLM2-1.7B-Instruct",
-        "The model served when none is configured: a GGUF file, or a SmolLM2 checkpoint's name or folder.",
+        "The model served when none is configured: a GGUF file, or a SmolLM2 or SmolLM3 checkpoint's name or folder.",
         min_length=1,
     )
+    local_bits: int = setting(8, "The bits to which a checkpoint is converted: 4 or 8.", ge=4, le=8, multiple_of=4)
     embeddings: str = setting("Xenova/all-MiniLM-L6-v2", "A Hugging Face name or a folder with an ONNX model.")
 
 
 class Limits(Section):
     task_characters: int = setting(20_000, "The longest task.", ge=1)
     turns: int = setting(20, "Model replies in one attempt at a task.", ge=1)
+    run_tokens: int = setting(2_000_000, "The model's tokens in one run, `ask_model` included.", ge=1)
     code_seconds: float = setting(10.0, "Computing time of one block or flow, tool calls aside.", gt=0)
     memory_mb: int = setting(512, "Memory of one sandbox.", ge=8)
     output_characters: int = setting(1_000_000, "What one block may print.", ge=100)
@@ -82,7 +85,9 @@ class Limits(Section):
     upload_mb: int = setting(50, "The largest uploaded or written file.", ge=1)
     request_mb: int = setting(25, "The largest request that is not an upload.", ge=1)
     requests_per_second: float = setting(1000.0, "One user's REST, MCP and form requests to one web process.", gt=0)
-    open_runs: int = setting(1000, "One user's runs that are under way or wait for an answer, batches aside.", ge=1)
+    open_runs: int = setting(
+        1000, "One user's runs that are under way or wait for an answer, batches and triggers aside.", ge=1
+    )
     wrong_passwords: int = setting(10, "Wrong passwords from one sender in an hour, before it has to pause.", ge=1)
     batch_rows: int = setting(100_000, "The most rows in one batch.", ge=1)
     question_hours: float = setting(72.0, "How long a question waits for its answer.", gt=0)
@@ -115,14 +120,36 @@ class Server(Section):
     log_format: Literal["plain", "json"] = setting("plain", "`json` logs one object a line, with the run's id.")
 
 
-def days(description: str) -> Any:
-    return setting(0, f"{description} 0 keeps them for ever.", ge=0, le=36_500)
+class Triggers(Section):
+    per_user: int = setting(2000, "The most schedules and webhooks of one user.", ge=1)
+    retry_hours: float = setting(12.0, "How long a triggered run is tried again while a service is down.", ge=0)
+    failures: int = setting(5, "Failed runs in a row that pause a trigger.", ge=1)
+    rounds: int = setting(5, "Runs in a row, each set off by the writes of the last, that pause a webhook.", ge=1)
+    payload_kb: int = setting(1024, "The largest delivery to a webhook.", ge=1)
+    deliveries_per_minute: int = setting(1200, "Deliveries to one webhook in a minute.", ge=1)
+    backlog: int = setting(10_000, "Deliveries to one webhook that may wait for their runs.", ge=1)
+
+
+class Notices(Section):
+    channels: dict[str, str] = setting(
+        {}, "Apprise addresses that users can pick by name. `{email}` stands for the user's own address.", repr=False
+    )
+    allowed: list[str] = setting(
+        [], "Where users may send notices themselves, each as `scheme://host`. `*` is a wildcard."
+    )
+    fold_minutes: float = setting(60.0, "A repeat of an unread notice is sent again only after this long.", ge=0)
+
+
+def days(description: str, default: int = 0) -> Any:
+    return setting(default, f"{description} 0 keeps them for ever.", ge=0, le=36_500)
 
 
 class Retention(Section):
     steps_days: int = days("Days that an ended run keeps its steps, other than its writes.")
     runs_days: int = days("Days that an ended run is kept, unless it made a write.")
     writes_days: int = days("Days that an ended run which made a write is kept. This is the record of writes.")
+    triggered_days: int = days("Days that a triggered run is kept if it succeeded and made no write.", 14)
+    notices_days: int = days("Days that a notice is kept.", 90)
     chats_days: int = days("Days that an idle chat is kept, with those of its runs that made no write.")
     batches_days: int = days("Days from its upload that a batch is kept, unless it is under way.")
     uploads_days: int = days("Days that a user's own files are kept after their last change.")
@@ -142,6 +169,8 @@ class Config(Section):
     limits: Limits = Limits()
     clock: Clock = Clock()
     server: Server = Server()
+    triggers: Triggers = Triggers()
+    notices: Notices = Notices()
     retention: Retention = Retention()
     server_ports: ServerPorts = ServerPorts()
 

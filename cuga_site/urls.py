@@ -23,6 +23,9 @@ handler500 = server_error
 urlpatterns = [
     path("api/v1/", include("cuga_site.runs.api.runs")),
     path("api/v1/", include("cuga_site.batches.api")),
+    path("api/v1/", include("cuga_site.triggers.api")),
+    path("api/v1/", include("cuga_site.notices.api")),
+    path("api/v1/", include("cuga_site.connections.api")),
     path("api/v1/", include("flows.api")),
     path("api/v1/", include("memory.api")),
     path("api/v1/", include("cuga_site.server.api_docs")),
@@ -31,9 +34,12 @@ urlpatterns = [
     path("sign-in/", LoginView.as_view(), name="login"),
     path("sign-in/<str:secret>/", sign_in_with_link, name="sign_in_link"),
     path("sign-out/", LogoutView.as_view(), name="logout"),
+    path("account/connections/", include("cuga_site.connections.pages")),
     path("account/", include("cuga_site.accounts.pages")),
     path("flows/", include("cuga_site.library.urls")),
     path("", include("cuga_site.chat.urls")),
     path("", include("cuga_site.batches.pages")),
+    path("", include("cuga_site.triggers.pages")),
+    path("notices/", include("cuga_site.notices.pages")),
     path("admin/", admin.site.urls),
 ]

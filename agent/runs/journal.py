@@ -23,6 +23,8 @@ from agent.values import Json, canonical, digest, storable, to_json
 
 log = logging.getLogger(__name__)
 
+CONNECT = "connect"  # the kind of a question
+JUDGMENTS = "judgments"  # the decision that holds the model's answers to one call of `ask_model`, and their cost
 RUN_FIELDS = (
     *("route", "queue", "answer", "result", "details", "flow", "flow_version_id", "arguments"),
     *("model_calls", "tokens", "model_seconds", "seconds"),
@@ -49,7 +51,7 @@ class Journal:
         self._stored = len(self.steps)
         self._started = time.perf_counter()
         # A replay stores its steps in one go, at its first write or wait or at its end.
-        self._eager = lease is not None and run.queue not in (Queue.REPLAY, Queue.BATCH)
+        self._eager = lease is not None and run.queue not in (Queue.REPLAY, Queue.BATCH, Queue.TRIGGER)
 
     def upcoming(self, kind: Step.Kind, name: str = "") -> Step | None:
         """The next such step that is recorded."""
@@ -69,9 +71,9 @@ class Journal:
         return asked is not None and (call is None or asked.number < call.number)
 
     def has_unreached(self) -> bool:
-        """Whether a recorded call or question has not come again. An approval may have become needless."""
-        kinds = (Step.Kind.CALL, Step.Kind.QUESTION)
-        return any(steps for (kind, name), steps in self._ahead.items() if kind in kinds and name != "approval")
+        """Whether a recorded call or question has not come again. Two kinds may have become needless."""
+        kinds, needless = (Step.Kind.CALL, Step.Kind.QUESTION), ("approval", CONNECT)
+        return any(steps for (kind, name), steps in self._ahead.items() if kind in kinds and name not in needless)
 
     def add(self, kind: Step.Kind, name: str, **fields: Json) -> Step:
         step = self._append(kind, name, **fields)
@@ -85,7 +87,7 @@ class Journal:
     def intending(self, name: str, **fields: Json) -> Iterator[Step]:
         """Commit, under the lease and to the disk, that a write is about to be sent, with what the block stores."""
         step = self._append(Step.Kind.CALL, name, state=Step.State.OPEN, writes=True, **fields)
-        with _synced_to_disk(), transaction.atomic():
+        with synced_to_disk(), transaction.atomic():
             self._store()
             yield step
 
@@ -135,13 +137,13 @@ class Journal:
 
     def release(self, transition: lifecycle.Transition, **fields: Any) -> None:
         """Store all that the worker has done, and give the run up: to another queue, to a person, or for good."""
-        run, replies = self.run, [step for step in self.steps if step.kind == Step.Kind.MODEL]
+        run = self.run
         if transition.target in Run.ENDED and run.route == Run.Route.REPLAY and not run.dry:
             for step in self.steps[self._stored :]:
                 if step.kind == Step.Kind.CALL and step.state == Step.State.DONE:
                     step.output, step.abridged = digest(step.output), True
-        run.model_calls, run.model_seconds = len(replies), sum(step.seconds for step in replies)
-        run.tokens = sum(step.output["tokens"] for step in replies)
+        run.model_calls = sum(step.output.get("calls", 1) for step in self._model_steps)
+        run.tokens, run.model_seconds = self.tokens, sum(step.seconds for step in self._model_steps)
         run.seconds, self._started = self.seconds, time.perf_counter()
         self._store(transition, **{name: getattr(run, name) for name in RUN_FIELDS} | fields)
         if transition.target not in Run.BUSY:
@@ -151,6 +153,15 @@ class Journal:
     def seconds(self) -> float:
         """The run's working time so far."""
         return self.run.seconds + time.perf_counter() - self._started
+
+    @property
+    def tokens(self) -> int:
+        return sum(step.output["tokens"] for step in self._model_steps)
+
+    @property
+    def _model_steps(self) -> list[Step]:
+        judged = Step.Kind.DECISION, JUDGMENTS
+        return [step for step in self.steps if step.kind == Step.Kind.MODEL or (step.kind, step.name) == judged]
 
     def _append(self, kind: Step.Kind, name: str, **fields: Json) -> Step:
         self.steps.append(Step(run=self.run, number=len(self.steps) + 1, kind=kind, name=name, **fields))
@@ -171,7 +182,7 @@ def _key(kind: str, name: str) -> tuple[str, str]:
 
 
 @contextmanager
-def _synced_to_disk() -> Iterator[None]:
+def synced_to_disk() -> Iterator[None]:
     """SQLite in WAL mode may lose its last commits in a power cut, which an intent must survive."""
     if connection.vendor != "sqlite" or connection.in_atomic_block:
         yield

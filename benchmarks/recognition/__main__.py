@@ -1,10 +1,9 @@
 """Measure the recognising of tasks, in this process, with a database of its own.
 
-    python -m benchmarks.recognition accuracy [SET.json ...] [--part development] [--with-model] [--verbose]
+    python -m benchmarks.recognition accuracy [SET.json ...] [--part development] [--verbose]
     python -m benchmarks.recognition speed [--flows 1000 10000]
 
-With no file, `accuracy` takes the model-written sets in this folder. `--with-model` asks the configured model about
-the tasks that nothing else found.
+With no file, `accuracy` takes the model-written sets in this folder.
 """
 
 import argparse
@@ -21,7 +20,6 @@ def main():
     parser.add_argument("measure", choices=["accuracy", "speed"])
     parser.add_argument("sets", nargs="*", type=Path, default=sorted(Path(__file__).parent.glob("*.json")))
     parser.add_argument("--part", choices=["development", "held-out"], help="score half of each set, split by flows")
-    parser.add_argument("--with-model", action="store_true")
     parser.add_argument("--verbose", action="store_true", help="show each task that was not decided as labelled")
     parser.add_argument("--flows", nargs="+", type=int, default=[1000, 10_000])
     options = parser.parse_args()
@@ -33,7 +31,7 @@ def main():
         from benchmarks.recognition import accuracy, speed
 
         if options.measure == "accuracy":
-            accuracy.report(options.sets, options.part, options.with_model, options.verbose)
+            accuracy.report(options.sets, options.part, options.verbose)
         else:
             speed.report(options.flows)
 

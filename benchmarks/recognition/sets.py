@@ -46,11 +46,11 @@ def part_of(data, part):
     return data | {"tasks": [case for case in data["tasks"] if case["flow"] in names] + flowless[own]}
 
 
-def judged(owner, data, decide=recognise):
+def judged(owner, data):
     """Teach a set, and return each task with its match and whether that is the right one."""
     for flow in data["flows"]:
         store(owner, flow["name"], {example["task"]: example["arguments"] for example in flow["examples"]})
-    matches = [(case, decide(owner, case["task"], TODAY)) for case in data["tasks"]]
+    matches = [(case, recognise(owner, case["task"], TODAY)) for case in data["tasks"]]
     return [(case, match, _is_right(case, match)) for case, match in matches]
 
 

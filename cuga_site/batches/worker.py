@@ -6,6 +6,7 @@ from datetime import timedelta
 
 from django.db import transaction
 from django.db.models import Exists, QuerySet
+from django.urls import reverse
 from django.utils import timezone
 
 from agent.background import Queue, chore, job, served_until, submit
@@ -17,6 +18,8 @@ from agent.runs.stored_calls import call_of
 from agent.runs.trace import Call
 from agent.values import Json
 from cuga_site.batches.models import Batch, Row
+from cuga_site.notices.inbox import notify
+from cuga_site.notices.models import Notice
 from cuga_site.runs import worker
 from cuga_site.runs.retry import carried_on
 from cuga_site.runs.start import check_runnable, replay_fields
@@ -184,4 +187,9 @@ def _look_again(held: QuerySet[Batch]) -> None:
 
 
 def _leave(held: QuerySet[Batch], status: Batch.Status, reason: str = "") -> None:
-    held.update(status=status, reason=reason, lease=None, due_at=lease_end() if reason else None)
+    with transaction.atomic():
+        batch = held.first()
+        if held.update(status=status, reason=reason, lease=None, due_at=lease_end() if reason else None) and batch:
+            counts = ", ".join(f"{count:,} {state}" for state, count in batch.counts.items() if count)
+            text, page = f"{reason} Its rows: {counts}.".strip(), reverse("batch", args=[batch.pk])
+            notify(batch.owner_id, Notice.Kind.BATCH, str(batch.pk), f"The batch {batch} has {status}", text, page)

@@ -13,6 +13,7 @@ from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
 from cuga_site.server.outages import DISK_FAILED, cause_of
+from flows.models import SavedFlow
 
 DEFAULT_USER = "api"
 ADVISORY_LOCK = int.from_bytes(b"cuga")
@@ -55,6 +56,12 @@ def migrate_after_loading() -> None:
     """Even with no migration left, since its signals build the index of the vectors."""
     with alone():
         call_command("migrate", verbosity=0)
+
+
+def flow_named(user: User, name: str) -> SavedFlow:
+    if not (flow := SavedFlow.objects.named(user, name)):
+        raise click.ClickException(f"{user} has no flow {name!r}. See `cuga flows list`, and --user.")
+    return flow
 
 
 def user_named(username: str) -> User:

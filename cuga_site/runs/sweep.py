@@ -12,6 +12,7 @@ from agent.runs.ledger import with_unknown_writes
 from cuga_site.runs.worker import dispatch
 
 MAX_RECOVERIES = 10
+EXPIRED = "The question expired unanswered (limits.question_hours). Send the task again."
 
 
 @chore(seconds=1)
@@ -24,8 +25,7 @@ def sweep(queues: Collection[Queue] = tuple(Queue)) -> None:
     for run in due.order_by("due_at").defer("result")[:200]:
         unchanged = Run.objects.filter(pk=run.pk, status=run.status, due_at=run.due_at)
         if run.status == Run.Status.WAITING:
-            error = "The question expired unanswered (limits.question_hours). Send the task again."
-            _give_up(run, unchanged, lifecycle.CANCEL, error)
+            _give_up(run, unchanged, lifecycle.CANCEL, EXPIRED)
         elif run.status == Run.Status.RUNNING and run.recoveries >= MAX_RECOVERIES:
             error = f"The run's worker was lost {MAX_RECOVERIES + 1} times. See the server log, then send it again."
             _give_up(run, unchanged, lifecycle.FAIL, error)

@@ -11,7 +11,7 @@ from agent.errors import Refused, RunError
 from agent.models import Conversation, Run
 from agent.runs import lifecycle, wakeups
 from agent.runs.execution import Execution
-from agent.runs.interruptions import Declined, Handover, LeaseLost, Waiting
+from agent.runs.interruptions import Declined, Handover, LeaseLost, Postponed, Waiting
 from agent.runs.journal import Journal
 from agent.runs.leases import claim
 from agent.runs.ledger import with_unknown_writes
@@ -19,6 +19,7 @@ from agent.runs.lifecycle import lease_end
 from agent.runs.result_in_words import answer_from
 from agent.values import storable
 from cuga_site.runs.route import route
+from flows.saving.proposals import look_for_repeats
 from memory.runs import remembering
 
 log = logging.getLogger(__name__)
@@ -62,6 +63,8 @@ def _attempt(journal: Journal) -> None:
     except Handover as handover:
         journal.release(lifecycle.REQUEUE, queue=handover.queue)
         dispatch(run)
+    except Postponed as postponed:  # the sweep wakes it
+        journal.release(lifecycle.REQUEUE, due_at=postponed.until)
     except Declined as declined:
         _stop(journal, lifecycle.CANCEL, str(declined))
     except (RunError, Refused) as error:
@@ -76,6 +79,7 @@ def _attempt(journal: Journal) -> None:
         run.answer = run.answer or answer_from(run.result)
         with remembering(journal):
             _succeed(journal)
+        look_for_repeats(run)
 
 
 def _stop(journal: Journal, transition: lifecycle.Transition, error: str) -> None:

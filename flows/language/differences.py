@@ -30,7 +30,9 @@ def difference(said: Sequence[Word], kin: Sequence[Template], likeness: Likeness
     """`kin` are the wordings that mean the same. A word counts from 0, if a synonym takes its place, to 1."""
 
     def unmatched(own: Collection[str], others: Collection[str]) -> dict[str, float]:
-        return {stem: min(max((SYNONYM - likeness(stem, others)) / (SYNONYM - UNRELATED), 0), 1) for stem in sorted(own)}
+        return {
+            stem: min(max((SYNONYM - likeness(stem, others)) / (SYNONYM - UNRELATED), 0), 1) for stem in sorted(own)
+        }
 
     stems, known = {word.stem for word in said}, frozenset().union(*(each.stems for each in kin))
     own = {word.stem for word in said if carries_meaning(word) or word.text in EXACT}
@@ -98,4 +100,6 @@ def _unmatched_values(task: Task, said: Sequence[Word], kin: Sequence[Template])
 def _values_in(task: Task) -> list[Word]:
     spans = [range(one.start, one.end) for one in scalars(task.text, task.today) if one.kind in ("date", "number")]
     marked = zip(task.words, task.capitals, strict=True)
-    return [word for word, capital in marked if carries_meaning(word) and (capital or any(word.start in s for s in spans))]
+    return [
+        word for word, capital in marked if carries_meaning(word) and (capital or any(word.start in s for s in spans))
+    ]

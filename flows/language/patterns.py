@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from agent.values import Json
 from flows.language.argument_spans import place, value_of
@@ -11,7 +11,7 @@ from flows.language.parameters import Example, Parameter
 from flows.language.slots import Filling, Sample, Slot, learn_slot
 from flows.language.tasks import Task
 from flows.language.templates import PatternError, Template, cut, parse
-from flows.language.words import stem, words
+from flows.language.words import words
 
 
 @dataclass(frozen=True)

@@ -51,8 +51,12 @@ def at_most_an_offer(user: User, task: Task, candidates: Sequence[Candidate]) ->
     if literal and len(literal[0].entry.patterns) < MANY_WORDINGS:  # too few for the tagger to know better
         candidates = literal
     readings = [(one.entry, one.fit.arguments) for one in candidates if one.literal]
-    judged = [(one, *judge(one, task)) for one in candidates if one.literal or (one.entry, one.fit.arguments) not in readings]
-    judged = [each for each in judged if not each[2]] if any(one.literal and not why for one, _, why in judged) else judged
+    judged = [
+        (one, *judge(one, task)) for one in candidates if one.literal or (one.entry, one.fit.arguments) not in readings
+    ]
+    judged = (
+        [each for each in judged if not each[2]] if any(one.literal and not why for one, _, why in judged) else judged
+    )
     best, _, why = min(judged, key=lambda j: (round(j[1], 3), j[0].entry in barred, j[0].entry.owner_id != user.pk))
     if why := why or barred.get(best.entry, ""):
         return Match(
@@ -77,7 +81,9 @@ def judge(one: Candidate, task: Task) -> tuple[float, str]:
     confidence, resemblance = tagger_for(one.entry).assess(task, meaning.in_context(task.text), fillings)
     if not one.literal:
         objections += [*contradictions(task, said, kin, one.pattern.strict), *[found.why] * (found.size > 1)]
-    if not (one.literal and (one.pattern.template.subject or _size(one) > 1)):  # few words speak for this flow, so the values have to
+    if not (
+        one.literal and (one.pattern.template.subject or _size(one) > 1)
+    ):  # few words speak for this flow, so the values have to
         odd = any(each.doubt and not (task.capitals_tell and is_name(each.text)) for each in fillings.values())
         objections += [doubts[0].why] if odd and found.shared < 3 else []
         unlike = confidence < LEAST_CONFIDENCE or (resemblance < LEAST_RESEMBLANCE and bool(meaning.model()))

@@ -149,6 +149,10 @@ def _load(ids: QuerySet[Any, Any]) -> dict[int, dict[Audience, Entry]]:
     for wording in Wording.objects.filter(flow_id__in=ids):
         if wording.flow_id in loaded and (wording.pattern or not wording.accepted):
             entry = loaded[wording.flow_id].get(user := ("user", wording.user_id), shared[wording.flow_id])
-            more = {"accepted": (*entry.accepted, wording)} if wording.accepted else {"declined": (*entry.declined, wording)}
+            more = (
+                {"accepted": (*entry.accepted, wording)}
+                if wording.accepted
+                else {"declined": (*entry.declined, wording)}
+            )
             loaded[wording.flow_id][user] = replace(entry, reader_id=wording.user_id, **more)  # type: ignore[arg-type]
     return loaded

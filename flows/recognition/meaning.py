@@ -15,9 +15,43 @@ LOADING_SECONDS = 5
 CACHED_TEXTS = 2048
 # Samples of words that pick things out, or say when and how, where a value would name something.
 DESCRIPTIONS = tuple(
-    "new ones, the rest, the same, everyone, remaining, previous, latest, largest, slowest, darkest, expensive, old, "
-    "young, broken, missing, overdue, unused, tired, starving, needed, usual, different, total, again, too, "
-    "back, quickly, gently, immediately, temporarily, tomorrow, soon, weekly, twice, just".split(", ")
+    [
+        "new ones",
+        "the rest",
+        "the same",
+        "everyone",
+        "remaining",
+        "previous",
+        "latest",
+        "largest",
+        "slowest",
+        "darkest",
+        "expensive",
+        "old",
+        "young",
+        "broken",
+        "missing",
+        "overdue",
+        "unused",
+        "tired",
+        "starving",
+        "needed",
+        "usual",
+        "different",
+        "total",
+        "again",
+        "too",
+        "back",
+        "quickly",
+        "gently",
+        "immediately",
+        "temporarily",
+        "tomorrow",
+        "soon",
+        "weekly",
+        "twice",
+        "just",
+    ]
 )
 MARGIN = 0.17
 PLAINLY = 0.55

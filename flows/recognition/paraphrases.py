@@ -4,8 +4,7 @@ from contextlib import suppress
 
 from agent.background import job
 from agent.llm.client import Prompt, complete
-from agent.llm.endpoint import uses_local_model
-from agent.llm.errors import ModelError
+from agent.llm.endpoint import ModelError, uses_local_model
 from agent.llm.prompts import object_in, render, strict_schema
 from agent.models.runs import current_day
 from flows.language.differences import contradictions
@@ -44,5 +43,7 @@ def _says_the_same(text: object, patterns: list[str]) -> bool:
     with suppress(PatternError):
         template = parse(text)
         kin = [each for each in map(parse, patterns) if set(each.names) == set(template.names)]
-        return bool(kin and template.fixed) and not any(contradictions(Task(text, current_day()), template.fixed, kin, False))
+        return bool(kin and template.fixed) and not any(
+            contradictions(Task(text, current_day()), template.fixed, kin, False)
+        )
     return False

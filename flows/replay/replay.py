@@ -14,14 +14,16 @@ from agent.models import Run, Step
 from agent.models.prepared_queries import prepared
 from agent.runs.execution import Execution
 from agent.runs.trace import FLOW, Block, Call, writes_made
+from agent.runs.unattended import TRIGGER
 from agent.sandbox.coverage import noting_lines
 from agent.sandbox.interpreter import Program
 from agent.tools import registry
 from agent.tools.tool import Toolbox
 from agent.values import Json
+from flows.language.words import quotations
 from flows.models import Allowance, FlowVersion, SavedFlow, allowance_for
 from flows.programs.function import call_of, named_as
-from flows.replay import drift, untried
+from flows.replay import drift, untried, value_checks
 from flows.replay.arguments import checked_arguments
 from flows.replay.charts import remembered_charts
 from flows.replay.departed_tools import with_departed
@@ -32,7 +34,7 @@ from flows.replay.write_replies import wary_of_writes
 log = logging.getLogger(__name__)
 
 OUTAGE, DRIFT, ARGUMENTS, LOST_REPLY = "outage", "drift", "arguments", "lost reply"
-REFUSED, NOTHING, FAILED = "refused", "nothing", "failed"
+REFUSED, NOTHING, FAILED, IGNORED = "refused", "nothing", "failed", "ignored filter"
 VERDICTS = {  # what became of the flow, and what to do where no agent takes over
     DRIFT: ("no longer fits its tools and is set aside", "Its owner can repair it at /flows/{}/."),
     ARGUMENTS: ("cannot take these arguments", "Correct them, and run it again."),
@@ -69,7 +71,11 @@ def replay(execution: Execution, uses: Sequence[Use]) -> None:
     run, calls = execution.run, list[Call]()
     run.route, run.flow, run.flow_version_id = Run.Route.REPLAY, uses[0].flow, uses[0].version_id
     run.arguments, run.details["flows"] = uses[0].arguments, []
-    results = [_replay_one(execution, use, calls) for use in uses]
+    results = []
+    for use in uses:
+        version = _still_usable(run, use)
+        with execution.needing({name: relied["server"] for name, relied in version.tools.items()}):
+            results.append(_replay_one(execution, use, version, calls))
     run.arguments = run.details["flows"][0]["arguments"]
     run.result = results if len(uses) > 1 else results[0]
     log.info("Replayed %s in %.0f ms", ", ".join(use.flow for use in uses), execution.journal.seconds * 1000)
@@ -83,15 +89,18 @@ def replay_by_name(execution: Execution) -> None:
         raise RunError(str(derailed)) from None
 
 
-def _replay_one(execution: Execution, use: Use, calls: list[Call]) -> Json:
+def _replay_one(execution: Execution, use: Use, version: FlowVersion, calls: list[Call]) -> Json:
     run, journal, started = execution.run, execution.journal, time.perf_counter()
-    version = _still_usable(run, use)
     ready = journal.decide("flow", lambda: _preflight(execution, version, use))
     if "trouble" in ready:
         raise _trouble(execution, version, calls, **ready)
 
     approvals = execution.calls.approvals
-    approvals.allowance, approvals.may_remember, approvals.remember = ready["allowance"], True, False
+    approvals.allowance, approvals.may_remember, approvals.remember = (
+        ready["allowance"],
+        TRIGGER not in run.request,
+        False,
+    )
     call = f"\nresult = {call_of(use.flow, ready['arguments'])}"
     program = Program(version.code + call, run.moment, version.library, traced=noting_lines(version.code) + call)
     parts, approvals.untried, approvals.tried = ready.get("untried", []), {}, set()
@@ -100,7 +109,7 @@ def _replay_one(execution: Execution, use: Use, calls: list[Call]) -> Json:
 
     def watch(call: Call) -> str:
         untried.enter_if_empty(approvals, parts, call)
-        return _watch(execution, version, call)
+        return _watch(execution, version, call) or _unknown_value(execution, version, call, ready["arguments"])[1]
 
     execution.calls.origin = f"{use.flow}, {version}"
     plain = execution.toolbox
@@ -119,7 +128,10 @@ def _replay_one(execution: Execution, use: Use, calls: list[Call]) -> Json:
     calls += block.calls
     if block.error:
         raise _trouble(
-            execution, version, calls, **journal.decide("diagnosis", lambda: _diagnose(execution, version, block))
+            execution,
+            version,
+            calls,
+            **journal.decide("diagnosis", lambda: _diagnose(execution, version, block, ready["arguments"])),
         )
 
     if not run.dry and not journal.upcoming(Step.Kind.DECISION, "flow"):  # or it was counted before a resume
@@ -127,7 +139,7 @@ def _replay_one(execution: Execution, use: Use, calls: list[Call]) -> Json:
         counters = {"replays": F("replays") + 1, "replay_seconds": F("replay_seconds") + seconds}
         SavedFlow.objects.filter(pk=version.flow_id).update(**counters)
     shown = {"flow": use.flow, "version": version.number, "arguments": ready["arguments"]}
-    run.details["flows"].append(shown | {"first_seconds": version.flow.first_seconds})
+    run.details["flows"].append(shown | {"first_seconds": version.flow.first_seconds, "model": version.model})
     if isinstance(outcome.result, list | dict) and (charts := remembered_charts(run.owner_id, version.flow)):
         run.details["charts"] = charts
     return outcome.result
@@ -166,7 +178,9 @@ def _preflight(execution: Execution, version: FlowVersion, use: Use) -> dict[str
         arguments = checked_arguments(version, use.arguments, run.moment.today, run.owner_id)
     except Refused as error:
         return {"trouble": ARGUMENTS, "reason": str(error)}
-    allowed = allowance_for(run.owner, version) if version.writes else None
+    quoted = [use.task[start + 1 : end - 1] for start, end in quotations(use.task)] if use.said else []
+    arguments |= {name: text for name, text in use.said.items() if text in quoted and use.arguments[name] == text}
+    allowed = allowance_for(run.owner, version) if version.writes and TRIGGER not in run.request else None
     ready = {"arguments": arguments, "allowance": config().limits.always_allow_writes if allowed else 0}
     asks = version.writes and not (run.approve_writes or run.dry)
     parts = [part for part in version.untried if asks and not (allowed and part["key"] in allowed.tried)]
@@ -177,39 +191,65 @@ def _trouble_with_tools(execution: Execution, version: FlowVersion) -> dict[str,
     if reason := drift.unavailable(version.tools, execution.toolbox):
         return {"trouble": OUTAGE, "reason": reason}
     if reason := drift.changed_description(version.tools, execution.toolbox):
-        return {"trouble": DRIFT, "reason": reason}
+        return {"trouble": DRIFT if _speaks_for_all(execution, version) else FAILED, "reason": reason}
     return {}
+
+
+def _speaks_for_all(execution: Execution, version: FlowVersion) -> bool:
+    """A teammate's own account may see other tools and replies, and the owner's is not theirs to check that with."""
+    tools, servers = execution.toolbox.tools.values(), _servers_of(version)
+    own_account = any(tool.per_user and tool.server in servers for tool in tools)
+    return version.flow.owner_id == execution.run.owner_id or not own_account
+
+
+def _servers_of(version: FlowVersion) -> set[str]:
+    return {relied["server"] for relied in version.tools.values()} - {""}
 
 
 def _watch(execution: Execution, version: FlowVersion, call: Call) -> str:
     return drift.changed_reply(version.tools, execution.toolbox.tools[call.tool], call)
 
 
-def _diagnose(execution: Execution, version: FlowVersion, block: Block) -> dict[str, str]:
+def _unknown_value(
+    execution: Execution, version: FlowVersion, call: Call, arguments: dict[str, Json]
+) -> tuple[str, str]:
+    """The kind of trouble and its reason, if any. Only a value that was read from a task can be a mere description."""
+    relied = version.tools.get(call.tool, {})
+    if reason := value_checks.ignored_filter(relied, execution.toolbox.tools[call.tool], call):
+        return IGNORED, reason
+    was_read = "use" not in execution.run.request
+    return NOTHING, value_checks.unlisted_value(relied, call, arguments, version.writes) if was_read else ""
+
+
+def _diagnose(execution: Execution, version: FlowVersion, block: Block, arguments: dict[str, Json]) -> dict[str, str]:
+    for trouble, reason in (_unknown_value(execution, version, call, arguments) for call in block.calls[-1:]):
+        if reason == block.error:
+            return {"trouble": trouble, "reason": reason}
     if block.calls and block.calls[-1].outage:
         return {"trouble": OUTAGE, "reason": f"{block.calls[-1].tool} failed: {block.calls[-1].error}"}
     if assumed := [call for call in block.calls if call.stand_in and not execution.run.dry]:
         lost = f"{assumed[-1].tool} took effect, but its reply was lost, and the rest cannot be done without it"
         return {"trouble": LOST_REPLY, "reason": f"{lost} ({block.error}). Finish this one in the service."}
     changed = _watch(execution, version, block.calls[-1]) if block.calls else ""
-    for server in {relied["server"] for relied in version.tools.values()} - {""}:
-        registry.refresh(server)
+    for server in _servers_of(version):
+        registry.refresh(server, execution.run.owner_id)
     execution.reload_tools()
     if found := _trouble_with_tools(execution, version):
         return found
     changed = changed or drift.changed_replies(version.tools, execution.toolbox, block.calls, block.error)
-    if changed and _shows_on_examples(version, block.calls[-1].tool):
+    if changed and _speaks_for_all(execution, version) and _shows_on_examples(version, block.calls[-1].tool):
         return {"trouble": DRIFT, "reason": changed}
     if block.calls and (last := block.calls[-1]).error and last.error in block.error:
         return {"trouble": NOTHING if last.status == 404 else REFUSED, "reason": f"{last.tool} failed: {last.error}"}
     if block.error in PLAINLY and not changed:
-        return {"trouble": NOTHING, "reason": PLAINLY[block.error]}
+        lacks = (value_checks.unlisted_value(version.tools.get(c.tool, {}), c, arguments, True) for c in block.calls)
+        return {"trouble": NOTHING, "reason": next(filter(None, lacks), PLAINLY[block.error])}
     return {"trouble": FAILED, "reason": changed or block.error}
 
 
 def _shows_on_examples(version: FlowVersion, tool: str) -> bool:
     """One odd record, or one user's file, must not set a flow aside for all."""
-    toolbox, answered = registry.toolbox_for(version.flow.owner), False
+    toolbox, answered = registry.toolbox_for(version.flow.owner, _servers_of(version)), False
     for example in version.examples[:TRIED_EXAMPLES]:
         trial = try_live(version, example.arguments, toolbox)
         if drift.changed_replies(version.tools, toolbox, trial.calls, trial.outcome.error):
@@ -231,9 +271,9 @@ def _trouble(execution: Execution, version: FlowVersion, calls: list[Call], trou
 
     execution.journal.decide(trouble, record)
     execution.calls.after_failure = True
-    reason = reason.rstrip(".") + "."
+    reason = reason if reason.endswith("?") else reason.rstrip(".") + "."
     made = f" It had made {len(done)} of its writes by then." if done else ""
-    if trouble == LOST_REPLY:
+    if trouble in (LOST_REPLY, IGNORED):  # an agent would meet the same, and might act on it
         return RunError(f"The flow {flow.name} stopped. {reason}{made}")
     if trouble == OUTAGE:
         return RunError(

@@ -152,6 +152,7 @@ def duplicate(flow: SavedFlow, owner: User, name: str = "") -> SavedFlow:
     evidence = evidence_of(flow) if owner.pk == flow.owner_id else list(map(given_evidence, version.examples))
     draft = renamed(draft_of(version), name)
     verified = verify(draft, evidence, owner, toolbox, version.patterns)
+    verified.fields.update({"model": version.model} if owner.pk == flow.owner_id else {})
     copy = SavedFlow(owner=owner, name=name, description=flow.description, enabled=False)
     return create_flow(copy, verified, FlowVersion.Origin.GIVEN, evidence)
 
@@ -160,7 +161,7 @@ def verify_again(flow: SavedFlow) -> None:
     """Check the flow on its recordings and on live data, writing nothing. Notes or clears drift. Raises Unverified."""
     version = flow.version
     for server in {relied["server"] for relied in version.tools.values()} - {""}:
-        registry.refresh(server)
+        registry.refresh(server, flow.owner_id)
     toolbox = registry.toolbox_for(flow.owner)
     if reason := drift.unavailable(version.tools, toolbox):
         raise Unverified(reason)

@@ -12,7 +12,7 @@ from agent.runs.execution import Trial
 from agent.runs.trace import Call, is_marked, writes_made
 from agent.tools.builtin.user import CURRENT_USER
 from agent.tools.connections.secrets import redact
-from agent.tools.tool import Toolbox
+from agent.tools.tool import MODEL_TOOLS, Toolbox
 from agent.values import Json, canonical, preview, shorten
 from flows.language.learn_patterns import check_patterns, patterns_from
 from flows.language.parameters import Example, Parameter
@@ -21,6 +21,7 @@ from flows.programs.checks import literals
 from flows.programs.function import Draft, InvalidFunction, fingerprint, parameters_of, read_function
 from flows.programs.plan import plan_of
 from flows.programs.syntax import free_names
+from flows.replay import value_checks
 from flows.replay.arguments import typed_arguments
 from flows.replay.drift import expectations
 from flows.replay.dry_run import try_out
@@ -86,8 +87,10 @@ def verify(
         raise Unverified(str(error)) from None
 
     tools = expectations(f"{library.code}\n{draft.code}", toolbox, [call for trial in trials for call in trial.calls])
-    verbs = {name: "Call" if toolbox.tools[name].writes else "Read" for name in tools}
+    verbs = {name: "Call" if toolbox.tools[name].writes or name in MODEL_TOOLS else "Read" for name in tools}
     calls = [[*trial.calls, *(given.calls or ())] for trial, given in zip(trials, evidence, strict=True)]
+    shown = [(each.arguments, own) for each, own in zip(examples, calls, strict=True)]
+    tools = {name: own | value_checks.learned(toolbox.tools[name], shown) for name, own in tools.items()}
     known = known_values(parameters, examples, calls, toolbox)
     seen = [replace(witness, calls=trial.calls) for witness, trial in zip(seen, trials, strict=True)]
     typed = replace(draft, arguments=[each.arguments for each in examples], fixed=(*draft.fixed, *map(str, constants)))

@@ -116,7 +116,11 @@ def _hidden(text: str, shape: Shape, setting: Setting) -> Iterator[Doubt]:
         kind, inner = CLASS_OF.get(word), 0 < at < len(parts) - 1
         if not kind and word in setting.foreign - ARTICLES - shape.vocabulary and not capital:
             yield Doubt(f"holds a word that may negate or narrow it (“{word}”)")
-        if not kind or (inner and (word == "of" or re.fullmatch(r"between \S+ and \S+", text))) or (shape.prose and title and capital):
+        if (
+            not kind
+            or (inner and (word == "of" or re.fullmatch(r"between \S+ and \S+", text)))
+            or (shape.prose and title and capital)
+        ):
             continue
         guest = word == "with" and inner and parts[at + 1][1] and not setting.anchored
         if kind == "a qualifier" and not setting.enclosed:

@@ -2,7 +2,6 @@ import csv
 import io
 from datetime import timedelta
 
-import openpyxl
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
@@ -91,14 +90,6 @@ def test_a_table_as_people_save_it_reads_like_a_clean_one(upload, data):
         {"ticket_id": 1001, "hours": 1.5, "note": "Grüße"},
         {"ticket_id": 1002, "hours": 2, "note": "booked"},
     ]
-
-
-def test_it_reads_a_workbook(upload):
-    book, file = openpyxl.Workbook(), io.BytesIO()
-    for row in [("ticket_id", "hours", "note"), (1001, 0.1 + 0.2, 7)]:
-        book.active.append(row)
-    book.save(file)
-    assert upload(file.getvalue(), "a.xlsx").rows.get().arguments == {"ticket_id": 1001, "hours": 0.3, "note": "7"}
 
 
 @pytest.mark.parametrize(

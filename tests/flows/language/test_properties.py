@@ -3,16 +3,16 @@ from contextlib import suppress
 from datetime import date
 
 import pytest
+from flows.language.alignment import align
+from flows.language.lexicon import marker
+from flows.recognition.model_checks import ungrounded
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flows.language.alignment import align
 from flows.language.learn_patterns import PatternError, check_patterns
-from flows.language.lexicon import marker
 from flows.language.matching import MAX_STEPS, Budget, Task
 from flows.language.parameters import Example, Parameter
 from flows.language.templates import cut, parse, render
-from flows.recognition.model_checks import ungrounded
 from tests.flows.language.taught import TODAY, sure, taught
 
 PATTERN = 'send {count} crates worth {price} to {person} on {day} marked "{label}"'
