@@ -15,6 +15,7 @@ from flows.language.words import Word
 Likeness = Callable[[str, Collection[str]], float]  # of a word to the nearest of some others, up to 1
 
 SYNONYM, UNRELATED = 0.65, 0.35  # likenesses
+ASKS = QUESTIONS | AUXILIARIES - {"can", "could", "will", "would"}
 SIDES = {"from": "from", "of": "from", "to": "to", "into": "to"}
 HOW_TO = re.compile(r"\W*(?:how (?:to|(?:do|can|would|should) (?:i|we|you))|why|should)\b", re.I)
 
@@ -43,7 +44,7 @@ def difference(said: Sequence[Word], kin: Sequence[Template], likeness: Likeness
     variety = min(sum(map(len, alone)) / max(len(kin), 4), 0.75) if len(kin) > 1 else 0
     shared = len(own) - sum(added.values())
     # An added word may narrow the task, so it weighs more than one that is left to be understood.
-    size = (sum(added.values()) + 0.6 * sum(dropped.values())) / (0.6 + 2 * variety + shared / 12)
+    size = (sum(added.values()) + 0.75 * sum(dropped.values())) / (0.6 + 2 * variety + shared / 12)
     changes = [f"{verb} “{max(of, key=of.__getitem__)}”" for verb, of in (("adds", added), ("lacks", dropped)) if of]
     return Difference(size, shared, f"the task {' and '.join(changes)}")
 
@@ -62,7 +63,7 @@ def contradictions(task: Task, said: Sequence[Word], kin: Sequence[Template], st
     yield from (f"it says “{new}” where “{old}” was taught" for new, old in changed if opposed(new, old))
     yield from _reversals(task, kin)
     opening = next((word.text for word in task.words if not word.optional), "")
-    if opening in AUXILIARIES | QUESTIONS and not any(each.asks or each.fixed[0].text in AUXILIARIES for each in kin):
+    if opening in ASKS and not any(each.asks or any(w.text in ASKS for w in each.fixed[:1]) for each in kin):
         yield "it asks a question, and that flow does something"
     if HOW_TO.match(task.text) and not any(HOW_TO.match(each.text) for each in kin):
         yield "it asks how something is done"

@@ -1,6 +1,5 @@
 """The small words that give a sentence its structure. What any other word means is left to the embedding model."""
 
-from collections.abc import Iterable
 from functools import cache, lru_cache
 
 import stop_words
@@ -62,10 +61,10 @@ def opposed(one: str, other: str) -> bool:
 
 
 @lru_cache(maxsize=512)
-def foreign_function_words(said: Iterable[str]) -> frozenset[str]:
-    """Those of each other language that some words are as likely to be in as in English."""
+def foreign_function_words(said: frozenset[str]) -> frozenset[str]:
+    """Those of each other language that some words are likelier to be in than in English."""
     english = len(FUNCTION_WORDS.intersection(said))
-    return frozenset().union(*(own for own in _languages() if len(own.intersection(said)) > english - (not english)))
+    return frozenset().union(*(own for own in _languages() if len(own.intersection(said)) > english))
 
 
 @cache

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 from itertools import permutations
 
 from agent.values import Json, shorten
-from flows.language.grammar import PREPOSITIONS, foreign_function_words
+from flows.language.grammar import PREPOSITIONS
 from flows.language.slots import Filling, Slot
 from flows.language.tasks import Task
-from flows.language.templates import Gap, Template
+from flows.language.templates import Gap, Template, render
 from flows.language.values.plausibility import Doubt, Setting
 from flows.language.values.readings import minutes_in
-from flows.language.words import Word, fold
+from flows.language.words import Word, fold, words
 
 MAX_STEPS = 20_000
 MAX_SLOTS = 100
@@ -154,8 +154,8 @@ class _Search:
         if start is not None and found[last].optional:
             return None  # the same value was tried without these words
         before, after = (any(isinstance(each, Word) for each in pieces[at : at + 1]) for at in (piece - 1, piece + 1))
-        foreign = foreign_function_words(self.template.stems | slot.shape.vocabulary)
-        setting = Setting(after, after and len(self.template.subject) > 2, before, task.capitals_tell, foreign)
+        wording = frozenset(word.text for word in words(render(self.template.text, dict.fromkeys(self.slots, " "))))
+        setting = Setting(after, after and len(self.template.subject) > 2, before, task.capitals_tell, wording)
         for opening in [last] if start is None else self._openings(gap, slot, first, last, start):
             text, quoted = self._text(gap, slot, opening, last)
             if filling := slot.read(text, task.today, setting, quoted, task.word_after(last)):

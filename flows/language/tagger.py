@@ -22,7 +22,7 @@ Stretch = tuple[float, int, int]  # its score, and its first and last word
 INSIDE, OPENS, CLOSES = range(3)  # what is predicted of each word, for each slot and lastly for none
 RIDGE = 0.5
 HASHED = 256  # columns that tell the neighbouring words apart
-NEW_WORD, HELD, IN_ORDER, SPLIT_NAME = 0.3, 0.25, 0.1, -0.7  # what each adds to a score
+NEW_WORD, HELD, IN_ORDER, SPLIT_NAME, OTHER_ROLE = 0.3, 0.25, 0.1, -0.7, -1  # what each adds to a score
 BEAM = 12
 
 
@@ -31,6 +31,7 @@ class Tagger:
     slots: Mapping[str, Slot]
     weights: Matrix
     wording: frozenset[str]  # the stems that have stood outside the values
+    openers: frozenset[tuple[str, int]]  # each preposition that stood before a slot, with the slot's number
     vectors: Matrix  # of the taught words
     roles: NDArray[np.intp]  # and which slot each filled
 
@@ -53,7 +54,7 @@ class Tagger:
         roles, inside = np.full(len(vectors), len(self.slots)), self._scores(task, vectors)[:, INSIDE]
         for name, filling in fillings.items():
             roles[filling.words] = list(self.slots).index(name)
-        confidence = min((inside[roles == role, role].mean() for role in set(roles) - {len(self.slots)}), default=1)
+        confidence = min((inside[roles == role, role].mean() for role in set(roles) - {len(self.slots)}), default=0.5)
         return float(confidence), float((vectors @ self.vectors.T * (roles[:, None] == self.roles)).max(axis=1).mean())
 
     def _scores(self, task: Task, vectors: Matrix) -> Matrix:
@@ -61,12 +62,15 @@ class Tagger:
 
     def _stretches(self, task: Task, scores: Matrix, name: str) -> Iterator[Stretch]:
         """The likeliest first. A word that the wording never had, or a capital, is likely to belong to a value."""
-        slot, own, found = self.slots[name], scores[:, :, list(self.slots).index(name)], task.words
+        role, found = list(self.slots).index(name), task.words
+        slot, own = self.slots[name], scores[:, :, role]
         unseen = np.array([word.stem not in self.wording or word.text in FUNCTION_WORDS for word in found])
         new = unseen * (np.array(list(map(carries_meaning, found)), int) + task.capitals)
         sums = np.cumsum([0, *(own[:, INSIDE] - scores[:, INSIDE, -1] + NEW_WORD * new)])
         joined = SPLIT_NAME * np.array([0, *(one and other for one, other in pairwise(task.capitals)), 0])
         opens, closes = own[:, OPENS] - sums[:-1] + joined[:-1], own[:, CLOSES] + sums[1:] + joined[1:]
+        others = {word for word, _ in self.openers if (word, role) not in self.openers}
+        opens += OTHER_ROLE * np.array([word in others for word in _preceding(task)])
         places = task.stretches(40 if slot.parameter.type.startswith("list") else 2 * slot.shape.longest + 6)
         ranked = []
         for first, last in nlargest(4 * BEAM, places, key=lambda place: opens[place[0]] + closes[place[1]]):
@@ -91,7 +95,11 @@ def train(slots: Mapping[str, Slot], examples: Sequence[tuple[Task, Placing, Mat
     weights = features.T @ np.linalg.solve(kernel, targets.reshape(len(targets), -1))
     roles, found = targets[:, INSIDE].argmax(axis=1), [word for task, _, _ in examples for word in task.words]
     wording = frozenset(word.stem for word, role in zip(found, roles, strict=True) if role == len(slots))
-    return Tagger(slots, weights, wording, np.vstack([vectors for _, _, vectors in examples]), roles)
+    before = [word for task, _, _ in examples for word in _preceding(task)]
+    openers = {(before[at], int(role)) for at, role in np.argwhere(targets[:, OPENS]) if before[at] in PREPOSITIONS}
+    return Tagger(
+        slots, weights, wording, frozenset(openers), np.vstack([vectors for _, _, vectors in examples]), roles
+    )
 
 
 def _targets(names: list[str], task: Task, placing: Placing) -> Matrix:
@@ -110,10 +118,15 @@ def _features(task: Task, vectors: Matrix) -> Matrix:
         for word, capital in zip(task.words, task.capitals, strict=True)
     ]
     neighbours = np.zeros((len(looks), 2, HASHED), np.float32)
-    for at, before in enumerate(accumulate(task.words[:-1], lambda last, w: last if w.article else w.text, initial="")):
+    for at, before in enumerate(_preceding(task)):
         for side, word, weight in ((0, before, 0.8 if before in PREPOSITIONS else 0.4), (1, task.word_after(at), 0.3)):
             neighbours[at, side, zlib.crc32(word.encode(errors="replace")) % HASHED] = weight
     return np.hstack([vectors, 0.5 * np.array(looks, np.float32), neighbours.reshape(len(looks), -1)])
+
+
+def _preceding(task: Task) -> list[str]:
+    """For each word, the one before it, articles aside."""
+    return list(accumulate(task.words[:-1], lambda last, word: last if word.article else word.text, initial=""))
 
 
 def _worth(chosen: list[Stretch]) -> float:

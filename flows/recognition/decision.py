@@ -88,7 +88,8 @@ def judge(one: Candidate, task: Task) -> tuple[float, str]:
         objections += [doubts[0].why] if odd and found.shared < 3 else []
         unlike = confidence < LEAST_CONFIDENCE or (resemblance < LEAST_RESEMBLANCE and bool(meaning.model()))
         objections += ["its words are unlike those that were taught"] * unlike
-    distance = min(found.size, 2) + 1.3 * len(doubts) * (not one.literal) - 7 * resemblance - 1.5 * confidence
+    distance = min(found.size, 2) + bool(objections) + (-0.3 if one.literal else 1.3 * len(doubts))
+    distance -= 7 * resemblance + 1.5 * confidence
     return distance, next(iter(objections), "")
 
 

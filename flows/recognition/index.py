@@ -80,13 +80,14 @@ class _Index:
     def catch_up(self) -> None:
         epoch, revision = _revision()  # another thread may have gone further meanwhile
         if epoch != self.epoch or not 0 <= self.revision <= revision:
-            loaded = {flow_id: {} for flow_id in self.entries} | _load(SavedFlow.objects.values("pk"))
+            stale, loaded = list(self.entries), _load(SavedFlow.objects.values("pk"))
         else:
             changed = FlowChange.objects.filter(revision__gt=self.revision).values_list("flow_id", flat=True)
-            loaded = {flow_id: {} for flow_id in changed} | _load(changed)
-        for flow_id, by_audience in loaded.items():
+            stale, loaded = list(changed), _load(changed)
+        for flow_id in {*stale, *loaded}:
             for audience, entry in self.entries.pop(flow_id, {}).items():
                 self.shelves[audience].remove(entry)
+        for flow_id, by_audience in loaded.items():
             for audience, entry in by_audience.items():
                 stems = frozenset(entry.stems).union(*(each.stems for each in entry.wordings))
                 self.shelves[audience].add(entry, entry.templates, stems)

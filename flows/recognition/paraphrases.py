@@ -7,6 +7,7 @@ from agent.llm.client import Prompt, complete
 from agent.llm.endpoint import ModelError, uses_local_model
 from agent.llm.prompts import object_in, render, strict_schema
 from agent.models.runs import current_day
+from agent.values import leaves
 from flows.language.differences import contradictions
 from flows.language.tasks import Task
 from flows.language.templates import PatternError, parse
@@ -28,7 +29,7 @@ def learn_wordings(version_id: int) -> None:
         content = render("flows.recognition", "paraphrase", patterns=version.patterns[:5], count=WANTED)
         with suppress(ModelError):
             written = object_in(complete(Prompt([{"role": "user", "content": content}], 800, SCHEMA)).text)
-            texts = [text for text in written.get("wordings") or () if _says_the_same(text, version.patterns)]
+            texts = [text for _, text in leaves(written.get("wordings")) if _says_the_same(text, version.patterns)]
             Paraphrase.objects.bulk_create(Paraphrase(version=version, pattern=text) for text in texts[:WANTED])
             note_change(version.flow_id)
     with view_for(version.flow.owner) as view:

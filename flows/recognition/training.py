@@ -4,9 +4,9 @@ from functools import lru_cache
 from uuid import UUID
 
 from agent.models import Run
-from flows.language.argument_spans import place
+from flows.language.argument_spans import Placing, place
 from flows.language.parameters import Example
-from flows.language.tagger import Tagger, train
+from flows.language.tagger import Matrix, Tagger, train
 from flows.language.tasks import Task
 from flows.language.templates import render
 from flows.recognition import meaning
@@ -29,10 +29,11 @@ def _trained(entry: Entry, model: str, replays: tuple[UUID, ...]) -> Tagger:
     examples, today = list(patterns.examples), patterns.examples[0].today
     for at, text in enumerate(entry.paraphrases):
         samples = {name: own[at % len(own)] for name, slot in patterns.slots.items() if (own := slot.samples)}
-        task = render(text, {name: each.text for name, each in samples.items()})
-        examples.append(Example(task, {name: each.value for name, each in samples.items()}, today))
+        written = render(text, {name: each.text for name, each in samples.items()})
+        examples.append(Example(written, {name: each.value for name, each in samples.items()}, today))
     examples += [Example(run.task, run.arguments, run.moment.today) for run in runs if len(run.details["flows"]) == 1]
-    rows, room, usual = [], MAX_WORDS, [set(each.template.names) for each in patterns.patterns]
+    rows: list[tuple[Task, Placing, Matrix]] = []
+    room, usual = MAX_WORDS, [set(each.template.names) for each in patterns.patterns]
     for example, placing in zip(examples, place([s.parameter for s in patterns.slots.values()], examples), strict=True):
         task = Task(example.task, example.today)
         if not rows or ({name for _, name in placing} in usual and (room := room - len(task.words)) > 0):

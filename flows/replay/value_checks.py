@@ -6,12 +6,13 @@ from collections.abc import Collection, Mapping, Sequence
 from difflib import get_close_matches
 
 from agent.runs.trace import Call
-from agent.tools.tool import Tool
+from agent.tools.tool import Parameter, Tool
 from agent.values import Json, leaves, preview
 from flows.language.words import fold
 from flows.programs.conversions import ISO_DATE
 
 Record = dict[str, set[str]]  # for each field, such as "labels/name", the texts under it
+Reply = tuple[Mapping[str, Json], Call, list[Record]]  # with the arguments of its example
 SUGGESTED = 5
 
 
@@ -23,34 +24,34 @@ def learned(tool: Tool, examples: Sequence[tuple[Mapping[str, Json], Sequence[Ca
         for call in calls
         if call.tool == tool.name and not (call.writes or call.stand_in) and (records := _records(call.reply))
     ]
-    filters, lists = {}, {}
-    for parameter in tool.parameters:
-        sent = [
-            (items, records) for _, call, records in replies if (items := _items(call.arguments.get(parameter.name)))
-        ]
-        varied = len({tuple(items) for items, _ in sent}) > 1
-        numeric = any(item.isdigit() for items, _ in sent for item in items)
-        # A required argument, such as an owner, or a number may be in every record by chance.
-        if sent and (varied or not (parameter.required or numeric)):
-            for exact in (True,) if numeric else (False, True):
-                if fields := [
-                    f for f in sent[0][1][0] if all(_bears(r, [f], i, exact) for i, own in sent for r in own)
-                ]:
-                    filters[parameter.name] = {"fields": fields, "exact": exact}
-    for name in replies[0][0] if replies else ():
-        given = [(_items(arguments[name], listed=False), call, records) for arguments, call, records in replies]
-        if all(
-            items and not any(set(items) & set(_items(v)) for v in call.arguments.values()) for items, call, _ in given
-        ):
-            columns = {
-                field: [_column(records, [field]) for *_, records in given]
-                for field in sorted(set().union(*given[0][2]))
-            }
-            for field, own in columns.items():
-                if all(set(items) <= set(map(fold, column)) for (items, *_), column in zip(given, own, strict=True)):
-                    distinct = all(len(set(column)) == len(column) > 1 for column in own)
-                    lists.setdefault(name, {"fields": [], "names": distinct})["fields"].append(field)
+    filters = {each.name: found for each in tool.parameters if (found := _as_filter(each, replies))}
+    lists = {name: found for name in (replies[0][0] if replies else ()) if (found := _as_list(name, replies))}
     return {"filters": filters, "lists": lists}
+
+
+def _as_filter(parameter: Parameter, replies: Sequence[Reply]) -> dict[str, Json]:
+    """The fields in which every record bore what a tool's argument asked for."""
+    sent = [(items, records) for _, call, records in replies if (items := _items(call.arguments.get(parameter.name)))]
+    numeric = any(item.isdigit() for items, _ in sent for item in items)
+    # A required argument, such as an owner, or a number may be in every record by chance.
+    if len({tuple(items) for items, _ in sent}) < (2 if parameter.required or numeric else 1):
+        return {}
+    for exact in (True, False):
+        bearing = [(record, items) for items, records in sent for record in records]
+        if fields := [f for f in bearing[0][0] if all(_bears(record, [f], items, exact) for record, items in bearing)]:
+            return {"fields": fields, "exact": exact}
+    return {}
+
+
+def _as_list(name: str, replies: Sequence[Reply]) -> dict[str, Json]:
+    """The fields in which some record had the flow's argument, although the tool was not asked for it."""
+    given = [(set(_items(arguments[name], listed=False)), call, records) for arguments, call, records in replies]
+    if not all(items and items.isdisjoint(_items(call.arguments)) for items, call, _ in given):
+        return {}
+    fields = sorted({field for record in given[0][2] for field in record})
+    fields = [f for f in fields if all(items <= set(map(fold, _column(records, [f]))) for items, _, records in given)]
+    columns = [_column(records, fields[:1]) for _, _, records in given]
+    return {"fields": fields, "names": all(len(set(each)) == len(each) > 1 for each in columns)} if fields else {}
 
 
 def ignored_filter(relied: Mapping[str, Json], tool: Tool, call: Call) -> str:
@@ -67,10 +68,9 @@ def ignored_filter(relied: Mapping[str, Json], tool: Tool, call: Call) -> str:
             stems = [word[:4] for item in items for word in item.split()]
             lacking = [] if any(_bears(record, record, stems) for record in records) else items
         if lacking:
-            return (
-                f"{call.tool} seems to ignore {argument} = {preview(value, 80)}: its records do not all have that under "
-                f"{fields[0]}, as those of the examples did.{_nearest(lacking[0], _column(records, fields))}"
-            )
+            found = f"its records do not all have that under {fields[0]}, as those of the examples did"
+            nearest = _nearest(lacking[0], _column(records, fields))
+            return f"{call.tool} seems to ignore {argument} = {preview(value, 80)}: {found}.{nearest}"
     return ""
 
 
@@ -97,10 +97,10 @@ def _records(reply: Json) -> list[Record]:
     inside = reply.values() if isinstance(reply, dict) else [reply]
     records: list[Record] = []
     for item in max((each for each in inside if isinstance(each, list)), key=len, default=[]):
-        records.append(record := defaultdict(set))
+        records.append(defaultdict(set))
         for path, value in leaves(item):
             if value is not None:
-                record["/".join(step for step in path if isinstance(step, str)) or "item"].add(str(value))
+                records[-1]["/".join(step for step in path if isinstance(step, str)) or "item"].add(str(value))
     return records
 
 

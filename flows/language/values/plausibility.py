@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache
 
-from flows.language.grammar import CLASS_OF, FUNCTION_WORDS
+from flows.language.grammar import CLASS_OF, FUNCTION_WORDS, foreign_function_words
 from flows.language.values.dates import MONTH, WEEKDAY
 from flows.language.values.readings import scalars
 from flows.language.words import ARTICLES, fold, words
@@ -43,7 +43,7 @@ class Setting:
     anchored: bool = False  # and so many words agree with the pattern that another task is unlikely
     opened: bool = False  # a fixed word stands before it
     capitals_tell: bool = True  # not so in a task that is all in capitals or in title case
-    foreign: frozenset[str] = frozenset()  # the function words of the task's language, if that is not English
+    wording: frozenset[str] = frozenset()  # the pattern's words, which tell its language
 
 
 @dataclass(frozen=True)
@@ -112,9 +112,10 @@ def _hidden(text: str, shape: Shape, setting: Setting) -> Iterator[Doubt]:
     """A negation, a condition, a qualifier or the like, which the taught values give no reason to expect."""
     parts = _parts(text) if not (len(text) == 2 and text.isupper()) else []  # US, IT, OR
     title, roomy = setting.capitals_tell and is_name(text), setting.enclosed and shape.longest > 1 and not shape.names
+    foreign = foreign_function_words(setting.wording.union(word for word, _ in parts if len(parts) > 1)) - ARTICLES
     for at, (word, capital) in enumerate(parts):
         kind, inner = CLASS_OF.get(word), 0 < at < len(parts) - 1
-        if not kind and word in setting.foreign - ARTICLES - shape.vocabulary and not capital:
+        if not kind and word in foreign and word not in shape.vocabulary and not capital:
             yield Doubt(f"holds a word that may negate or narrow it (“{word}”)")
         if (
             not kind
@@ -122,7 +123,7 @@ def _hidden(text: str, shape: Shape, setting: Setting) -> Iterator[Doubt]:
             or (shape.prose and title and capital)
         ):
             continue
-        guest = word == "with" and inner and parts[at + 1][1] and not setting.anchored
+        guest = word == "with" and inner and parts[at + 1][1]
         if kind == "a qualifier" and not setting.enclosed:
             expected = shape.prose and ((shape.described and text[0].islower()) if at else setting.opened)
         elif kind in ("a negation", "a condition") or word == "or" or guest:

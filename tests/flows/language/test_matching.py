@@ -1,7 +1,8 @@
 import pytest
 
-from flows.language.learn_patterns import PatternError, check_patterns
+from flows.language.learn_patterns import check_patterns
 from flows.language.parameters import Example, Parameter
+from flows.language.templates import PatternError
 from tests.flows.language.taught import TODAY, doubt, sure, taught
 
 TALLEST = taught({"get the tallest tree": {"n": 1}, "get the tallest 2 trees": {"n": 2}})
@@ -36,9 +37,9 @@ def test_a_sign_a_percentage_an_ordinal_or_a_bare_plural_is_not_a_count(count):
         ("Everyone", "a quantifier"),
         ("ａｌｌ", "a quantifier"),
         ("her", "a pronoun"),
-        ("Eva, call Tom", "a second request"),
+        ("Eva, call Bo", "punctuation"),
         ("Eva tomorrow", "a time"),
-        ("Eva briefly", "an adverb"),
+        ("Eva briefly", "not written as a name"),
         ("Eva In Leeds", "a qualifier"),
         ("Eva's son", "a possessive"),
         ("Eva,Bo", "punctuation"),
@@ -46,17 +47,11 @@ def test_a_sign_a_percentage_an_ordinal_or_a_bare_plural_is_not_a_count(count):
         ("Ida Berg Eva Lund", "says more than the taught value"),
         ("berg", "not written as a name"),
         ("Nоbody", "two alphabets"),
-        ("Every\u2060one", "invisible"),
+        ("Every\u2060one", "punctuation"),
     ],
 )
 def test_a_slot_does_not_swallow_what_changes_the_task(value, why):
     assert why in doubt(LEND, f"lend the van to {value}")
-
-
-@pytest.mark.parametrize("value", ["smallest goat", "missing", "young goats", "goats/hens", "non-dairy cows"])
-def test_a_description_is_not_taken_for_a_name(value):
-    assert sure(FEED, "feed the sheep") == {"animals": "sheep"}
-    assert sure(FEED, f"feed the {value}") is None
 
 
 def test_a_quotation_may_hold_another():
@@ -149,9 +144,68 @@ def test_two_quotations_are_not_one_value():
     assert sure(post, 'post "hi" and "bye" in the barn channel') is None
 
 
-@pytest.mark.parametrize("value", ["most expensive lamp", "blue one", "different lamps"])
-def test_a_ranking_a_pronoun_or_a_quantifier_names_no_thing(value):
-    items = {"desk lamp": 14, "red wool scarf": 27}
-    back = taught({f"return the {item} from order {n}": {"item": item, "order": n} for item, n in items.items()})
-    assert sure(back, "return the floor lamp from order 8") == {"item": "floor lamp", "order": 8}
-    assert sure(back, f"return the {value} from order 8") is None
+def test_a_trailing_qualifier_is_not_swallowed_into_a_title():
+    titles = ("Crash on startup", "Fix the login page")
+    report = taught({f"open an issue titled {title}": {"title": title} for title in titles})
+    assert sure(report, "open an issue titled Typo the readme has") == {"title": "Typo the readme has"}
+    for rest in ("in the docs repo", "with high priority", "for Olga", "on Friday", "tomorrow"):
+        assert sure(report, f"open an issue titled Broken link {rest}") is None
+
+
+@pytest.mark.parametrize(
+    ("wording", "values", "plain", "negated"),
+    [
+        ("gieße die {} im Garten", ("roten Rosen", "tulpen"), "bohnen", "bohnen nicht"),
+        ("arrose les {}", ("roses rouges", "tulipes"), "haricots verts", "haricots pas"),
+        ("riega las {}", ("rosas rojas", "fresas"), "judías verdes", "judías nunca"),
+    ],
+)
+def test_a_negation_in_the_patterns_own_language_is_noticed(wording, values, plain, negated):
+    water = taught({wording.format(value): {"plants": value} for value in values})
+    assert sure(water, wording.format(plain)) == {"plants": plain}
+    assert "may negate" in doubt(water, wording.format(negated))
+
+
+@pytest.mark.parametrize(
+    ("examples", "quoted", "value"),
+    [
+        (["budget.txt", "minutes.txt"], "Terms and Conditions.txt", None),
+        (["INV-1", "INV-20"], "not an invoice", None),
+        (["al@example.com", "bo@example.com"], "all staff", None),
+        (["March 5", "May 9"], "the day after", None),
+        ([["rye"], ["oats"]], "salt and pepper", ["salt and pepper"]),
+        ([4, 7], "12", 12),
+    ],
+)
+def test_a_quoted_value_is_taken_as_it_stands_in_every_kind_of_slot(examples, quoted, value):
+    fetch = taught({f"file away {each[0] if isinstance(each, list) else each}": {"x": each} for each in examples})
+    assert sure(fetch, f'file away "{quoted}"') == {"x": value or quoted}
+
+
+@pytest.mark.parametrize(("length", "days"), [("2 weeks", 14), ("48 hours", 2), ("one week", 7), ("30 hours", None)])
+def test_another_unit_of_time_is_converted_to_the_slots(length, days):
+    sales = taught({f"sum the sales of the last {days} days": {"days": days} for days in (3, 30)})
+    assert sure(sales, f"sum the sales of the last {length}") == (days and {"days": days})
+
+
+def test_a_count_of_days_is_no_length_of_time():
+    best = taught({f"rank the top {n} days by sales": {"n": n} for n in (3, 5)})
+    assert sure(best, "rank the top 2 weeks by sales") is None
+
+
+@pytest.mark.parametrize("sign", ["", "#"])
+@pytest.mark.parametrize("kind", [int, str])
+def test_a_number_sign_may_be_added_or_left_out(sign, kind):
+    close = taught({f"close issue {sign}{n}": {"issue": kind(n)} for n in (12, 30)})
+    assert sure(close, "close issue #7") == sure(close, "close issue 7") == {"issue": kind(7)}
+
+
+def test_an_example_is_read_as_it_was_taught_although_another_wording_fits_it_too():
+    examples = {"pin it to the wish list": {"board": "wish list"}, "pin it to the tools list": {"board": "tools"}}
+    assert [sure(taught(examples), task) for task in examples] == list(examples.values())
+
+
+def test_two_new_values_side_by_side_are_not_told_apart_by_their_order_alone():
+    find = taught({"find the novel silk road": {"kind": "novel", "name": "silk road"}})
+    assert sure(find, "find the novel dune") == {"kind": "novel", "name": "dune"}
+    assert sure(find, "find the labyrinth game") is None

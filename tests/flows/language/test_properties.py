@@ -2,17 +2,18 @@ import json
 from contextlib import suppress
 from datetime import date
 
+import numpy as np
 import pytest
-from flows.language.alignment import align
-from flows.language.lexicon import marker
-from flows.recognition.model_checks import ungrounded
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flows.language.learn_patterns import PatternError, check_patterns
-from flows.language.matching import MAX_STEPS, Budget, Task
+from flows.language.argument_spans import place
+from flows.language.learn_patterns import check_patterns
+from flows.language.matching import MAX_STEPS, Budget, Fit
 from flows.language.parameters import Example, Parameter
-from flows.language.templates import cut, parse, render
+from flows.language.tagger import train
+from flows.language.tasks import Task
+from flows.language.templates import PatternError, cut, parse, render
 from tests.flows.language.taught import TODAY, sure, taught
 
 PATTERN = 'send {count} crates worth {price} to {person} on {day} marked "{label}"'
@@ -21,6 +22,9 @@ EXAMPLES = [
     {"count": 40, "price": 250.25, "person": "Tom", "day": "2024-03-09", "label": "keep dry"},
 ]
 SEND = taught({PATTERN.format(**arguments): arguments for arguments in EXAMPLES})
+TASKS = [Task(example.task, TODAY) for example in SEND.examples]
+PLACINGS = place([slot.parameter for slot in SEND.slots.values()], SEND.examples)
+TAGGER = train(SEND.slots, [(t, p, np.zeros((len(t.words), 0))) for t, p in zip(TASKS, PLACINGS, strict=True)])
 LOOSE = taught({f"mix {a} x {b} x {c} x {d}": {"a": a, "b": b, "c": c, "d": d} for a, b, c, d in ["pqrs", "tuvw"]})
 
 syllables = st.lists(st.sampled_from(["ka", "lö", "mir", "zu", "ñe", "ob"]), min_size=2, max_size=4)
@@ -60,7 +64,7 @@ noise = st.text(max_size=30) | st.lists(st.sampled_from(PIECES), max_size=10).ma
         {
             "count": st.integers(0, 10**12),
             "price": st.integers(0, 10**8).map(lambda cents: cents / 100),
-            "person": names.filter(lambda name: not any(map(marker, name.lower().split()))),
+            "person": names,
             "day": st.dates(date(1900, 1, 1), date(2200, 1, 1)).map(str),
             "label": labels.filter(lambda label: any(map(str.isalnum, label))),
         }
@@ -85,11 +89,10 @@ def test_any_text_survives_being_made_a_pattern(text):
 @given(st.sampled_from(list(EXAMPLES[0])), noise)
 def test_any_text_in_a_slot_gives_arguments_of_the_right_types_or_none(name, text):
     task = Task(PATTERN.format(**EXAMPLES[0] | {name: text}), TODAY)
-    found, aligned = SEND.fit(task, Budget()), align(SEND, task, Budget())
-    for arguments in filter(None, [found and found[1].arguments, aligned and aligned.arguments]):
+    found, tagged = SEND.fit(task, Budget()), TAGGER.tag(task, np.zeros((len(task.words), 0)), list(SEND.slots))
+    for arguments in filter(None, [found and found[1].arguments, tagged and Fit(tagged).arguments]):
         assert list(map(type, arguments.values())) == [int, float, str, str, str]
         json.dumps(arguments, allow_nan=False)
-    assert isinstance(ungrounded(SEND, task, EXAMPLES[0] | {"label": text}), str)
 
 
 @given(noise, noise)
@@ -117,5 +120,5 @@ def test_the_work_on_a_text_is_bounded_however_long_it_is(unit, monkeypatch):
 def test_a_match_that_runs_out_of_steps_is_never_sure():
     task, enough = Task("mix e x f x g x h", TODAY), Budget()
     assert LOOSE.fit(task, enough)[1].doubts == ()
-    fits = [LOOSE.fit(task, Budget(limit)) for limit in range(1, enough.steps + 1)]
+    fits = [LOOSE.fit(task, Budget(limit)) for limit in range(1, MAX_STEPS - enough.left + 1)]
     assert all(found is None or found[1].doubts for found in fits)

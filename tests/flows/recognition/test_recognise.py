@@ -21,7 +21,6 @@ MOVE = {
     "move the bees from Ash Hill to Birchwood": {"source": "Ash Hill", "target": "Birchwood"},
 }
 FELL = {"fell tree 12": {"tree": 12}, "fell tree 7": {"tree": 7}}
-UNDECIDABLE = {"add New Hires to #design"}  # a description that is written like a person's name
 
 
 def recognise(user, task):
@@ -42,13 +41,13 @@ def flows(owner):
 def test_near_misses_do_not_replay_and_taught_wordings_do(owner, path):
     embeddings.preload().result()
     verdicts = judged(owner, json.loads(path.read_text()))
-    assert {case["task"] for case, match, right in verdicts if match.decision == "replay" and not right} <= UNDECIDABLE
+    assert {case["task"] for case, match, right in verdicts if match.decision == "replay" and not right} == set()
     counts = tally(verdicts)
     assert counts["same_wording", "replay"] >= 0.9 * counts["same_wording"]
     assert counts["new_wording", "confirm"] >= 0.5 * counts["new_wording"]
 
 
-def test_a_sure_replay_needs_no_embeddings_and_three_queries(owner, flows, monkeypatch):
+def test_a_sure_replay_with_numbers_needs_no_embeddings_and_three_queries(owner, flows, monkeypatch):
     monkeypatch.delattr(embeddings, "preload")
     recognise(owner, "get the tallest 3 trees")
     with CaptureQueriesContext(connection) as queries:
@@ -73,12 +72,12 @@ def test_a_new_wording_is_offered_with_each_value_in_its_role(owner, flows):
     ("task", "reason"),
     [
         ("do not fell tree 3", "a negation (“not”)"),
-        ("copy the bees from Oakley to Elm Farm", "it asks to “copy”"),
+        ("sell the bees from Oakley to Elm Farm", "adds “sell” and lacks “move”"),
         ("did you move the bees from Oakley to Elm Farm?", "asks a question"),
         ("get the tallest 3 trees in Wales", "nothing in that flow stands for “Wales”"),
         ("get the tallest 3 dead trees", "adds “dead”"),
         ("get the tallest trees", "“trees” where “tree” was taught"),
-        ("sing a song", "No saved flow"),
+        ("move the bees from Oakley", "The nearest wording"),
     ],
 )
 def test_a_near_miss_is_told_why(owner, flows, task, reason):
