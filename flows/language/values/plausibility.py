@@ -111,7 +111,10 @@ def is_name(text: str) -> bool:
 def _hidden(text: str, shape: Shape, setting: Setting) -> Iterator[Doubt]:
     """A negation, a condition, a qualifier or the like, which the taught values give no reason to expect."""
     parts = _parts(text) if not (len(text) == 2 and text.isupper()) else []  # US, IT, OR
-    title, roomy = setting.capitals_tell and is_name(text), setting.enclosed and shape.longest > 1 and not shape.names
+    title, roomy = (
+        setting.capitals_tell and is_name(text),
+        setting.anchored or (setting.enclosed and shape.longest > 1 and not shape.names),
+    )
     foreign = foreign_function_words(setting.wording.union(word for word, _ in parts if len(parts) > 1)) - ARTICLES
     for at, (word, capital) in enumerate(parts):
         kind, inner = CLASS_OF.get(word), 0 < at < len(parts) - 1
