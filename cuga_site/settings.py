@@ -134,12 +134,20 @@ if REDIS_URL.startswith("rediss:") and "ssl_cert_reqs=" not in REDIS_URL:  # or 
     REDIS_URL += f"{'&' if '?' in REDIS_URL else '?'}ssl_cert_reqs=required"
 CUGA_BROKER = "cuga_site.celery.CeleryBroker"
 # The modules that register background jobs and signal receivers when they are imported.
+# The matrices here are small, and further threads would only spin while the cores are busy.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 CUGA_LISTENERS = [
     *("cuga_site.runs.sweep", "cuga_site.runs.deactivation", "cuga_site.batches.worker", "cuga_site.upkeep.expiry"),
     *("flows.files.tasks", "flows.saving.audit", "flows.saving.proposals", "flows.recognition.paraphrases"),
     "memory.tasks",
     *("cuga_site.triggers.ticks", "cuga_site.notices.watch", "cuga_site.notices.sending"),
     *(["cuga_site.celery"] if REDIS_URL else []),  # slow to import, so only where it is used
+]
+# What a replay reads from these is kept in memory, until any of them changes.
+CUGA_CACHED_MODELS = [
+    *("auth.User", "cuga_site.ApiToken", "agent.ToolServer"),
+    *("flows.SavedFlow", "flows.FormerName", "flows.FlowVersion", "flows.Revision"),
+    *("flows.Allowance", "flows.ChartChoice"),
 ]
 CHANNEL_LAYERS = {
     "default": {"BACKEND": "cuga_site.server.channel_layer.LastingLayer", "CONFIG": {"hosts": [REDIS_URL]}}

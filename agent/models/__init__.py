@@ -1,3 +1,4 @@
+from agent.models.caching import ChangeStamp
 from agent.models.model_connection import ModelConnection
 from agent.models.runs import Conversation, Run, Step
 from agent.models.servers import CallTurn, Connection, LearnedShape, ToolServer
@@ -5,6 +6,7 @@ from agent.models.writes import Write
 
 __all__ = [
     "CallTurn",
+    "ChangeStamp",
     "Connection",
     "Conversation",
     "LearnedShape",

@@ -78,7 +78,9 @@ def judge(one: Candidate, task: Task) -> tuple[float, str]:
         task.apart_from(each.words for each in fillings.values()),
     )
     found = Difference() if one.literal else difference(said, kin, meaning.likeness)
-    confidence, resemblance = tagger_for(one.entry).assess(task, meaning.in_context(task.text), fillings)
+    confidence, resemblance = (one.tagger or tagger_for(one.entry)).assess(
+        task, meaning.in_context(task.text), fillings
+    )
     if not one.literal:
         objections += [*contradictions(task, said, kin, one.pattern.strict), *[found.why] * (found.size > 1)]
     if not (

@@ -62,8 +62,7 @@ def model() -> str:
 
 def likeness(text: str, others: Collection[str]) -> float:
     """The cosine to the nearest of some other texts."""
-    name = model()
-    return float(np.max([_vector(name, other) for other in others] @ _vector(name, text))) if name and others else 0
+    return _likeness(name, text, frozenset(others)) if others and (name := model()) else 0
 
 
 def describes(text: str, slot: Slot, well_known: bool) -> bool:
@@ -89,6 +88,11 @@ def _in_context(name: str, text: str) -> Vectors:
     starts, ends = np.array(tokens.spans).T
     pooled = np.array([tokens.vectors[(starts < word.end) & (ends > word.start)].sum(axis=0) for word in words(text)])
     return pooled / (np.linalg.norm(pooled, axis=-1, keepdims=True) + np.float32(1e-9))
+
+
+@lru_cache(maxsize=8 * CACHED_TEXTS)
+def _likeness(name: str, text: str, others: frozenset[str]) -> float:
+    return max(float(_vector(name, text) @ _vector(name, other)) for other in others)
 
 
 @cache

@@ -25,13 +25,15 @@ def tagger_for(entry: Entry) -> Tagger:
 
 @lru_cache(maxsize=256)
 def _trained(entry: Entry, model: str, replays: tuple[UUID, ...]) -> Tagger:
-    patterns, runs = compiled(entry), Run.objects.filter(pk__in=replays)
+    patterns, runs = compiled(entry), Run.objects.filter(pk__in=replays) if replays else ()
     examples, today = list(patterns.examples), patterns.examples[0].today
     for at, text in enumerate(entry.paraphrases):
         samples = {name: own[at % len(own)] for name, slot in patterns.slots.items() if (own := slot.samples)}
         written = render(text, {name: each.text for name, each in samples.items()})
         examples.append(Example(written, {name: each.value for name, each in samples.items()}, today))
-    examples += [Example(run.task, run.arguments, run.moment.today) for run in runs if len(run.details["flows"]) == 1]
+    examples += [
+        Example(run.task, run.arguments, run.moment.today) for run in runs if len(run.details.get("flows", ())) == 1
+    ]
     rows: list[tuple[Task, Placing, Matrix]] = []
     room, usual = MAX_WORDS, [set(each.template.names) for each in patterns.patterns]
     for example, placing in zip(examples, place([s.parameter for s in patterns.slots.values()], examples), strict=True):

@@ -7,6 +7,7 @@ from agent.values import preview
 from flows.language.matching import Budget, Fit
 from flows.language.patterns import Pattern
 from flows.language.slots import Filling
+from flows.language.tagger import Tagger
 from flows.language.tasks import Task
 from flows.language.templates import carries_meaning
 from flows.language.values.plausibility import Doubt
@@ -25,7 +26,11 @@ class Candidate:
     entry: Entry
     pattern: Pattern
     fit: Fit
-    literal: bool  # the task has the pattern's very words
+    tagger: Tagger | None = None  # unless the task has the pattern's very words
+
+    @property
+    def literal(self) -> bool:
+        return self.tagger is None
 
     def __str__(self) -> str:
         return f"“{self.pattern.template.text}” of {self.entry.name}"
@@ -34,7 +39,7 @@ class Candidate:
 def by_pattern(entries: Sequence[Entry], task: Task, budget: Budget) -> Iterator[Candidate]:
     for entry in entries:
         if any(each.stems <= task.stems for each in entry.templates) and (found := compiled(entry).fit(task, budget)):
-            yield _with_doubts(Candidate(entry, *found, literal=True), entries)
+            yield _with_doubts(Candidate(entry, *found), entries)
 
 
 def by_tagger(entries: Sequence[Entry], task: Task) -> Iterator[Candidate]:
@@ -42,9 +47,9 @@ def by_tagger(entries: Sequence[Entry], task: Task) -> Iterator[Candidate]:
     for entry in entries if 0 < len(task.words) <= MAX_WORDS else ():
         patterns, vectors = compiled(entry), meaning.in_context(task.text)
         for pattern in {repr(each.implied): each for each in reversed(patterns.patterns)}.values():
-            found = tagger_for(entry).tag(task, vectors, list(dict.fromkeys(pattern.template.names)))
-            if found is not None:
-                yield _with_doubts(Candidate(entry, pattern, patterns.completed(pattern, Fit(found)), False), entries)
+            tagger = tagger_for(entry)
+            if (found := tagger.tag(task, vectors, list(dict.fromkeys(pattern.template.names)))) is not None:
+                yield _with_doubts(Candidate(entry, pattern, patterns.completed(pattern, Fit(found)), tagger), entries)
 
 
 def _with_doubts(one: Candidate, entries: Sequence[Entry]) -> Candidate:

@@ -99,7 +99,8 @@ def report(execution: Execution, version_id: int, verified: Verified, verb: str)
     run.result = {"flow": run.flow, **{name: getattr(version, name) for name in REPORTED}, "examples": verified.trials}
     run.answer = f"{verb} {run.flow}: {version.patterns[0]}"
     execution.journal.note(run.answer)
-    submit(Queue.LEARNING, learn_wordings, version.pk)
+    if "runs" not in run.request:  # a proposal is saved with no model call at all
+        submit(Queue.LEARNING, learn_wordings, version.pk)
 
 
 def _from_examples(execution: Execution, source: Run) -> list[Evidence]:

@@ -4,6 +4,8 @@ import json
 
 from tests.support.loopback import HANG_UP, Loopback, Response
 
+PARAPHRASING = "other ways in which people would ask"
+
 
 def block(code):
     return f"```python\n{code}\n```"
@@ -14,7 +16,7 @@ class ScriptedModel(Loopback):
 
     def __init__(self):
         super().__init__(self._respond)
-        self.script, self.prompts = {}, []
+        self.script, self.prompts, self.paraphrases = {}, [], ""
         self.environment = {"OPENAI_BASE_URL": f"{self.url}/v1", "OPENAI_API_KEY": "none", "MODEL_NAME": "scripted"}
 
     def says(self, cue, *replies):
@@ -28,6 +30,8 @@ class ScriptedModel(Loopback):
         if request.method == "GET":
             return {"object": "list", "data": [{"id": "scripted", "object": "model"}]}
         prompt = "\n".join(str(message["content"]) for message in request.json["messages"])
+        if PARAPHRASING in prompt:  # it comes in the background, at no fixed place among a test's prompts
+            return completion(self.paraphrases, stream=request.json.get("stream"))
         self.prompts.append(prompt)
         cues = [cue for cue in self.script if cue in prompt]
         cue = max(cues, key=lambda cue: (prompt.rfind(cue) + len(cue), len(cue)), default=None)

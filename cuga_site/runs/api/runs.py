@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.http import HttpResponse
 from drf_spectacular.utils import extend_schema, extend_schema_view
@@ -12,12 +13,13 @@ from rest_framework.request import Request
 from rest_framework.routers import SimpleRouter
 
 from agent.models import Conversation, Run
+from agent.models.caching import cached
 from agent.rest import signed_in, validated
 from cuga_site.runs.answer import answer_question
 from cuga_site.runs.api.files import FileViewSet
 from cuga_site.runs.api.history import ConversationViewSet, WriteViewSet
 from cuga_site.runs.api.proposals import ProposalViewSet
-from cuga_site.runs.api.responses import run_response, started, starts_a_run
+from cuga_site.runs.api.responses import run_response, started, started_here, starts_a_run
 from cuga_site.runs.api.serializers import (
     AnswerSerializer,
     ExamplesSerializer,
@@ -35,6 +37,7 @@ from cuga_site.runs.idempotency import calls_once
 from cuga_site.runs.retry import reject_replay, retry_run
 from cuga_site.runs.start import add_examples, start_flow, start_model_check, start_repair, start_save, start_task
 from flows.api.access import FlowRoutes, own_flow, visible_flow
+from flows.models import SavedFlow
 
 
 @extend_schema_view(list=extend_schema(parameters=[RunFilters]))
@@ -60,7 +63,7 @@ class RunViewSet(viewsets.ReadOnlyModelViewSet):
         if body.get("conversation"):
             conversation = get_object_or_404(Conversation, pk=body["conversation"], owner=user)
         start = partial(start_task, user, body["task"], conversation, body["approve_writes"], body["dry"])
-        return started(request, body, start)
+        return started_here(request, body, start)
 
     @calls_once
     @extend_schema(request=AnswerSerializer)
@@ -111,9 +114,9 @@ class FlowRunViewSet(FlowRoutes):
     @action(["post"], detail=True)
     def run(self, request: Request, name: str) -> HttpResponse:
         """Run the flow with these arguments. No agent takes over if it fails."""
-        user, flow, body = signed_in(request), visible_flow(request, name), validated(RunFlowSerializer, request)
+        user, flow, body = signed_in(request), _cached_flow(request, name), validated(RunFlowSerializer, request)
         options = {"approve_writes": body["approve_writes"], "dry": body["dry"]}
-        return started(request, body, lambda: start_flow(user, flow, body["arguments"], **options))
+        return started_here(request, body, partial(start_flow, user, flow, body["arguments"], **options))
 
     @starts_a_run(ExamplesSerializer)
     @action(["post"], detail=True)
@@ -135,6 +138,16 @@ class FlowRunViewSet(FlowRoutes):
         """Put the questions of a flow that asks the model to the one that is connected now."""
         flow, body = own_flow(request, name), validated(WaitSerializer, request)
         return started(request, body, lambda: start_model_check(flow))
+
+
+def _cached_flow(request: Request, name: str) -> SavedFlow:
+    """Its counters may be out of date."""
+    return (name.isidentifier() and _named(signed_in(request), name)) or visible_flow(request, name)
+
+
+@cached
+def _named(user: User, name: str) -> SavedFlow | None:
+    return SavedFlow.objects.named(user, name)
 
 
 router = SimpleRouter()

@@ -119,6 +119,6 @@ def test_the_work_on_a_text_is_bounded_however_long_it_is(unit, monkeypatch):
 
 def test_a_match_that_runs_out_of_steps_is_never_sure():
     task, enough = Task("mix e x f x g x h", TODAY), Budget()
-    assert LOOSE.fit(task, enough)[1].doubts == ()
+    assert LOOSE.fit(task, enough)[1].doubts == []
     fits = [LOOSE.fit(task, Budget(limit)) for limit in range(1, MAX_STEPS - enough.left + 1)]
     assert all(found is None or found[1].doubts for found in fits)

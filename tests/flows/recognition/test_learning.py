@@ -113,7 +113,7 @@ def test_the_tagger_learns_from_the_users_replays(longest, ask, owner):
 def test_a_models_paraphrases_lead_to_offers_and_never_to_a_replay(model, teach, owner):
     good = "dig out the {n} biggest time sinks"
     bad = ["do not get the longest {n} tickets", "get the longest {count} tickets", "{n}", "{", 7, "get {n} in Wales"]
-    model.says("other ways", json.dumps({"wordings": [*bad, good]}))
+    model.paraphrases = json.dumps({"wordings": [*bad, good]})
     flow = flow_of(teach({f"get the longest {n} tickets": LONGEST.format(n) for n in (3, 2)}))
     assert [each.pattern for each in Paraphrase.objects.all()] == [good]
     assert outcome(owner, good.format(n=6)) == ("confirm", (flow.name, {"n": 6}))
@@ -121,6 +121,6 @@ def test_a_models_paraphrases_lead_to_offers_and_never_to_a_replay(model, teach,
 
 @pytest.mark.parametrize("answer", ["I am not sure.", '{"wordings": 5}', '{"wordings": {"a": 1}}'])
 def test_a_useless_reply_leaves_no_paraphrase_and_fails_nothing(model, teach, answer, caplog):
-    model.says("other ways", answer)
+    model.paraphrases = answer
     flow_of(teach({f"get the longest {n} tickets": LONGEST.format(n) for n in (3, 2)}))
     assert not Paraphrase.objects.exists() and "failed" not in caplog.text
