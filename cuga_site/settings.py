@@ -134,9 +134,12 @@ if REDIS_URL.startswith("rediss:") and "ssl_cert_reqs=" not in REDIS_URL:  # or 
     REDIS_URL += f"{'&' if '?' in REDIS_URL else '?'}ssl_cert_reqs=required"
 CUGA_BROKER = "cuga_site.celery.CeleryBroker"
 # The modules that register background jobs and signal receivers when they are imported.
+# The matrices here are small, and further threads would only spin while the cores are busy.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 CUGA_LISTENERS = [
     *("cuga_site.runs.sweep", "cuga_site.runs.deactivation", "cuga_site.batches.worker", "cuga_site.upkeep.expiry"),
-    *("flows.files.tasks", "flows.saving.audit", "flows.saving.proposals", "memory.tasks"),
+    *("flows.files.tasks", "flows.saving.audit", "flows.saving.proposals", "flows.recognition.paraphrases"),
+    "memory.tasks",
     *("cuga_site.triggers.ticks", "cuga_site.notices.watch", "cuga_site.notices.sending"),
     *(["cuga_site.celery"] if REDIS_URL else []),  # slow to import, so only where it is used
 ]

@@ -5,25 +5,18 @@ import json
 from django.contrib.auth.models import User
 
 from agent.llm import embeddings
-from agent.llm.client import complete
-from benchmarks.recognition.sets import judged, tally
-from flows.recognition.recognise import recognise, recognise_with_model
+from benchmarks.recognition.sets import judged, part_of, tally
 
 
-def report(paths, with_model, verbose):
+def report(paths, part, verbose):
     embeddings.preload().result()
     for number, path in enumerate(paths):
         data, owner = json.loads(path.read_text()), User.objects.create_user(f"user{number}")
-        verdicts = judged(owner, data, _with_model if with_model else recognise)
+        verdicts = judged(owner, part_of(data, part) if part else data)
         print(f"{path.name}: {_figures(tally(verdicts), len(verdicts))}")
         for case, match, right in verdicts if verbose else ():
             if fault := _fault(case, match, right):
                 print(f"  {fault}: {case['task']}\n      {match.reason} {[use.arguments for use in match.uses]}")
-
-
-def _with_model(user, task, today):
-    match = recognise(user, task, today)
-    return match if match.uses else recognise_with_model(user, task, today, lambda prompt: complete(prompt).text)
 
 
 def _figures(counts, total):

@@ -10,12 +10,12 @@ from django.db.models import OuterRef
 
 from agent.llm import embeddings
 from benchmarks.recognition.sets import TODAY
-from flows.language.matching import Budget, Task
+from flows.language.matching import Budget
 from flows.language.parameters import Example
+from flows.language.tasks import Task
 from flows.models import FlowVersion, SavedFlow
 from flows.models.wordings import note_change
-from flows.recognition.by_pattern import by_pattern
-from flows.recognition.recognise import recognise
+from flows.recognition.recognise import by_pattern, recognise
 from flows.recognition.suggestions import suggest
 
 TRIALS = 150

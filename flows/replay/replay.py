@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from django.contrib.auth.models import User
@@ -22,9 +22,10 @@ from agent.sandbox.interpreter import Program
 from agent.tools import registry
 from agent.tools.tool import Toolbox
 from agent.values import Json
+from flows.language.words import quotations
 from flows.models import Allowance, FlowVersion, SavedFlow, allowance_for
 from flows.programs.function import call_of, named_as
-from flows.replay import drift, untried
+from flows.replay import drift, untried, value_checks
 from flows.replay.arguments import checked_arguments
 from flows.replay.charts import remembered_charts
 from flows.replay.departed_tools import with_departed
@@ -35,7 +36,7 @@ from flows.replay.write_replies import wary_of_writes
 log = logging.getLogger(__name__)
 
 OUTAGE, DRIFT, ARGUMENTS, LOST_REPLY = "outage", "drift", "arguments", "lost reply"
-REFUSED, NOTHING, FAILED = "refused", "nothing", "failed"
+REFUSED, NOTHING, FAILED, IGNORED = "refused", "nothing", "failed", "ignored filter"
 VERDICTS = {  # what became of the flow, and what to do where no agent takes over
     DRIFT: ("no longer fits its tools and is set aside", "Its owner can repair it at /flows/{}/."),
     ARGUMENTS: ("cannot take these arguments", "Correct them, and run it again."),
@@ -56,6 +57,7 @@ class Use:
     version_id: int
     task: str
     arguments: dict[str, Json]
+    said: dict[str, str] = field(default_factory=dict)  # the words of the task that each argument was read from
 
 
 class Derailed(Exception):
@@ -111,7 +113,7 @@ def _replay_one(execution: Execution, use: Use, version: FlowVersion, calls: lis
 
     def watch(call: Call) -> str:
         untried.enter_if_empty(approvals, parts, call)
-        return _watch(execution, version, call)
+        return _watch(execution, version, call) or _unknown_value(execution, version, call, ready["arguments"])[1]
 
     execution.calls.origin = f"{use.flow}, {version}"
     plain = execution.toolbox
@@ -130,7 +132,10 @@ def _replay_one(execution: Execution, use: Use, version: FlowVersion, calls: lis
     calls += block.calls
     if block.error:
         raise _trouble(
-            execution, version, calls, **journal.decide("diagnosis", lambda: _diagnose(execution, version, block))
+            execution,
+            version,
+            calls,
+            **journal.decide("diagnosis", lambda: _diagnose(execution, version, block, ready["arguments"])),
         )
 
     if not run.dry and not journal.upcoming(Step.Kind.DECISION, "flow"):  # or it was counted before a resume
@@ -198,6 +203,8 @@ def _preflight(execution: Execution, version: FlowVersion, use: Use) -> dict[str
         arguments = checked_arguments(version, use.arguments, run.moment.today, run.owner_id)
     except Refused as error:
         return {"trouble": ARGUMENTS, "reason": str(error)}
+    quoted = [use.task[start + 1 : end - 1] for start, end in quotations(use.task)] if use.said else []
+    arguments |= {name: text for name, text in use.said.items() if text in quoted and use.arguments[name] == text}
     allowed = _allowance(run.owner, version) if version.writes and TRIGGER not in run.request else None
     ready = {"arguments": arguments, "allowance": config().limits.always_allow_writes if allowed else 0}
     asks = version.writes and not (run.approve_writes or run.dry)
@@ -228,7 +235,21 @@ def _watch(execution: Execution, version: FlowVersion, call: Call) -> str:
     return drift.changed_reply(version.tools, execution.toolbox.tools[call.tool], call)
 
 
-def _diagnose(execution: Execution, version: FlowVersion, block: Block) -> dict[str, str]:
+def _unknown_value(
+    execution: Execution, version: FlowVersion, call: Call, arguments: dict[str, Json]
+) -> tuple[str, str]:
+    """The kind of trouble and its reason, if any. Only a value that was read from a task can be a mere description."""
+    relied = version.tools.get(call.tool, {})
+    if reason := value_checks.ignored_filter(relied, execution.toolbox.tools[call.tool], call):
+        return IGNORED, reason
+    was_read = "use" not in execution.run.request
+    return NOTHING, value_checks.unlisted_value(relied, call, arguments, version.writes) if was_read else ""
+
+
+def _diagnose(execution: Execution, version: FlowVersion, block: Block, arguments: dict[str, Json]) -> dict[str, str]:
+    for trouble, reason in (_unknown_value(execution, version, call, arguments) for call in block.calls[-1:]):
+        if reason == block.error:
+            return {"trouble": trouble, "reason": reason}
     if block.calls and block.calls[-1].outage:
         return {"trouble": OUTAGE, "reason": f"{block.calls[-1].tool} failed: {block.calls[-1].error}"}
     if assumed := [call for call in block.calls if call.stand_in and not execution.run.dry]:
@@ -246,7 +267,8 @@ def _diagnose(execution: Execution, version: FlowVersion, block: Block) -> dict[
     if block.calls and (last := block.calls[-1]).error and last.error in block.error:
         return {"trouble": NOTHING if last.status == 404 else REFUSED, "reason": f"{last.tool} failed: {last.error}"}
     if block.error in PLAINLY and not changed:
-        return {"trouble": NOTHING, "reason": PLAINLY[block.error]}
+        lacks = (value_checks.unlisted_value(version.tools.get(c.tool, {}), c, arguments, True) for c in block.calls)
+        return {"trouble": NOTHING, "reason": next(filter(None, lacks), PLAINLY[block.error])}
     return {"trouble": FAILED, "reason": changed or block.error}
 
 
@@ -274,9 +296,9 @@ def _trouble(execution: Execution, version: FlowVersion, calls: list[Call], trou
 
     execution.journal.decide(trouble, record)
     execution.calls.after_failure = True
-    reason = reason.rstrip(".") + "."
+    reason = reason if reason.endswith("?") else reason.rstrip(".") + "."
     made = f" It had made {len(done)} of its writes by then." if done else ""
-    if trouble == LOST_REPLY:
+    if trouble in (LOST_REPLY, IGNORED):  # an agent would meet the same, and might act on it
         return RunError(f"The flow {flow.name} stopped. {reason}{made}")
     if trouble == OUTAGE:
         return RunError(

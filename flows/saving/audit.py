@@ -8,7 +8,7 @@ from agent.background import Queue, chore, job, submit
 from agent.errors import Refused
 from agent.tools.registry import toolbox_for
 from flows.models import FlowVersion, SavedFlow
-from flows.replay import drift
+from flows.replay import drift, value_checks
 from flows.saving.parameters import described
 from flows.saving.scrutiny import reason_for, scrutinise, witnesses
 from flows.saving.versions import draft_of, evidence_of
@@ -49,10 +49,13 @@ def _examine(flow: SavedFlow) -> None:
     fault = reason_for([*found.faults, *unsafe])
     calls = [call for given in evidence for call in given.calls or ()]
     now = drift.expectations(f"{version.library}\n{version.code}", toolbox, calls)
+    shown = [(each.arguments, given.calls or ()) for each, given in zip(version.examples, evidence, strict=True)]
+    now = {
+        name: {"described": own["described"]} | value_checks.learned(toolbox.tools[name], shown)
+        for name, own in now.items()
+    }
     notes = {
-        "tools": {
-            name: own | {"described": now.get(name, {}).get("described", {})} for name, own in version.tools.items()
-        },
+        "tools": {name: own | now.get(name, {"described": {}}) for name, own in version.tools.items()},
         "parameters": [described(parameter, seen, toolbox).stored() for parameter in version.signature],
         "sources": found.sources,
         "untried": found.untried if all(given.calls is not None for given in evidence) else [],

@@ -7,6 +7,7 @@ from functools import partial
 
 from django.db import transaction
 
+from agent.background import Queue, submit
 from agent.errors import RunError
 from agent.models import Run, Step
 from agent.runs.execution import Execution
@@ -17,6 +18,7 @@ from flows.models import FlowVersion, SavedFlow
 from flows.programs.function import Draft, renamed
 from flows.programs.naming import flow_name
 from flows.programs.syntax import free_names
+from flows.recognition.paraphrases import learn_wordings
 from flows.recognition.recognise import recognise
 from flows.replay import drift
 from flows.replay.charts import hand_on_charts
@@ -97,6 +99,8 @@ def report(execution: Execution, version_id: int, verified: Verified, verb: str)
     run.result = {"flow": run.flow, **{name: getattr(version, name) for name in REPORTED}, "examples": verified.trials}
     run.answer = f"{verb} {run.flow}: {version.patterns[0]}"
     execution.journal.note(run.answer)
+    if "runs" not in run.request:  # a proposal is saved with no model call at all
+        submit(Queue.LEARNING, learn_wordings, version.pk)
 
 
 def _from_examples(execution: Execution, source: Run) -> list[Evidence]:

@@ -14,12 +14,14 @@ from agent.tools.builtin.user import CURRENT_USER
 from agent.tools.connections.secrets import redact
 from agent.tools.tool import MODEL_TOOLS, Toolbox
 from agent.values import Json, canonical, preview, shorten
-from flows.language.learn_patterns import PatternError, check_patterns, patterns_from
+from flows.language.learn_patterns import check_patterns, patterns_from
 from flows.language.parameters import Example, Parameter
+from flows.language.templates import PatternError
 from flows.programs.checks import literals
 from flows.programs.function import Draft, InvalidFunction, fingerprint, parameters_of, read_function
 from flows.programs.plan import plan_of
 from flows.programs.syntax import free_names
+from flows.replay import value_checks
 from flows.replay.arguments import typed_arguments
 from flows.replay.drift import expectations
 from flows.replay.dry_run import try_out
@@ -87,6 +89,8 @@ def verify(
     tools = expectations(f"{library.code}\n{draft.code}", toolbox, [call for trial in trials for call in trial.calls])
     verbs = {name: "Call" if toolbox.tools[name].writes or name in MODEL_TOOLS else "Read" for name in tools}
     calls = [[*trial.calls, *(given.calls or ())] for trial, given in zip(trials, evidence, strict=True)]
+    shown = [(each.arguments, own) for each, own in zip(examples, calls, strict=True)]
+    tools = {name: own | value_checks.learned(toolbox.tools[name], shown) for name, own in tools.items()}
     known = known_values(parameters, examples, calls, toolbox)
     seen = [replace(witness, calls=trial.calls) for witness, trial in zip(seen, trials, strict=True)]
     typed = replace(draft, arguments=[each.arguments for each in examples], fixed=(*draft.fixed, *map(str, constants)))

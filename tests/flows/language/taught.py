@@ -1,9 +1,10 @@
 from datetime import date
 
 from flows.language.learn_patterns import patterns_from
-from flows.language.matching import Budget, Task
+from flows.language.matching import Budget
 from flows.language.parameters import Example, Parameter
 from flows.language.patterns import compile_patterns
+from flows.language.tasks import Task
 
 TODAY = date(2024, 1, 10)  # a Wednesday
 
