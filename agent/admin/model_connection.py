@@ -10,6 +10,7 @@ from django.shortcuts import redirect
 from django.urls import URLPattern, path
 from django.views.decorators.debug import sensitive_post_parameters
 
+from agent.admin.base import BaseAdmin
 from agent.admin.page import admin_page
 from agent.encryption import decrypt, encrypt
 from agent.llm.client import Prompt, complete
@@ -46,7 +47,7 @@ class ChoiceForm(forms.Form):
 
 
 @admin.register(ModelConnection)
-class ModelConnectionAdmin(admin.ModelAdmin):
+class ModelConnectionAdmin(BaseAdmin):
     def has_module_permission(self, request: HttpRequest, obj: ModelConnection | None = None) -> bool:
         return request.user.is_active and request.user.is_superuser
 

@@ -21,7 +21,7 @@ def test_many_writes_stand_in_one_table_and_a_lost_reply_is_asked_about(page, mo
     expect(card).to_contain_text("Did this change take effect?")
     accessible()
     press(card, "It took effect: go on")
-    expect(card.locator(".answer")).to_have_text("3")
+    expect(card.locator(".value")).to_have_text("3")
     assert len(helpdesk.writes) == 3
 
 
@@ -55,7 +55,7 @@ def test_the_composer_answers_the_agents_question_and_follows_up(page, model, ac
     page.get_by_label("Message", exact=True).fill("1007")
     page.keyboard.press("Enter")
     expect(card.locator(".answer")).to_contain_text("Ticket 7")
-    expect(send(page, "now only its title").locator(".answer")).to_have_text("Ticket 7")
+    expect(send(page, "now only its title").locator(".answer > :first-child")).to_have_text("Ticket 7")
     accessible()
 
 
