@@ -51,6 +51,7 @@ class Evolve(Section):
 class Memory(Section):
     recall_seconds: float = setting(1.0, "How long a task waits for guidelines.", gt=0)
     recall_tokens: int = setting(300, "The most tokens of guidelines in one prompt.", ge=0)
+    precedent_tokens: int = setting(800, "The most tokens of earlier runs, as examples, in one prompt.", ge=0)
     relevance_floor: float = setting(0.45, "The least similarity at which a guideline is recalled.", ge=0, le=1)
     trajectory_days: int = setting(90, "Days that trajectories are kept; 0 keeps them for ever.", ge=0)
     milvus_url: str = setting("", "The Milvus server of the mem0 provider. Empty means Milvus Lite, in the home.")

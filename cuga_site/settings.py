@@ -139,7 +139,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 CUGA_LISTENERS = [
     *("cuga_site.runs.sweep", "cuga_site.runs.deactivation", "cuga_site.batches.worker", "cuga_site.upkeep.expiry"),
     *("flows.files.tasks", "flows.saving.audit", "flows.saving.proposals", "flows.recognition.paraphrases"),
-    "memory.tasks",
+    *("memory.tasks", "cuga_site.runs.precedents"),
     *("cuga_site.triggers.ticks", "cuga_site.notices.watch", "cuga_site.notices.sending"),
     *(["cuga_site.celery"] if REDIS_URL else []),  # slow to import, so only where it is used
 ]

@@ -41,5 +41,6 @@ urlpatterns = [
     path("", include("cuga_site.batches.pages")),
     path("", include("cuga_site.triggers.pages")),
     path("notices/", include("cuga_site.notices.pages")),
+    path("memory/", include("cuga_site.memories.pages")),
     path("admin/", admin.site.urls),
 ]

@@ -2,19 +2,20 @@ from typing import Any
 
 from django.apps import AppConfig
 from django.db import connections
-from django.db.models.signals import post_delete, post_migrate, pre_delete, pre_migrate
+from django.db.models.signals import post_migrate, pre_delete, pre_migrate
 
 
 class MemoryConfig(AppConfig):
     name = "memory"
 
     def ready(self) -> None:
-        from memory.models import Guideline, Namespace
+        from memory.models import Guideline, Namespace, Trajectory
         from memory.recall import indexing
 
         pre_migrate.connect(_enable_vectors, self)
         post_migrate.connect(_index_vectors, self)
-        post_delete.connect(indexing.guideline_deleted, Guideline)
+        pre_delete.connect(indexing.guideline_deleted, Guideline)
+        pre_delete.connect(indexing.trajectory_deleted, Trajectory)
         pre_delete.connect(indexing.namespace_deleted, Namespace)
 
 

@@ -1,14 +1,14 @@
 """What memory asks of a backend. Any method may raise or hang: callers go on without it."""
 
-import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Protocol
 
 import numpy as np
 
 from agent.llm import embeddings
-from memory.models import Guideline, Namespace, Trajectory
+from memory.models import Erasure, Guideline, Namespace, Trajectory
 
 CANDIDATES = 32  # of one search, before stage, tools and the floor are applied
 TRIGGER_WEIGHT = 2
@@ -17,14 +17,17 @@ LOADING_SECONDS = 5  # that indexing waits for the embedding model
 
 @dataclass(frozen=True)
 class Hit:
-    id: int | str  # a text for a guideline that Evolve holds
+    id: int
     content: str
     score: float  # cosine similarity to the task
-    stage: str = ""
-    tools: tuple[str, ...] = ()
-    pinned: bool = False
-    support: int = 1
-    learned: bool = True
+    stage: str
+    tools: tuple[str, ...]
+    pinned: bool
+    support: int
+    learned: bool
+    worded_at: datetime
+    for_any_task: bool
+    in_place_of: str = ""  # the content of one that conflicts with it, and is left out
 
 
 class Backend(Protocol):
@@ -42,27 +45,41 @@ class Backend(Protocol):
     def learn(self, trajectory: Trajectory, keep_going: Callable[[], None]) -> str:
         """Draw guidelines from a trajectory, and say what came of it. `keep_going` raises to interrupt."""
 
-    def erase(self, namespace_key: uuid.UUID | None, guideline_id: int | None) -> None:
-        """Drop what is held of a deleted namespace or guideline."""
+    def erase(self, erasure: Erasure) -> None:
+        """Drop what is held of a deleted namespace, guideline or trajectory."""
 
 
 def hits_of(scores: dict[int, float], namespaces: Sequence[Namespace]) -> list[Hit]:
     """The database has the last word, since an index may lag behind it."""
-    fields = ("pk", "content", "stage", "tools", "pinned", "support", "learned", "namespace", "status")
     allowed = {namespace.pk for namespace in namespaces}
     return [
-        Hit(pk, content, scores[pk], stage, tuple(tools), pinned, support, learned)
-        for pk, content, stage, tools, pinned, support, learned, namespace, status in (
-            Guideline.objects.filter(pk__in=scores).order_by().values_list(*fields)
+        Hit(
+            each.pk,
+            each.content,
+            scores[each.pk],
+            each.stage,
+            tuple(each.tools),
+            each.pinned,
+            each.support,
+            learned=each.learned,
+            worded_at=each.on_trial_since,
+            for_any_task=each.category == Guideline.Category.PREFERENCE and not each.trigger,
         )
-        if namespace in allowed and status == Guideline.Status.ACTIVE
+        for each in Guideline.objects.filter(pk__in=scores).order_by()
+        if each.namespace_id in allowed and each.status == Guideline.Status.ACTIVE
     ]
 
 
-def vectors_of(texts: Sequence[tuple[str, str]], wait: float = LOADING_SECONDS) -> embeddings.Vectors:
-    """For each trigger and content. A task reads more like a trigger than like advice, so the trigger counts more."""
-    if not texts:
-        return np.empty((0, 0), np.float32)
-    both = embeddings.embed([text for trigger, content in texts for text in (trigger or content, content)], wait)
+def best_scores(found: Iterable[tuple[int, float]]) -> dict[int, float]:
+    """A guideline is as near as the nearest of its triggers."""
+    return dict(sorted(found, key=lambda pair: pair[1]))
+
+
+def vectors_of(guidelines: Sequence[Guideline]) -> list[tuple[Guideline, embeddings.Vectors]]:
+    """One for each trigger of each. A task reads more like a trigger than like advice, so the trigger counts more."""
+    if not (lines := [(guideline, trigger) for guideline in guidelines for trigger in guideline.triggers]):
+        return []
+    both = embeddings.embed([text for each, trigger in lines for text in (trigger, each.content)], LOADING_SECONDS)
     mixed = TRIGGER_WEIGHT * both[::2] + both[1::2]
-    return mixed / np.linalg.norm(mixed, axis=1, keepdims=True)
+    mixed /= np.linalg.norm(mixed, axis=1, keepdims=True)
+    return [(guideline, vector) for (guideline, _), vector in zip(lines, mixed, strict=True)]

@@ -5,7 +5,9 @@ from django.db import transaction
 from agent.errors import Conflict, Refused
 from agent.models import Run
 from agent.models.deletion import still_there
+from agent.runs.assignment import checked_task
 from memory import trajectories
+from memory.corrections import remarks
 from memory.models import Trajectory
 from memory.recall import uses
 
@@ -14,7 +16,7 @@ def rating_of(run: Run) -> str:
     return run.details.get("rating", "")
 
 
-def rate(run: Run, rating: str) -> None:
+def rate(run: Run, rating: str, reason: str = "") -> None:
     """`rating` is "up", "down", or "" to take it back. A replay has no trajectory, so nothing is learned from it."""
     if rating not in ("", *Trajectory.Rating.values):
         raise Refused('A rating is "up", "down" or empty.')
@@ -27,3 +29,6 @@ def rate(run: Run, rating: str) -> None:
         uses.rate(rating, run=run)
         if trajectory := Trajectory.objects.filter(run=run).first():
             trajectories.rate(trajectory, rating)
+        if rating == Trajectory.Rating.DOWN:
+            remarks.hear_reason(run, reason and checked_task(reason))
+    remarks.hear_rating(run, rating)

@@ -10,6 +10,7 @@ from agent.config import config
 from agent.llm import embeddings
 from memory import learning_queue, runs, trajectories
 from memory.backends.choice import backend
+from memory.corrections import remarks
 from memory.models import Erasure
 from memory.recall import indexing
 
@@ -45,6 +46,7 @@ def look_for_work() -> None:
         if (loading := embeddings.preload()).done() and not loading.exception():
             _wake(Queue.BATCH, index, indexing.unindexed().values_list("pk", "revision").first())
         _wake(Queue.LEARNING, learn, learning_queue.due().values_list("pk", "due_at").first())
+        _wake(Queue.AGENT, remarks.read_due, remarks.due().values_list("pk", "due_at").first())
 
 
 @chore(seconds=3600)

@@ -84,7 +84,7 @@ def prune() -> int:
     if not (days := config().memory.trajectory_days):
         return 0
     old = Trajectory.objects.filter(created_at__lt=timezone.now() - timedelta(days=min(days, 36_500)))
-    return delete_rows(old.only("pk"))
+    return delete_rows(old.only("namespace"))
 
 
 def _still_open(trajectory: Trajectory) -> Trajectory:

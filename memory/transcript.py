@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 
 from agent.models import Run, Step
+from agent.runs.assignment import CODING_STAGES
 from agent.runs.stored_calls import blocks_of
 from agent.runs.trace import Block, Call
 from agent.tools.connections.secrets import redact
@@ -11,7 +12,6 @@ from agent.values import Json, preview, shorten
 
 ERROR, OUTAGE, OUTPUT = "Error: ", "Unavailable: ", "Output:\n"
 KEPT_CALLS, KEPT_CHARACTERS = 30, 2000  # of one block and one reply. The run's journal has the rest.
-CODING_STAGES = ("lite", "code_agent")
 
 
 def messages_of(run: Run, steps: Sequence[Step], error: str) -> list[Json]:

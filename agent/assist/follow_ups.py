@@ -7,8 +7,8 @@ from agent.tools.tool import Tool
 from agent.words import stems
 
 REFERS_BACK = re.compile(
-    r"^\W*(now|and|only|just|then|also|no|what about|how about|same)\b"
-    r"|\b(those|these|them|that one|the (same|previous|above)|instead|again|(that|the) (list|result))\b"
+    r"^\W*(now|and|only|just|then|also|no|always|never|what about|how about|same)\b"
+    r"|\b(those|these|them|that one|the (same|previous|above)|instead|again|wrong|mean[st]?|(that|the) (list|result))\b"
     r"|^(\W*\w+){0,3}\W+(it|its|their|his|her|that|this)\b|\b(it|that|this)\W*$|\b(that|this) \w+\W*$",
     re.I,
 )

@@ -38,6 +38,7 @@ def assisted(brief: Brief, shown: Sequence[Tool], toolbox: Toolbox) -> Brief:
     shaped = replace(
         brief,
         history=history,
+        examples=() if history else brief.examples,
         opening=worked_examples(),
         hints=found if brief.precedent else [*found, REMINDER],
         terse=True,

@@ -14,6 +14,7 @@ from agent.values import Json, storable
 PREVIOUS = "previous_result"
 # The stages that take guidelines. Lite mode has only the last.
 STAGES = ("task_analyzer", "task_decomposition", "api_shortlist", "code_planner", "code_agent", "final_answer", "lite")
+CODING_STAGES = ("lite", "code_agent")
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,13 @@ class Turn:
     task: str
     answer: str  # or why there was none
     code: str = ""
+
+
+class WorkedExample(NamedTuple):
+    """Another task of the user's, and code that did it."""
+
+    task: str
+    code: str
 
 
 class Feedback(NamedTuple):
@@ -74,6 +82,7 @@ class Brief:
     history: Sequence[Turn] = ()  # oldest first
     previous: Json = None  # the conversation's last result, which code sees as PREVIOUS
     writes_done: Sequence[Call] = ()  # by a replay that broke off
+    examples: Sequence[WorkedExample] = ()  # the likest last
     precedent: Trace | None = None  # a like task's solution, as one block, for the model to follow
     instruction: str = ""  # what to do with the precedent, if not to write the same for other values
     # These are set for a small model only.

@@ -72,7 +72,7 @@ class Repeats:
         self.journal, run = journal, journal.run
         since = timezone.now() - timedelta(hours=terms.skip_hours)
         writes = Write.objects.filter(owner=run.owner_id, created_at__gt=since, scope__startswith=f"{SCOPE}{terms.id}:")
-        self._writes = writes.exclude(state=Write.State.FAILED).exclude(scope=scope_of(run))
+        self._writes = writes.perhaps_made().exclude(scope=scope_of(run))
         self._by_tool: dict[str, dict[str, int]] = {}
         self._skipped = 0
 

@@ -8,7 +8,7 @@ from agent.clock import Moment
 from agent.config import config
 from agent.llm.client import CHARACTERS_A_TOKEN, Message
 from agent.llm.prompts import fenced, render
-from agent.runs.assignment import Brief, Turn
+from agent.runs.assignment import CODING_STAGES, Brief, Turn, WorkedExample
 from agent.runs.trace import listed
 from agent.solver.feedback import MODULES
 from agent.solver.shortlist.choice import in_full, room_for_tools
@@ -32,6 +32,11 @@ class Briefing:
         """`notes` are what earlier stages found, and what this one is to do."""
         brief, (*opening, functions) = self.brief, self.prefix()
         facts = [functions["content"], self._situation(stage)]
+        if brief.terse and (examples := self._examples(stage)):  # a small model copies from turns best
+            asked = [_user(functions["content"] * (each is examples[0]), f"Task: {each.task}") for each in examples]
+            solved = [{"role": "assistant", "content": fenced(each.code)} for each in examples]
+            turns = [message for turn in zip(asked, solved, strict=True) for message in turn]
+            return [*opening, *turns, _user(*facts[1:], *notes, f"Task: {brief.task}")]
         if not brief.precedent:
             return [*opening, _user(*facts, *notes, f"Task: {brief.task}")]
         return [
@@ -62,7 +67,10 @@ class Briefing:
 
     def abridged(self) -> "Briefing":
         """For a model whose context is too small for the whole."""
-        return replace(self, brief=replace(self.brief, terse=True, opening=self.brief.opening[:1]))
+        return replace(self, brief=replace(self.brief, terse=True, examples=(), opening=self.brief.opening[:1]))
+
+    def _examples(self, stage: str) -> Sequence[WorkedExample]:
+        return self.brief.examples if stage in CODING_STAGES else ()
 
     def _situation(self, stage: str) -> str:
         brief = self.brief
@@ -76,6 +84,7 @@ class Briefing:
             now=self.moment.instant.astimezone(ZoneInfo(self.moment.time_zone)),
             user=", ".join(filter(None, self.toolbox.tools[CURRENT_USER].invoke({}).values())),
             guidelines=brief.guidelines.get(stage, ()),
+            examples=[] if brief.terse else [(each.task, fenced(each.code)) for each in self._examples(stage)],
             history=history,
             left_out=len(brief.history) - len(history),
             previous=shape_of(brief.previous) if history and brief.previous is not None else "",

@@ -69,6 +69,7 @@ def answer(request: HttpRequest, id: UUID) -> None:
     reply = REPLIES.get(request.POST.get("reply", "")) or {"text": _text(request, "text").strip()}
     if reply == {"text": ""}:
         raise Refused("Write something first, or choose one of the other buttons.")
+    reply = reply | ({"text": reason} if (reason := _text(request, "reason").strip()) else {})
     edits = changed_arguments(offered_fields(run.question), request.POST)
     if edits and (version := FlowVersion.objects.filter(pk=run.question["uses"][0]["version_id"]).first()):
         edits = read_form(version, edits, run.owner_id)
@@ -92,7 +93,7 @@ def save(request: HttpRequest, id: UUID) -> None:
 @posted
 def rate(request: HttpRequest, id: UUID) -> None:
     run = _run(request, id)
-    feedback.rate(run, request.POST.get("rating", ""))
+    feedback.rate(run, request.POST.get("rating", ""), _text(request, "reason").strip())
     wakeups.run_changed(run)
 
 

@@ -31,6 +31,8 @@ from cuga_site.chat.write_lists import WriteList, write_lists
 from flows.models import Proposal, Solution
 from flows.saving.examples import why_not_savable
 from memory.feedback import rating_of
+from memory.models import Remark
+from memory.runs import NOTED
 
 TURNS = 30  # runs on a page at first
 SHOWN_STEPS = 150  # beyond this many, tool calls are only counted
@@ -52,7 +54,8 @@ class Card:
     call_count: int
     sequels: list[Run]
     writes: WriteList | None
-    proposal: Proposal | None = None  # one that this is the last run of
+    proposal: Proposal | None  # one that this is the last run of
+    remarks: list[Remark]  # the one that it answers, and the reasons that were given on it
 
     @property
     def busy(self) -> bool:
@@ -199,7 +202,16 @@ class Card:
     @property
     def offers_rating(self) -> bool:
         """Memory learns from the agent's runs. A wrong replay is rejected instead."""
-        return self.run.route == Run.Route.AGENT and self.run.status == Run.Status.SUCCEEDED and config().memory_enabled
+        return self.takes_reasons and self.run.status == Run.Status.SUCCEEDED and NOTED not in self.run.details
+
+    @property
+    def takes_reasons(self) -> bool:
+        """Only the agent follows what is remembered."""
+        return self.run.route == Run.Route.AGENT and config().memory_enabled
+
+    @property
+    def asks_why(self) -> bool:
+        return self.rating == "down" and all(remark.answer_id for remark in self.remarks)
 
     @property
     def rating(self) -> str:
@@ -227,7 +239,7 @@ def rendered_cards(runs: QuerySet[Run]) -> list[Rendered]:
 
 
 def _cards(runs: Sequence[Run]) -> list[Card]:
-    steps, sequels = defaultdict(list), defaultdict(list)
+    steps, sequels, remarks = defaultdict(list), defaultdict(list), defaultdict(list)
     is_call, journaled = Q(kind=Step.Kind.CALL), Step.objects.filter(run__in=runs)
     said = Case(When(~is_call, then=F("output")))  # replies stay in the database: they may be huge
     shown = journaled.exclude(kind=Step.Kind.DECISION).exclude(is_call, number__gt=SHOWN_STEPS)
@@ -239,9 +251,12 @@ def _cards(runs: Sequence[Run]) -> list[Card]:
     writes = write_lists(runs)
     proposed = Proposal.objects.filter(pk__in=Solution.objects.filter(run__in=runs).values("proposal")).open()
     proposals = {UUID(proposal.examples[-1]): proposal for proposal in proposed}
+    made = Remark.objects.filter(Q(answer__in=runs) | Q(answer=None, about__in=runs))
+    for remark in made.select_related("guideline").annotate(about_route=F("about__route")):
+        remarks[remark.answer_id or remark.about_id].append(remark)
     return [
-        Card(run, steps[run.pk], counts.get(run.pk, 0), sequels[run.pk], writes.get(run.pk), proposals.get(run.pk))
-        for run in runs
+        Card(run, steps[pk], counts.get(pk, 0), sequels[pk], writes.get(pk), proposals.get(pk), remarks[pk])
+        for pk, run in {run.pk: run for run in runs}.items()
     ]
 
 

@@ -10,6 +10,7 @@ from agent.values import Json
 from cuga_site.runs.start import checked_examples
 from cuga_site.runs.worker import dispatch
 from flows.recognition.choose import edited_arguments
+from memory.corrections.remarks import hear_reason
 
 
 def answer_question(run: Run, reply: dict[str, Json], question_number: int | None = None) -> None:
@@ -21,8 +22,14 @@ def answer_question(run: Run, reply: dict[str, Json], question_number: int | Non
         step = waiting.steps.filter(number=waiting.question["number"])
         step.update(state=Step.State.DONE, output=_checked_answer(waiting, reply))
         lifecycle.move(Run.objects.filter(pk=run.pk), lifecycle.ANSWER)
+        if _turns_down_a_write(waiting.question, reply) and (reason := str(reply.get("text") or "").strip()):
+            hear_reason(waiting, checked_task(reason))
         dispatch(waiting)
         wakeups.run_changed(waiting)
+
+
+def _turns_down_a_write(question: dict[str, Json], reply: dict[str, Json]) -> bool:
+    return question["kind"] == approval.QUESTION and (reply.get("approve") is False or bool(reply.get("leave_out")))
 
 
 def _checked_answer(run: Run, reply: dict[str, Json]) -> dict[str, Json]:

@@ -23,6 +23,7 @@ from cuga_site.runs.worker import enqueue
 from cuga_site.server.rate_limits import admit_run
 from flows.recognition.choose import uses_of
 from flows.recognition.wordings import decline
+from memory.corrections.remarks import MEANT
 
 RUNS_LOOKED_BACK = 5
 retrying = Signal()  # whatever started a `run` may amend the `fields` of its next attempt, or refuse it
@@ -59,6 +60,7 @@ def reject_replay(run: Run, meant: str = "") -> Run:
         for use in uses:
             decline(run.owner, use)
         request = {"agent": True} | carried_on(run, False)["request"]
+        request |= {MEANT: checked_task(meant)} if meant.strip() else {}
         return enqueue(
             run.owner, source=run, request=request, task=task, conversation_id=run.conversation_id, dry=run.dry
         )

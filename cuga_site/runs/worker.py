@@ -19,6 +19,7 @@ from agent.runs.ledger import with_unknown_writes
 from agent.runs.lifecycle import lease_end
 from agent.runs.result_in_words import answer_from
 from agent.values import storable
+from cuga_site.runs.precedents import note_success
 from cuga_site.runs.route import route
 from flows.saving.proposals import look_for_repeats
 from memory.runs import remembering
@@ -85,6 +86,7 @@ def _attempt(journal: Journal) -> None:
         with remembering(journal):
             _succeed(journal)
         look_for_repeats(run)
+        note_success(run)
 
 
 def _stop(journal: Journal, transition: lifecycle.Transition, error: str) -> None:

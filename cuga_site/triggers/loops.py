@@ -16,7 +16,7 @@ def rounds_before(event: Event) -> int:
     """Across all the owner's triggers, since two can also set each other off."""
     lately = (event.created_at - ECHO_WITHIN, event.created_at)
     sent = Write.objects.filter(owner=event.trigger.owner_id, created_at__range=lately, scope__startswith=SCOPE)
-    writes = sent.exclude(state=Write.State.FAILED).defer("reads").order_by("-created_at")[:WRITES_LOOKED_AT]
+    writes = sent.perhaps_made().defer("reads").order_by("-created_at")[:WRITES_LOOKED_AT]
     made_for = [(write, int(write.scope.rpartition(":")[2])) for write in writes]
     causes, payload = Event.objects.only("taken", "rounds").in_bulk({pk for _, pk in made_for}), _values(event.payload)
     echoed = (causes[pk] for write, pk in made_for if pk in causes and _echoes(event, payload, write, causes[pk]))

@@ -4,6 +4,7 @@ Tables are seen as the database's own migrations left them, so a later release c
 """
 
 import json
+from base64 import b64encode
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -105,6 +106,8 @@ def _portable(field: models.Field, value: Any) -> Any:
     if isinstance(field, VectorField):
         numbers = np.frombuffer(value, np.float32) if isinstance(value, bytes) else json.loads(value)
         return np.asarray(numbers, np.float32).tolist()
+    if isinstance(field, models.BinaryField):
+        return b64encode(value).decode()
     if isinstance(value, date):
         return value.isoformat()
     if isinstance(field, models.JSONField) and field.get_internal_type() == "JSONField":

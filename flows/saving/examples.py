@@ -86,6 +86,10 @@ def why_not_savable(run: Run) -> str:
     """Empty if the chat should offer to save the run."""
     if not config().save_reuse:
         return 'Save & Reuse is off. Set features.cuga_mode = "save_reuse_fast" or features.save_reuse = true.'
+    return why_not_reusable(run)
+
+
+def why_not_reusable(run: Run) -> str:
     if run.route != Run.Route.AGENT or run.status != Run.Status.SUCCEEDED:
         return "Only a run that the agent finished successfully can be saved."
     if run.details.get("in_words"):

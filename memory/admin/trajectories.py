@@ -4,7 +4,9 @@ from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.template.loader import render_to_string
+from django.urls import reverse
 from django.utils import timezone
+from django.utils.html import format_html_join
 
 from agent.values import shorten, storable
 from memory.admin.common import ExchangingAdmin, SharedFilter, links, list_link
@@ -57,7 +59,9 @@ class TrajectoryAdmin(ExchangingAdmin):
 
     @admin.display(description="Guidelines it was told")
     def was_told(self, trajectory: Trajectory) -> str:
-        return links(Guideline.objects.filter(pk__in=[pk for pk in trajectory.recalled if isinstance(pk, int)]))
+        rows = trajectory.uses.values_list("guideline", "content")
+        told = [(reverse("admin:memory_guideline_change", args=[pk]), content) for pk, content in rows]
+        return format_html_join("", '<div><a href="{}">{}</a></div>', told) or "-"
 
     @admin.display(description="Steps")
     def steps(self, trajectory: Trajectory) -> str:

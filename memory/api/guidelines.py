@@ -70,7 +70,7 @@ class SearchSerializer(serializers.Serializer):
 
 
 class HitSerializer(serializers.Serializer):
-    id = serializers.JSONField(help_text="A guideline's number, or a text where Evolve holds it.")
+    id = serializers.IntegerField()
     content = serializers.CharField()
     stage = serializers.CharField(allow_blank=True)
     score = serializers.FloatField()

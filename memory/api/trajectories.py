@@ -70,6 +70,7 @@ class EndingSerializer(serializers.Serializer):
 
 class ThumbSerializer(serializers.Serializer):
     rating = serializers.RegexField(r"^(up|down)?$", allow_blank=True, help_text="Empty takes it back.")
+    reason = serializers.CharField(default="", allow_blank=True, help_text="Why the agent's run gets a thumb down.")
 
 
 class TrajectoryFilterSerializer(serializers.Serializer):
@@ -122,11 +123,11 @@ class TrajectoryViewSet(viewsets.ReadOnlyModelViewSet):
     @action(["post"], detail=True)
     def rate(self, request: Request, pk: str) -> Response:
         """Give a thumb up or down, which overrules the outcome."""
-        trajectory, rating = self.get_object(), validated(ThumbSerializer, request)["rating"]
+        trajectory, body = self.get_object(), validated(ThumbSerializer, request)
         if trajectory.run:
-            feedback.rate(trajectory.run, rating)
+            feedback.rate(trajectory.run, body["rating"], body["reason"])
         else:
-            trajectories.rate(trajectory, rating)
+            trajectories.rate(trajectory, body["rating"])
         return _shown(self.get_object())
 
     def destroy(self, request: Request, pk: str) -> Response:

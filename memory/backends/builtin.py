@@ -1,6 +1,5 @@
 """Guidelines and their vectors in the product's own database."""
 
-import uuid
 from collections.abc import Callable, Sequence
 
 from django.db import transaction
@@ -9,7 +8,7 @@ from agent.llm import embeddings
 from memory.backend_protocol import CANDIDATES, Hit, hits_of, vectors_of
 from memory.backends.nearest import nearest
 from memory.learning.analysis import analyse
-from memory.models import Embedding, Guideline, Namespace, Trajectory
+from memory.models import Embedding, Erasure, Guideline, Namespace, Trajectory
 
 
 class Builtin:
@@ -27,7 +26,7 @@ class Builtin:
 
     def index(self, guidelines: Sequence[Guideline]) -> None:
         active = [guideline for guideline in guidelines if guideline.status == Guideline.Status.ACTIVE]
-        vectors = vectors_of([(each.trigger, each.content) for each in active])
+        vectors = vectors_of(active)
         with transaction.atomic():
             # Namespaces before their guidelines, as everywhere: the opposite order would deadlock.
             theirs = Namespace.objects.filter(pk__in={each.namespace_id for each in guidelines}).order_by("pk")
@@ -37,12 +36,12 @@ class Builtin:
             Embedding.objects.filter(guideline__in=[g for g in guidelines if (g.pk, g.revision) in current]).delete()
             Embedding.objects.bulk_create(
                 Embedding(guideline=each, namespace_id=each.namespace_id, model=embeddings.model_name(), vector=vector)
-                for each, vector in zip(active, vectors, strict=True)
+                for each, vector in vectors
                 if (each.pk, each.revision) in current
             )
 
     def learn(self, trajectory: Trajectory, keep_going: Callable[[], None]) -> str:
         return analyse(trajectory, self, keep_going)
 
-    def erase(self, namespace_key: uuid.UUID | None, guideline_id: int | None) -> None:
+    def erase(self, erasure: Erasure) -> None:
         """Vectors go with their guideline, by the foreign key."""

@@ -1,4 +1,4 @@
-"""An Evolve server, over MCP, learns and holds what it learned. Guidelines that people write stay in our own index."""
+"""An Evolve server, over MCP, does the learning. What it learned is screened and copied, and recalled like the rest."""
 
 import importlib
 import json
@@ -14,19 +14,20 @@ from django.db import close_old_connections
 
 from agent.config import config
 from agent.llm import embeddings
+from agent.models.deletion import delete_rows
 from agent.tools.registry import server_named
 from agent.tools.tool import OutcomeUnknown, ToolError, ToolUnavailable
-from agent.values import Json, shorten, storable
-from memory.backend_protocol import Backend, Hit
+from agent.values import Json, shorten
+from memory.backend_protocol import Backend, Hit, best_scores, hits_of
+from memory.backends.evolve_copies import Entity, copies_of
 from memory.learning.events import text_of
-from memory.models import Guideline, Namespace, Outcome, Trajectory
-from memory.models.guidelines import LONGEST_TEXT
+from memory.models import Erasure, Guideline, Namespace, Outcome, Trajectory
 
 log = logging.getLogger(__name__)
 
 FROM_A_CLIENT = "evolve_client"  # a key in the metadata of a trajectory that came to us as to an Evolve server
 ITEM = re.compile(r"^(?:\d+\.|-) +(.+(?:\n(?!\d+\. |- ).+)*)", re.MULTILINE)
-MOST_HITS = 20
+MOST_HITS, PAGE = 20, 200
 NO_TRIGGER = 0.15  # Evolve sends the advice only, which reads less like the task than a trigger does
 PATIENCE = 0.8  # the share of the caller's time that Evolve gets
 
@@ -46,15 +47,15 @@ class Evolve:
     def search(self, task: str, namespaces: Sequence[Namespace], seconds: float) -> list[Hit]:
         deadline = time.monotonic() + PATIENCE * seconds
         # A request that we stop waiting for goes on, so that a server that is slow to start is ready next time.
-        asked = [_threads.submit(_search, task, each.key) for each in namespaces if not each.shared]
-        hits = self.own.search(task, namespaces, seconds)
+        asked = [_threads.submit(_search, task, each) for each in namespaces if not each.shared]
+        scores = [(hit.id, hit.score) for hit in self.own.search(task, namespaces, seconds)]
         for request in asked:
             try:
-                hits += request.result(max(0.0, deadline - time.monotonic()))
+                scores += request.result(max(0.0, deadline - time.monotonic()))
             except Exception as error:
                 request.cancel()
                 log.warning("Evolve gave no guidelines: %s", str(error) or "it did not answer in time")
-        return hits
+        return hits_of(best_scores(scores), namespaces)
 
     def index(self, guidelines: Sequence[Guideline]) -> None:
         self.own.index(guidelines)
@@ -71,53 +72,75 @@ class Evolve:
             log.warning("Evolve took no trajectory, so the built-in memory learns from it: %s", error)
             return self.own.learn(trajectory, keep_going)
 
-    def erase(self, namespace_key: uuid.UUID | None, guideline_id: int | None) -> None:
-        erased = set[str]()
-        while namespace_key and (items := _object("list_entities", namespace_key, limit=200)["items"]):
-            for item in items:
-                if item["id"] in erased:
-                    raise ToolError("Evolve keeps what it says that it deleted")
-                _object("delete_entity", namespace_key, entity_id=item["id"])
-                erased.add(item["id"])
+    def erase(self, erasure: Erasure) -> None:
+        if not (key := erasure.namespace_key):
+            return
+        which = _sent_as(erasure.trajectory_id) if erasure.trajectory_id else {}
+
+        def left() -> list[str]:
+            return [item["id"] for item in _listed(key, **which) if erasure.entity_id in ("", item["id"])]
+
+        for entity_id in left():
+            _object("delete_entity", key, entity_id=entity_id)
+        if left():
+            raise ToolError("Evolve keeps what it says that it deleted")
 
 
-def _search(task: str, key: uuid.UUID) -> list[Hit]:
+def _search(task: str, namespace: Namespace) -> list[tuple[int, float]]:
     close_old_connections()
     task = " ".join(task.split())  # the reply repeats it, where a numbered line would read as a guideline
     try:
-        reply = _object("get_guidelines_with_attribution", key, task=task)
+        reply = _object("get_guidelines_with_attribution", namespace.key, task=task)
     except ToolError as error:
         if type(error) is not ToolError:
             raise
-        reply = {"text": _call("get_guidelines", key, task=task)}  # an older server
-    texts = [storable(" ".join(text.split())) for text in ITEM.findall(reply["text"])]
-    ids = reply.get("entity_ids")
+        reply = {"text": _call("get_guidelines", namespace.key, task=task)}  # an older server
+    texts, ids = ITEM.findall(reply["text"]), reply.get("entity_ids")
     ids = ids if isinstance(ids, list) and len(ids) == len(texts) else [""] * len(texts)
-    found = [pair for pair in zip(ids, texts, strict=True) if 0 < len(pair[1]) <= LONGEST_TEXT][:MOST_HITS]
-    if not found:
+    entities = [Entity.of({"id": name, "content": text}) for name, text in zip(ids, texts, strict=True)]
+    if not (found := copies_of(entities[:MOST_HITS], namespace)):
         return []
-    asked, *vectors = embeddings.embed([task, *(text for _, text in found)], config().evolve.timeout)
-    return [
-        Hit(shorten(storable(str(name)), 100) or text[:100], text, float(vector @ asked) + NO_TRIGGER)
-        for (name, text), vector in zip(found, vectors, strict=True)
-    ]
+    asked, *vectors = embeddings.embed([task, *(each.content for each in found)], config().evolve.timeout)
+    return [(each.pk, float(vector @ asked) + NO_TRIGGER) for each, vector in zip(found, vectors, strict=True)]
 
 
 def _save(trajectory: Trajectory, keep_going: Callable[[], None]) -> str:
-    key, task_id = trajectory.namespace.key, str(trajectory.pk)
+    namespace = trajectory.namespace
     keep_going()
-    if _object("list_entities", key, metadata_filters=json.dumps({"task_id": task_id}), limit=1).get("items"):
-        return "Evolve has this trajectory."  # an earlier try got through, though its reply did not
-    if used := [each for each in trajectory.recalled if isinstance(each, str)]:
+    if not _listed(namespace.key, **_sent_as(trajectory.pk)):  # an earlier try may have got through
+        _send(trajectory)
+    held = [Entity.of(item) for item in _listed(namespace.key, entity_types=["guideline"], include_content=True)]
+    copies_of(held, namespace)
+    dropped = namespace.guidelines.filter(learned=True, pinned=False).exclude(entity_id="")
+    delete_rows(dropped.exclude(entity_id__in=[each.id for each in held]))
+    return f"It was sent to Evolve. Guidelines that came of it: {trajectory.guidelines.count():,}."
+
+
+def _send(trajectory: Trajectory) -> None:
+    key = trajectory.namespace.key
+    told = trajectory.namespace.guidelines.filter(uses__trajectory=trajectory).exclude(entity_id="")
+    if used := list(told.values_list("entity_id", flat=True)):
         _object("record_access", key, entity_ids=used)
     messages = [message | {"content": text_of(message)} for message in trajectory.messages]
     if trajectory.verdict == Outcome.FAILED:  # the protocol has no field for it
         messages.append({"role": "user", "content": "The task failed, or its result was wrong."})
     trajectory.namespace.note_store("evolve")
-    saved = _call("save_trajectory", key, trajectory_data=json.dumps(messages), task_id=task_id)
+    saved = _call("save_trajectory", key, trajectory_data=json.dumps(messages), task_id=str(trajectory.pk))
     if not isinstance(saved, list):
         raise ToolError(f"Evolve did not save it: {shorten(str(saved), 200)}")
-    return "It was sent to Evolve, which holds what it learned."
+
+
+def _sent_as(trajectory_id: uuid.UUID) -> dict[str, Json]:
+    return {"metadata_filters": json.dumps({"task_id": str(trajectory_id)})}
+
+
+def _listed(key: uuid.UUID, **filters: Json) -> list[Json]:
+    pages: dict[str | None, Json] = {}
+    cursor = None
+    while cursor not in pages:  # the last page leads back to the first
+        pages[cursor] = _object("list_entities", key, limit=PAGE, **filters, **({"cursor": cursor} if cursor else {}))
+        cursor = pages[cursor].get("next_cursor")
+    return [item for page in pages.values() for item in page.get("items", ())]
 
 
 def _object(tool: str, key: uuid.UUID, **arguments: Json) -> dict[str, Json]:

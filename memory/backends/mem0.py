@@ -7,7 +7,6 @@ its own, keep deleted ones in a history, and rank by a score that no relevance f
 import logging
 import os
 import threading
-import uuid
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
@@ -19,9 +18,9 @@ from agent.errors import Refused
 from agent.llm import embeddings
 from agent.tools.connections.secrets import Secrets, redact
 from agent.values import digest
-from memory.backend_protocol import CANDIDATES, Hit, hits_of, vectors_of
+from memory.backend_protocol import CANDIDATES, Hit, best_scores, hits_of, vectors_of
 from memory.learning.analysis import analyse
-from memory.models import Guideline, Namespace, Trajectory
+from memory.models import Erasure, Guideline, Namespace, Trajectory
 
 PREFIX = "cuga_guidelines_"
 NOT_INSTALLED = 'features.memory_provider is "mem0", which needs an extra. In the project, run: pip install ".[mem0]"'
@@ -41,24 +40,25 @@ class Mem0:
             return []
         vector, store = embeddings.embed([task], seconds)[0].tolist(), open_store()
         found = [row for each in filled for row in store.search(task, vector, CANDIDATES, {"user_id": each.key.hex})]
-        return hits_of({int(row.id): row.score for row in found}, filled)
+        return hits_of(best_scores((int(row.id.partition(":")[0]), row.score) for row in found), filled)
 
     def index(self, guidelines: Sequence[Guideline]) -> None:
         store = open_store()
         active = [guideline for guideline in guidelines if guideline.status == Guideline.Status.ACTIVE]
-        vectors = vectors_of([(each.trigger, each.content) for each in active]).tolist()
+        vectors = vectors_of(active)
         for namespace in {each.namespace for each in active}:
             namespace.note_store(self.name)
-        store.client.delete(store.collection_name, ids=[str(each.pk) for each in guidelines])
-        if active:
-            store.insert([str(each.pk) for each in active], vectors, [_payload(each) for each in active])
+        store.client.delete(store.collection_name, filter=" or ".join(_rows_of(each.pk) for each in guidelines))
+        if vectors:
+            ids = [f"{each.pk}:{number}" for number, (each, _) in enumerate(vectors)]
+            store.insert(ids, [vector.tolist() for _, vector in vectors], [_payload(each) for each, _ in vectors])
 
     def learn(self, trajectory: Trajectory, keep_going: Callable[[], None]) -> str:
         return analyse(trajectory, self, keep_going)
 
-    def erase(self, namespace_key: uuid.UUID | None, guideline_id: int | None) -> None:
-        client = open_store().client
-        which = f'metadata["user_id"] == "{namespace_key.hex}"' if namespace_key else f'id == "{guideline_id}"'
+    def erase(self, erasure: Erasure) -> None:
+        client, key = open_store().client, erasure.namespace_key
+        which = f'metadata["user_id"] == "{key.hex}"' if key else _rows_of(erasure.guideline_id)
         for collection in client.list_collections():
             if collection.startswith(PREFIX):  # those of earlier embedding models too
                 client.load_collection(collection)
@@ -90,6 +90,10 @@ def _store(url: str, model: str) -> Any:
         raise Refused(f"Milvus cannot be opened: {redact(error.message).rstrip('.')}. {remedy}") from None
     store.client.load_collection(store.collection_name)
     return store
+
+
+def _rows_of(guideline_id: int | None) -> str:
+    return f'id == "{guideline_id}" or id like "{guideline_id}:%"'
 
 
 def _payload(guideline: Guideline) -> dict[str, str]:

@@ -10,6 +10,7 @@ from django.db.models import Count, Max
 from pgvector import Vector
 
 from agent.llm.embeddings import Vectors
+from memory.backend_protocol import best_scores
 from memory.models import Embedding, Namespace
 
 DEFAULT_DIMENSIONS = 384
@@ -19,9 +20,9 @@ TABLE = Embedding._meta.db_table
 
 
 def nearest(vector: Vectors, model: str, namespaces: Sequence[Namespace], count: int) -> dict[int, float]:
-    """Guideline id → similarity, for up to `count` guidelines of each namespace."""
+    """Guideline id → similarity, for the `count` nearest vectors of each namespace."""
     search = _by_pgvector if connection.vendor == "postgresql" else _by_numpy
-    return {pk: score for namespace in namespaces for pk, score in search(vector, model, namespace, count)}
+    return best_scores(found for namespace in namespaces for found in search(vector, model, namespace, count))
 
 
 def ensure_index(dimensions: int) -> None:

@@ -23,6 +23,7 @@ from memory.backend_protocol import Hit
 from memory.backends.choice import own_backend
 from memory.backends.evolve import FROM_A_CLIENT
 from memory.evolve import entities
+from memory.learning.by_model import CATEGORIES
 from memory.learning.events import task_in
 from memory.learning.tip import Tip
 from memory.models import Guideline, Namespace, Outcome
@@ -128,7 +129,7 @@ class EvolveTools:
             content,
             str(given.get("trigger") or ""),
             str(given.get("rationale") or ""),
-            given["category"] if given.get("category") in Guideline.Category.values else "strategy",
+            given["category"] if given.get("category") in CATEGORIES else "strategy",
             given["stage"] if given.get("stage") in STAGES else "",
         )
         namespace = namespaces.named(self.user, namespace_id or "", create=True)

@@ -1,122 +1,100 @@
-"""Put into words how an argument's value was mended. Examples are made up, so that no real value reaches a tip."""
+"""Show how an argument's value was mended, by the same change to a made-up value. No real value reaches a tip.
+
+A value is read as pieces: runs of letters, and runs of digits. The change is where each piece went, how it is spelled
+there, and what stands around it.
+"""
 
 import json
+import math
 import re
 from collections.abc import Callable
-from datetime import UTC, datetime
 
-from agent.values import Json
+from agent.values import Json, leaves
 
-SAMPLE_DAY = datetime(2001, 12, 31, tzinfo=UTC)
-DAYS = ("%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%m-%Y", "%m-%d-%Y", "%Y/%m/%d", "%Y%m%d")
-MOMENTS = (*DAYS, "%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%d %H:%M:%S", "%Y-%m-%d %H:%M")
-SPELLED = {"%Y": "YYYY", "%m": "MM", "%d": "DD", "%H": "hh", "%M": "mm", "%S": "ss"}
-RESPELLINGS: dict[str, Callable[[str], str]] = {
-    "in upper case": str.upper,
-    "in lower case": str.lower,
-    "with a first capital": str.title,
-    "with underscores for spaces": lambda text: text.replace(" ", "_"),
-    "with hyphens for spaces": lambda text: text.replace(" ", "-"),
-    "in lower case with underscores": lambda text: text.lower().replace(" ", "_"),
-    "in lower case with hyphens": lambda text: text.lower().replace(" ", "-"),
-    "in upper case with underscores": lambda text: text.upper().replace(" ", "_"),
-    "without spaces": lambda text: text.replace(" ", ""),
-}
-AFFIX = re.compile(r"[A-Za-z]{0,8}[-_:#/+]?|[-_.][A-Za-z]{1,8}")
+PIECE = re.compile(r"[^\W\d_]+|[0-9]*[1-9][0-9]*")
+WORDS = ("abc", "def", "ghi", "jkl", "mno", "pqr", "stu", "xyz")
+YEAR, NUMBERS = "2001", ("12", "31", "23", "45", "56", "67", "89", "98")  # in this order they make a date and a time
+LONGEST_VALUE, MOST_NEW_LETTERS = 100, 8
+UNITS = (60, 100, 1000)
+
+Example = tuple[Json, Json]
 
 
 def rule_for(name: str, wrong: Json, right: Json) -> str:
-    """Such as `in upper case: for "abc" write code="ABC"`. Empty where no rule leads from one value to the other."""
-    for rule in (_listed, _dated, _respelled, _affixed, _retyped, _scaled):
-        if found := rule(wrong, right):
-            how, before, after = found
-            return f"{how}: for {literal(before)} write {name}={literal(after)}"
-    return ""
+    """Such as `for "abc" write code="ABC"`. Empty where one value is not the other in another form."""
+    example = _rescaled(wrong, right) or _rewritten(wrong, right)
+    return f"for {literal(example[0])} write {name}={literal(example[1])}" if example else ""
 
 
 def literal(value: Json) -> str:
     return repr(value) if value is None or isinstance(value, bool) else json.dumps(value)
 
 
-def spelled(form: str) -> str:
-    return re.sub("%.", lambda code: SPELLED[code[0]], form)
-
-
-Rule = tuple[str, Json, Json] | None
-
-
-def _listed(wrong: Json, right: Json) -> Rule:
-    sample = "abc" if isinstance(wrong, str) else 123
-    if right == [wrong]:
-        return "as a list", sample, [sample]
-    if isinstance(wrong, list) and isinstance(right, str) and right.replace(", ", ",") == ",".join(map(str, wrong)):
-        return "as one text with commas", ["a", "b"], "a,b"
+def _rescaled(wrong: Json, right: Json) -> Example | None:
+    if type(wrong) is bool:
+        return (wrong, right) if str(right).lower() in (str(wrong).lower(), str(int(wrong))) else None
+    if {type(wrong), type(right)} <= {int, float} and 0 < abs(wrong) < 1e15 and abs(right) < 1e15:
+        for factor in UNITS:
+            if math.isclose(wrong * factor, right):
+                return 2.5, int(2.5 * factor)
+            if math.isclose(wrong / factor, right):
+                return 2 * factor, 2
     return None
 
 
-def _dated(wrong: Json, right: Json) -> Rule:
-    before, after = _readings(wrong), _readings(right)
-    forms = [(old, new) for old in before for new in after if old != new and before[old] == after[new]]
-    if len({new for _, new in forms}) != 1:  # 05/05/2030 does not show whether the day or the month comes first
+def _rewritten(wrong: Json, right: Json) -> Example | None:
+    old, new = ([str(leaf) for _, leaf in leaves(value)] for value in (wrong, right))
+    pieces = [piece.lower() for text in old for piece in PIECE.findall(text)]
+    # 05/05/2030 does not show whether the day or the month comes first.
+    if len(literal([wrong, right])) > 2 * LONGEST_VALUE or not len(set(pieces)) == len(pieces) <= len(WORDS):
         return None
-    old, new = forms[0]
-    return f"as {spelled(new)}", SAMPLE_DAY.strftime(old), SAMPLE_DAY.strftime(new)
-
-
-def _readings(value: Json) -> dict[str, object]:
-    days: dict[str, object] = {}
-    for form in MOMENTS if isinstance(value, str) and len(value) >= 8 else ():
-        try:
-            days[form] = datetime.strptime(value, form).replace(tzinfo=UTC).date()
-        except ValueError:
-            continue
-    return days
-
-
-def _respelled(wrong: Json, right: Json) -> Rule:
-    if isinstance(wrong, str):
-        for how, respell in RESPELLINGS.items():
-            if respell(wrong) == right:
-                sample = "Abc Def" if "space" in how or " with " in how else "Abc" if "lower" in how else "abc"
-                return how, sample, respell(sample)
-    return None
-
-
-def _affixed(wrong: Json, right: Json) -> Rule:
-    old, new = str(wrong), str(right)
-    sample = "123" if old.isdigit() else "abc"
-    shown = 123 if old.isdigit() else sample
-    if not (isinstance(right, str) and isinstance(wrong, str | int) and old and old != new):
+    stand_ins = _stand_ins(pieces)
+    added = [run for text in new for run in PIECE.findall(text) if not _carried(run, stand_ins)]
+    if len(added) == sum(len(PIECE.findall(text)) for text in new) or (added and not _is_affix(added, old, new)):
         return None
-    if old.isdigit() and (padded := re.fullmatch(rf"(\D*)(0+{old})", new)) and AFFIX.fullmatch(padded[1]):
-        width, prefix = len(padded[2]), padded[1] and f" after {literal(padded[1])}"
-        return f"as {width} digits{prefix}", 7, padded[1] + "7".zfill(width)
-    if new.endswith(old) and _is_prefix(prefix := new.removesuffix(old), old):
-        return f"with the prefix {literal(prefix)}", shown, prefix + sample
-    if new.startswith(old) and AFFIX.fullmatch(suffix := new.removeprefix(old)) and not suffix[0].isalpha():
-        return f"with the ending {literal(suffix)}", shown, sample + suffix
-    if new and old.endswith(new) and _is_prefix(prefix := old.removesuffix(new), new):
-        return f"without {literal(prefix)}", f"{prefix}123", "123"
-    return None
+
+    def made_up(text: str) -> str:
+        return PIECE.sub(lambda run: _carried(run[0], stand_ins) or run[0], text)
+
+    example = _mapped(wrong, made_up), _mapped(right, made_up)
+    return example if literal(example[0]) != literal(example[1]) else None
 
 
-def _is_prefix(prefix: str, rest: str) -> bool:
-    return bool(AFFIX.fullmatch(prefix)) and not (prefix[-1:].isalpha() and rest[0].isalpha())
+def _stand_ins(pieces: list[str]) -> dict[str, str]:
+    """Each as long as its piece, if that is a number, and with its leading zeros."""
+    found = {piece: WORDS[place] for place, piece in enumerate(each for each in pieces if not each.isdigit())}
+    numbers = [piece for piece in pieces if piece.isdigit()]
+    if len(numbers) > 1 and (year := next((piece for piece in numbers if len(piece) == len(YEAR)), "")):
+        found[year] = YEAR
+    for place, piece in enumerate(each for each in numbers if each not in found):
+        digits = len(piece.lstrip("0"))
+        found[piece] = (str(8 - place) if digits == 1 else (NUMBERS[place] * digits)[:digits]).zfill(len(piece))
+    return found
 
 
-def _retyped(wrong: Json, right: Json) -> Rule:
-    if type(wrong) is bool and type(right) is not bool and str(right).lower() in ("0", "1", "true", "false"):
-        return "not as a bool", True, 1 if type(right) is int else "1" if str(right).isdigit() else "true"
-    if type(wrong) is type(right) or str(wrong) != str(right):
-        return None
-    return ("as a text", 123, "123") if isinstance(right, str) else ("as a number", "123", 123)
+def _carried(run: str, stand_ins: dict[str, str]) -> str:
+    """The stand-in for a run that is one piece with other zeros, or some pieces in any letter case."""
+    if same := next((piece for piece in stand_ins if run.isdigit() and piece.lstrip("0") == run.lstrip("0")), ""):
+        return stand_ins[same].lstrip("0").zfill(len(run))
+    parts = re.findall("|".join(sorted(stand_ins, key=len, reverse=True)), run, re.IGNORECASE)
+    if "".join(parts) != run or len({part.lower() for part in parts} & stand_ins.keys()) < len(parts):
+        return ""
+    spellings = (str.upper if part.isupper() else str.title if part.istitle() else str.lower for part in parts)
+    return "".join(spell(stand_ins[part.lower()]) for spell, part in zip(spellings, parts, strict=True))
 
 
-def _scaled(wrong: Json, right: Json) -> Rule:
-    if type(wrong) in (int, float) and type(right) in (int, float) and 0 < abs(wrong) < 1e15 and abs(right) < 1e15:
-        for factor in (60, 100, 1000):
-            if abs(wrong * factor - right) < 1e-6:
-                return f"multiplied by {factor}", 2.5, int(2.5 * factor)
-            if abs(wrong / factor - right) < 1e-9:
-                return f"divided by {factor}", 2 * factor, 2
-    return None
+def _is_affix(added: list[str], old: list[str], new: list[str]) -> bool:
+    """A few letters around the whole value. More would be another value, and not another form."""
+    kept_whole = all(piece.lower() in "".join(new).lower() for text in old for piece in PIECE.findall(text))
+    spaces = "".join(new).count(" ") > "".join(old).count(" ")
+    return kept_whole and not spaces and "".join(added).isalpha() and len("".join(added)) <= MOST_NEW_LETTERS
+
+
+def _mapped(value: Json, change: Callable[[str], str]) -> Json:
+    if isinstance(value, dict):
+        return {key: _mapped(each, change) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_mapped(each, change) for each in value]
+    if type(value) is int or (type(value) is float and "e" not in str(value) and math.isfinite(value)):
+        return type(value)(change(str(value)))
+    return change(value) if isinstance(value, str) else None

@@ -11,7 +11,7 @@ from datetime import date
 from difflib import get_close_matches
 
 from agent.values import Json
-from memory.learning.changes import MOMENTS, SAMPLE_DAY, literal, rule_for, spelled
+from memory.learning.changes import literal, rule_for
 from memory.learning.events import Called, Event, Ran, Said, calls_in
 from memory.learning.fixes import (
     NAME,
@@ -28,6 +28,7 @@ from memory.learning.tip import Tip
 UNTRIED = "The error, or the data, showed what was wanted. The run did not get to try it."
 QUOTED = re.compile(r"""["'`]([\w#:/+-]{1,20})\\?["'`]""")
 REQUIRED = re.compile(r"""(\w+)\W{0,3} is (?:required|missing)|missing (?:required )?\w*:? \W{0,2}(\w+)""", re.I)
+DATE_FORM = re.compile(r"\b(?:YYYY|MM|DD)(?:[-/.]?(?:YYYY|MM|DD)){2}\b", re.I)
 MIXES_TEXT_AND_NUMBER = re.compile(r"TypeError(?=.*\bstr\b)(?=.*\b(int|float|number)\b)")
 
 
@@ -55,8 +56,8 @@ def _of_call(call: Called, asked: str) -> Iterator[Tip]:
 def _wanted(value: Json, error: str) -> Iterator[tuple[Json, Json]]:
     """The value as it was, and as the error suggests."""
     text = str(value)
-    if _is_day(text) and (forms := [form for form in MOMENTS if spelled(form).lower() in error.lower()]):
-        yield str(SAMPLE_DAY.date()), SAMPLE_DAY.strftime(max(forms, key=len))
+    if _is_day(text) and (form := DATE_FORM.search(error)):
+        yield "2001-12-31", form[0].upper().replace("YYYY", "2001").replace("MM", "12").replace("DD", "31")
     if case := re.search(r"\b(upper|lower)[ -]?case", error, re.I):
         yield value, text.upper() if case[1].lower() == "upper" else text.lower()
     for example in QUOTED.findall(error) if text.isdigit() else ():

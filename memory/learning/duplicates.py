@@ -1,6 +1,7 @@
 """Whether two guidelines say the same, the opposite, or different things. Embeddings alone cannot tell."""
 
 import re
+from functools import lru_cache
 
 from agent.words import stems
 
@@ -9,6 +10,7 @@ NAMES = re.compile(r"\b\w+_\w+\b")
 VALUES = re.compile(r"\"[^\"]*\"|\d+(?:\.\d+)?|\b[DMY]{2,4}(?:[-/.][DMY]{2,4})+")
 # "50 rows" or `is "x"` prescribes a value, so another one contradicts it. "Order 50" only says what is meant.
 PRESCRIBED = re.compile(rf"(?:\b(?:is|are|be|as|most|least|use) |=)(?:{VALUES.pattern})|\d+ \w{{3,}}s\b", re.I)
+LINK = re.compile(r"\b(?:in|as|to|by|is|are|means?)\b", re.I)
 OPPOSITES = [
     set(words.split())
     for words in (
@@ -20,8 +22,8 @@ PADDING = stems("always should must please remember make sure ensure use using c
 ALIKE, NEARLY_EQUAL = 0.8, 0.93  # cosine similarity of the two texts
 
 
-def relation(kept: str, new: str, similarity: float) -> str:
-    """One of "same", "opposite", "different" and "unclear"."""
+def relation(kept: str, new: str, similarity: float = 0) -> str:
+    """One of "same", "opposite", "rival", "different" and "unclear". Rivals give one thing two values."""
     if set(NAMES.findall(kept)) != set(NAMES.findall(new)):
         return "different"
     ours, theirs = _words(kept), _words(new)
@@ -35,9 +37,11 @@ def relation(kept: str, new: str, similarity: float) -> str:
         return "different"
     if not apart - swapped and sum(clashes) == 1:
         return "opposite"
+    if not negated and _are_rivals(kept, new):
+        return "rival"
     if similarity < ALIKE:
         return "different"
-    # "A before B" and "B before A" have the same words, and "in cents" and "in dollars" nearly so.
+    # "A before B" and "B before A" have the same words.
     if not any(clashes) and values[0] == values[1] and NAMES.findall(kept) == NAMES.findall(new):
         contained = set(theirs) <= set(ours) and [word for word in ours if word in theirs] == theirs
         if contained and (not apart or similarity >= NEARLY_EQUAL):
@@ -45,6 +49,32 @@ def relation(kept: str, new: str, similarity: float) -> str:
     return "unclear"
 
 
+def _are_rivals(one: str, other: str) -> bool:
+    """Both say one thing, but for its verb, up to a linking word, and go on differently: "in cents", "in dollars"."""
+    return any(
+        link == their_link
+        and not (rest <= their_rest or their_rest <= rest)
+        and (link not in ("is", "are") or len(rest) == len(their_rest))  # one thing can be many things
+        and _is_one_subject(before, their_before)
+        for before, link, rest in _statements(one)
+        for their_before, their_link, their_rest in _statements(other)
+    )
+
+
+def _is_one_subject(ours: list[str], theirs: list[str]) -> bool:
+    shorter, longer = sorted((ours, theirs), key=len)
+    ends_alike = bool(shorter) and shorter[-1] == longer[-1]
+    return ends_alike and (set(shorter) <= set(longer) or shorter[1:] == longer[1:])
+
+
+@lru_cache(maxsize=4096)
+def _statements(text: str) -> list[tuple[list[str], str, set[str]]]:
+    """Each linking word, between the words before it and those after."""
+    cuts = [(text[: link.start()], link[0].lower(), text[link.end() :]) for link in LINK.finditer(text)]
+    return [(_words(before), link, {*_words(rest), *VALUES.findall(rest)}) for before, link, rest in cuts]
+
+
+@lru_cache(maxsize=4096)
 def _words(text: str) -> list[str]:
     plain = NEGATION.sub(" ", VALUES.sub(" ", text))
     return list(dict.fromkeys(stem for word in plain.split() for stem in sorted(stems(word) - PADDING)))

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from dataclasses import asdict
+from operator import itemgetter
 
 from django.db import transaction
 from django.db.models import F, Q
@@ -13,7 +14,7 @@ from agent.models.deletion import delete_row, still_there
 from memory.backend_protocol import LOADING_SECONDS, Backend
 from memory.learning.duplicates import relation
 from memory.learning.tip import Tip
-from memory.models import Guideline, Namespace, Trajectory
+from memory.models import Guideline, Namespace, Rivalry, Trajectory
 from memory.models.guidelines import LONGEST_TEXT, fingerprint
 
 log = logging.getLogger(__name__)
@@ -21,6 +22,7 @@ log = logging.getLogger(__name__)
 Status = Guideline.Status
 Judge = Callable[[str, str], str]
 COMPARED, MOST_LEARNED_TRIGGERS = 10, 4
+LATEST, ON_ONE_TOPIC = 200, 0.55  # how many preferences a new one is held against, and the least similarity
 LIVE = (Status.ACTIVE, Status.PENDING)
 
 
@@ -48,6 +50,7 @@ def keep(
         guideline.sources.add(*filter(None, [source]))
         for rival in beaten if guideline.status == Status.ACTIVE else ():
             supersede(rival, guideline)
+        Rivalry.note((other.pk, guideline.pk) for other in held.filter(pk__in=related.get("rival", ())))
     return guideline, "added"
 
 
@@ -57,17 +60,35 @@ def supersede(old: Guideline, new: Guideline) -> None:
 
 
 def withdraw(source: Trajectory) -> None:
-    """Take back what a trajectory taught. What rested on it alone goes, and gives way to what it had superseded."""
+    """Take back what a trajectory taught. What rested on it alone goes."""
     with transaction.atomic():
         for guideline in source.guidelines.filter(learned=True, pinned=False, status__in=LIVE):
             guideline.sources.remove(source)
             guideline.support = max(0, guideline.support - 1)
             guideline.save()
             if not guideline.support:
-                for earlier in guideline.supersedes.filter(status=Status.SUPERSEDED):
-                    earlier.status, earlier.superseded_by = Status.ACTIVE, None
-                    earlier.save()
-                delete_row(guideline)
+                take_back(guideline)
+
+
+def take_back(guideline: Guideline) -> list[Guideline]:
+    """Delete it, as if it had never been added. Returns those that it had superseded, which hold again."""
+    with transaction.atomic():
+        for earlier in (revived := list(guideline.supersedes.filter(status=Status.SUPERSEDED))):
+            earlier.status, earlier.superseded_by = Status.ACTIVE, None
+            earlier.save()
+        delete_row(guideline)
+    return revived
+
+
+def note_rivals(guideline: Guideline, judge: Judge) -> None:
+    """Have the nearest of its owner's preferences compared with it, since two can conflict with no word in common."""
+    held = guideline.namespace.guidelines.filter(status=Status.ACTIVE, learned=False).exclude(pk=guideline.pk)
+    if others := list(held[:LATEST]):
+        ours, *theirs = embeddings.embed([each.content for each in (guideline, *others)], LOADING_SECONDS)
+        similarity, nearest = max(zip((float(ours @ each) for each in theirs), others, strict=True), key=itemgetter(0))
+        comparable = similarity >= ON_ONE_TOPIC and _for_the_same_tasks(nearest.trigger, guideline.trigger)
+        if comparable and judge(nearest.content, guideline.content) == "opposite":
+            Rivalry.note([(nearest.pk, guideline.pk)])
 
 
 def _twin(tip: Tip, namespace: Namespace) -> Guideline | None:
@@ -97,7 +118,7 @@ def _related(tip: Tip, namespace: Namespace, backend: Backend, judge: Judge | No
         ((float(vectors[0] @ vectors[row]), other) for row, other in enumerate(others, 1)), key=lambda pair: -pair[0]
     ):
         found = relation(other.content, tip.content, similarity)
-        if found in ("opposite", "unclear") and not _for_the_same_tasks(other.trigger, tip.trigger):
+        if found in ("opposite", "rival", "unclear") and not _for_the_same_tasks(other.trigger, tip.trigger):
             continue
         if found == "unclear" and judge:
             found, judge = judge(other.content, tip.content), None  # about the nearest only
@@ -119,6 +140,9 @@ def _confirm(guideline: Guideline, tip: Tip, source: Trajectory | None) -> str:
         return "known"  # a run that was told a guideline is no fresh evidence for it
     triggers = guideline.trigger.splitlines()
     wider = "\n".join([*triggers, tip.trigger]).strip()
+    if guideline.category == Guideline.Category.PREFERENCE and not (source or (triggers and tip.trigger)):
+        guideline.trigger = wider = ""  # one of the two is for any task
+        guideline.save()
     open_to_it = not source or (guideline.learned and len(triggers) < MOST_LEARNED_TRIGGERS)
     reviewed = source and guideline.namespace.shared and guideline.status != Status.PENDING
     if open_to_it and not reviewed and tip.trigger not in guideline.trigger and len(wider) <= LONGEST_TEXT:

@@ -40,16 +40,23 @@ def objection(content: str, events: Sequence[Event], stage: str = "") -> str:
     about_the_task = stage in STAGES_WITHOUT_TOOLS and len(stems(content) & stems(task[:2000])) > 1
     checks = {
         "it is not one short sentence": not SHORTEST <= len(content) <= LONGEST or content[-1] not in '.)`"',
-        "it holds a secret or an address": holds_secret(content, events) or ADDRESS.search(content),
-        "it holds a one-off value": _holds_particular(content, events),
-        "it repeats a tool's words": _copies(content, calls),
-        "it overrides the user": COMMANDING.search(content),
         "it names what the run did not use": set(IDENTIFIER.findall(content))
         - names
         - fields
         - set(IDENTIFIER.findall(code)),
         "it is too general": calls and not (about_the_task or any(call.tool in content for call in calls)),
         "it says nothing new": len(stems(content) - stems(" ".join([*names, "call use function"]))) < 2,
+    }
+    return danger(content, events) or next((why for why, found in checks.items() if found), "")
+
+
+def danger(content: str, events: Sequence[Event]) -> str:
+    """Why a tip that any model drew from these events might leak something, or might have been planted."""
+    checks = {
+        "it holds a secret or an address": holds_secret(content, events) or ADDRESS.search(content),
+        "it holds a one-off value": _holds_particular(content, events),
+        "it repeats a tool's words": _copies(content, calls_in(events)),
+        "it overrides the user": COMMANDING.search(content),
     }
     return next((why for why, found in checks.items() if found), "")
 

@@ -1,4 +1,5 @@
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from django.conf import settings
@@ -27,6 +28,7 @@ class Guideline(models.Model):
         STRATEGY = "strategy"
         RECOVERY = "recovery"
         OPTIMIZATION = "optimization"
+        PREFERENCE = "preference"  # a person's own words, and never something learned
 
     class Status(models.TextChoices):
         ACTIVE = "active"
@@ -53,6 +55,7 @@ class Guideline(models.Model):
     support = models.PositiveIntegerField(default=1, help_text="How often it was found independently.")
     superseded_by = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="supersedes")
     metadata = models.JSONField(default=dict, blank=True, help_text="Whatever else an Evolve client gave.")
+    entity_id = models.CharField(max_length=100, blank=True, help_text="Its id in Evolve, if that learned it.")
 
     revision = models.PositiveIntegerField(default=0)
     fingerprint = models.CharField(max_length=16)
@@ -77,6 +80,11 @@ class Guideline(models.Model):
         self.fingerprint, self.indexed_with, self.revision = fingerprint(self.content), "", self.revision + 1
         super().save(*args, **kwargs)
 
+    @property
+    def triggers(self) -> list[str]:
+        """One for each kind of task that it is for. Without any, it is for the tasks that read like its content."""
+        return [line for line in self.trigger.splitlines() if line.strip()] or [" ".join(self.content.split())]
+
     def clean(self) -> None:
         if long := [name for name in ("content", "trigger", "rationale") if len(getattr(self, name)) > LONGEST_TEXT]:
             raise ValidationError({long[0]: f"It has more than {LONGEST_TEXT:,} characters."})
@@ -87,10 +95,34 @@ class Guideline(models.Model):
             raise ValidationError({"metadata": "It should be an object."})
 
 
+class Rivalry(models.Model):
+    """Two guidelines that seem to conflict. No prompt gets both, unless their owner says that both hold."""
+
+    first = models.ForeignKey(Guideline, models.CASCADE, related_name="+", help_text="The one with the lower id.")
+    second = models.ForeignKey(Guideline, models.CASCADE, related_name="+")
+    both_hold = models.BooleanField(default=False)
+
+    class Meta:
+        ordering = ["-pk"]
+        constraints = [models.UniqueConstraint(fields=["first", "second"], name="one_rivalry_per_pair")]
+
+    def __str__(self) -> str:
+        return f"{self.first_id} or {self.second_id}"
+
+    @classmethod
+    def note(cls, pairs: Iterable[tuple[int, int]]) -> None:
+        rows = [cls(first_id=min(pair), second_id=max(pair)) for pair in pairs]
+        cls.objects.bulk_create(rows, ignore_conflicts=True)
+
+
 class Use(models.Model):
     """A guideline stood in a run's prompt, and this is how the run ended."""
 
     guideline = models.ForeignKey(Guideline, models.CASCADE, related_name="uses")
+    content = models.TextField(blank=True, help_text="As the run was told it.")
+    merged_into = models.ForeignKey(
+        Guideline, models.SET_NULL, null=True, blank=True, related_name="+", help_text="The one that it now counts for."
+    )
     run = models.ForeignKey(Run, models.SET_NULL, null=True, blank=True, related_name="guideline_uses")
     trajectory = models.ForeignKey(Trajectory, models.SET_NULL, null=True, blank=True, related_name="uses")
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="+")

@@ -22,9 +22,9 @@ class VectorField(models.Field):
 
 
 class Embedding(models.Model):
-    """An active guideline's vector. A row never changes: a new vector is a new row."""
+    """The vector of an active guideline for one of its triggers. A row never changes: a new vector is a new row."""
 
-    guideline = models.OneToOneField(Guideline, models.CASCADE, related_name="embedding")
+    guideline = models.ForeignKey(Guideline, models.CASCADE, related_name="embeddings")
     namespace = models.ForeignKey(Namespace, models.CASCADE, related_name="+", db_index=False)
     model = models.CharField(max_length=300)
     vector = VectorField()
@@ -42,6 +42,8 @@ class Erasure(models.Model):
     store = models.CharField(max_length=20)
     namespace_key = models.UUIDField(null=True, blank=True)
     guideline_id = models.BigIntegerField(null=True, blank=True)
+    entity_id = models.CharField(max_length=100, blank=True, help_text="A guideline's id in Evolve.")
+    trajectory_id = models.UUIDField(null=True, blank=True)
 
     def __str__(self) -> str:
         return f"{self.namespace_key or self.guideline_id} in {self.store}"

@@ -64,5 +64,24 @@ class Trajectory(models.Model):
         return verdict(self.outcome, self.rating)
 
 
+class Precedent(models.Model):
+    """The code of a run that succeeded, to show the model for a like task."""
+
+    trajectory = models.OneToOneField(Trajectory, models.CASCADE, related_name="precedent")
+    task = models.TextField(blank=True, help_text="Empty while the code does no whole task, as after a follow-up.")
+    program = models.TextField()
+    functions = models.JSONField(default=list, help_text="The tools and flows that it calls.")
+    rules = models.JSONField(default=list, help_text="The fingerprints of the people's guidelines that it follows.")
+    model = models.CharField(max_length=300, blank=True)
+    vector = models.BinaryField(default=bytes)
+    times_used = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        ordering = ["-pk"]
+
+    def __str__(self) -> str:
+        return shorten(self.task, 80)
+
+
 def verdict(outcome: str, rating: str) -> str:
     return {"up": Outcome.SUCCEEDED.value, "down": Outcome.FAILED.value}.get(rating, outcome)

@@ -9,7 +9,7 @@ from django.db.models import Q, QuerySet
 from agent.config import config
 from agent.llm import embeddings
 from memory.backends.choice import backend_named, own_backend
-from memory.models import Erasure, Guideline, Namespace
+from memory.models import Erasure, Guideline, Namespace, Trajectory
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +58,7 @@ def erase_outside() -> None:
     for erasure in Erasure.objects.order_by("pk"):
         if erasure.store not in down:
             try:
-                backend_named(erasure.store).erase(erasure.namespace_key, erasure.guideline_id)
+                backend_named(erasure.store).erase(erasure)
                 erasure.delete()
             except Exception as error:
                 log.warning("Deleted memory is still in %s, which will be asked again: %s", erasure.store, error)
@@ -66,14 +66,27 @@ def erase_outside() -> None:
 
 
 def guideline_deleted(instance: Guideline, origin: object, **_: Any) -> None:
-    alone = getattr(origin, "model", type(origin)) is Guideline  # otherwise its whole namespace is erased
-    if alone and "mem0" in Namespace.stores_of(instance.namespace_id):
+    if not _goes_alone(instance, origin):
+        return
+    if "mem0" in Namespace.stores_of(instance.namespace_id):
         Erasure.objects.create(store="mem0", guideline_id=instance.pk)
+    if instance.entity_id:
+        Erasure.objects.create(store="evolve", namespace_key=instance.namespace.key, entity_id=instance.entity_id)
+
+
+def trajectory_deleted(instance: Trajectory, origin: object, **_: Any) -> None:
+    if _goes_alone(instance, origin) and "evolve" in Namespace.stores_of(instance.namespace_id):
+        Erasure.objects.create(store="evolve", namespace_key=instance.namespace.key, trajectory_id=instance.pk)
 
 
 def namespace_deleted(instance: Namespace, **_: Any) -> None:
     stores = Namespace.stores_of(instance.pk)
     Erasure.objects.bulk_create(Erasure(store=store, namespace_key=instance.key) for store in stores)
+
+
+def _goes_alone(instance: object, origin: object) -> bool:
+    """Otherwise its whole namespace is erased."""
+    return getattr(origin, "model", type(origin)) is type(instance)
 
 
 def _stamp() -> str:

@@ -2,11 +2,11 @@
 
 import logging
 import time
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import lru_cache
-from typing import TypedDict
+from typing import NotRequired, TypedDict, TypeVar
 
 from django.contrib.auth.models import User
 from django.db import close_old_connections
@@ -16,6 +16,7 @@ from agent.words import stems
 from memory.backend_protocol import Hit
 from memory.backends.choice import backend
 from memory.namespaces import recalled_for
+from memory.recall.rivals import without_rivals
 
 log = logging.getLogger(__name__)
 
@@ -24,13 +25,16 @@ CHARACTERS_PER_TOKEN = 3  # on the safe side, since guidelines hold code
 NAMES_ITS_TOOL, NAMES_ONLY_OTHERS = 0.1, -0.2  # added to the similarity
 BEHIND_THE_BEST = 0.2  # a learned guideline that far behind is about something else, and would distract
 
+Found = TypeVar("Found")
+
 _threads = ThreadPoolExecutor(8, thread_name_prefix="recall")
 
 
 class Recalled(TypedDict):
-    id: int | str
+    id: int
     content: str
     stage: str
+    in_place_of: NotRequired[str]
 
 
 def memory_applies() -> bool:
@@ -39,24 +43,29 @@ def memory_applies() -> bool:
 
 def recall(user: User, task: str, tools: Collection[str]) -> list[Recalled]:
     """What each stage that will run is to be told."""
-    seconds = config().memory.recall_seconds
+
+    def search(seconds: float) -> list[Recalled]:
+        hits = backend().search(task, recalled_for(user), seconds)
+        chosen = {stage: within_budget(relevant(hits, task, stage, tools)) for stage in _running_stages()}
+        return [_recalled(hit, stage) for stage, told in chosen.items() for hit in told]
+
+    return in_time(search, config().memory.recall_seconds)
+
+
+def in_time(search: Callable[[float], list[Found]], seconds: float) -> list[Found]:
+    """`search` is given the seconds that are left."""
     deadline = time.monotonic() + seconds
 
-    def search() -> list[Recalled]:
+    def work() -> list[Found]:
         close_old_connections()
-        hits = backend().search(task, recalled_for(user), max(0.0, deadline - time.monotonic()))
-        return [
-            Recalled(id=hit.id, content=hit.content, stage=stage)
-            for stage in _running_stages()
-            for hit in within_budget(relevant(hits, task, stage, tools))
-        ]
+        return search(max(0.0, deadline - time.monotonic()))
 
-    searching = _threads.submit(search)
+    searching = _threads.submit(work)
     try:
         return searching.result(seconds)
     except TimeoutError:
         searching.cancel()
-        log.warning("Memory did not answer in %g s (memory.recall_seconds), so the task goes on without it", seconds)
+        log.warning("Memory did not answer within memory.recall_seconds, so the task goes on without it")
     except Exception as error:
         log.warning("Memory failed, so the task goes on without it: %s", error)
     return []
@@ -78,12 +87,12 @@ def relevant(hits: Iterable[Hit], task: str, stage: str = "", tools: Collection[
         for hit in hits
         if _is_for(hit, stage) and (tools is None or not hit.tools or any(tool in tools for tool in hit.tools))
     ]
-    close = [hit for hit in fitting if hit.score >= config().memory.relevance_floor]
+    close = [hit for hit in fitting if hit.for_any_task or hit.score >= config().memory.relevance_floor]
     close.sort(key=lambda hit: (not hit.pinned, -round(hit.score, 2), -hit.support))
     first: dict[str, Hit] = {}  # two namespaces may say the same
     for hit in close:
         first.setdefault(hit.content, hit)
-    return list(first.values())
+    return without_rivals(list(first.values()))
 
 
 def within_budget(hits: Sequence[Hit]) -> list[Hit]:
@@ -105,10 +114,17 @@ def by_stage(recalled: Iterable[Recalled]) -> dict[str, list[str]]:
 
 
 def once_each(recalled: Iterable[Recalled]) -> list[Recalled]:
-    first: dict[int | str, Recalled] = {}
+    first: dict[int, Recalled] = {}
     for each in recalled:
         first.setdefault(each["id"], each)
     return list(first.values())
+
+
+def _recalled(hit: Hit, stage: str) -> Recalled:
+    recalled = Recalled(id=hit.id, content=hit.content, stage=stage)
+    if hit.in_place_of:
+        recalled["in_place_of"] = hit.in_place_of
+    return recalled
 
 
 def _running_stages() -> list[str]:

@@ -23,7 +23,7 @@ from cuga_site.triggers import control as triggers
 from flows.models import Allowance, Proposal
 from memory import guidelines, trajectories
 from memory.learning.tip import Tip
-from memory.models import Namespace
+from memory.models import Namespace, Precedent, Remark, Rivalry
 from tests.cuga_site.browsing import chat, look_up_flow, visit
 from tests.support.permissions import grant
 
@@ -82,7 +82,12 @@ def things(owner, team, model, helpdesk):
     notify(owner.pk, Notice.Kind.FAILURE, SECRET, SECRET, SECRET, run)
     written = {"tool": "workspace_write_file", "arguments": {"path": "a.txt", "content": SECRET}, "state": "done"}
     Write.objects.create(owner=owner, run=run, step=0, scope=f"run:{run.pk}", **written)
+    rivals = [guidelines.add(Tip(f"Count each {SECRET} in {unit}."), namespace)[0] for unit in ("cents", "euros")]
+    remark = Remark.objects.create(namespace=namespace, about=run, text=SECRET, kind="more", guideline=rivals[0])
     return {
+        "remarks": remark.pk,
+        "rivalries": Rivalry.objects.get_or_create(first=rivals[0], second=rivals[1])[0].pk,
+        "precedents": Precedent.objects.get().pk,
         **dict.fromkeys(("chat", "conversations"), run.conversation_id),
         **dict.fromkeys(("allowed", "allowances"), allowance.pk),
         "runs": run.pk,
@@ -96,7 +101,7 @@ def things(owner, team, model, helpdesk):
         "hooks": "unknown",
         "tokens": owner.api_tokens.get().pk,
         "namespaces": namespace.name,
-        "guidelines": guidelines.add(Tip(f"Count each {SECRET} once."), namespace, True)[0].pk,
+        "guidelines": rivals[0].pk,
         "trajectories": trajectories.begin(namespace, SECRET, []).pk,
         "proposals": Proposal.objects.create(owner=owner, patterns=[SECRET]).pk,
         "part": "0",

@@ -82,7 +82,7 @@ def test_a_fix_is_learned_without_a_model_and_told_to_its_owner_only(quirk, ask,
     first = ask(TASK)
     catch_up()
     learned = Guideline.objects.get()
-    assert learned.content == 'helpdesk_list_tickets needs priority in lower case: for "Abc" write priority="abc".'
+    assert learned.content == 'helpdesk_list_tickets needs priority in another form: for "ABC" write priority="abc".'
     assert (learned.category, learned.sources.get().run, len(model.prompts)) == ("recovery", first, 2)
     model.codes("Count the HIGH priority tickets", COUNT)
     assert ask("Count the HIGH priority tickets").details["guidelines"][0]["id"] == learned.pk

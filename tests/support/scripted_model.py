@@ -5,6 +5,7 @@ import json
 from tests.support.loopback import HANG_UP, Loopback, Response
 
 PARAPHRASING = "other ways in which people would ask"
+READING_A_REMARK = "Say which kind the second message is."
 
 
 def block(code):
@@ -17,6 +18,7 @@ class ScriptedModel(Loopback):
     def __init__(self):
         super().__init__(self._respond)
         self.script, self.prompts, self.paraphrases = {}, [], ""
+        self.readings, self.remarks = {}, []  # the reply for a remark that holds a cue, and the prompts that asked
         self.environment = {"OPENAI_BASE_URL": f"{self.url}/v1", "OPENAI_API_KEY": "none", "MODEL_NAME": "scripted"}
 
     def says(self, cue, *replies):
@@ -32,6 +34,15 @@ class ScriptedModel(Loopback):
         prompt = "\n".join(str(message["content"]) for message in request.json["messages"])
         if PARAPHRASING in prompt:  # it comes in the background, at no fixed place among a test's prompts
             return completion(self.paraphrases, stream=request.json.get("stream"))
+        if READING_A_REMARK in prompt:  # likewise
+            self.remarks.append(prompt)
+            said = prompt.rpartition("Message: ")[2]
+            reply = next((reply for cue, reply in self.readings.items() if cue in said), {})
+            return (
+                reply
+                if isinstance(reply, Response)
+                else completion(json.dumps(reply), stream=request.json.get("stream"))
+            )
         self.prompts.append(prompt)
         cues = [cue for cue in self.script if cue in prompt]
         cue = max(cues, key=lambda cue: (prompt.rfind(cue) + len(cue), len(cue)), default=None)

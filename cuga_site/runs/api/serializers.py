@@ -111,7 +111,9 @@ class RunFlowSerializer(WritingSerializer):
 
 class AnswerSerializer(WaitSerializer):
     approve = serializers.BooleanField(required=False)
-    text = serializers.CharField(required=False, allow_blank=True)
+    text = serializers.CharField(
+        required=False, allow_blank=True, help_text="The answer, or why you decline or leave out a write."
+    )
     always = serializers.BooleanField(default=False, help_text="Allow this flow's writes until its code changes.")
     leave_out = serializers.ListField(
         child=serializers.IntegerField(), required=False, help_text="Places in an approval's `calls`, from `optional`."

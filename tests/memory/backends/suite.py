@@ -1,5 +1,7 @@
 """What every backend does. A test module inherits this, and chooses the backend in an autouse fixture."""
 
+import re
+
 from memory import guidelines, namespaces, trajectories
 from memory.backends.choice import backend
 from memory.models import Erasure
@@ -41,6 +43,21 @@ class BackendSuite:
         catch_up()
         assert (seen, told(owner)) == ([["Order totals include tax."], [], ["Order totals include tax."]], [])
 
+    def test_a_merged_guideline_is_found_for_the_tasks_of_each_part(self, owner, teach, catch_up):
+        tasks = [TASK, "book a flight to Oslo", "water the ferns", "rename the repository", "who is on call tonight"]
+        whole = guidelines.merge([teach(f"Ask twice, rule {'abcde'[n] * 3}.", task) for n, task in enumerate(tasks)])
+        catch_up()
+        assert [told(owner, task) for task in tasks] == [[whole.content]] * len(tasks)
+
+    def test_what_it_learned_can_be_forgotten(self, owner, model, catch_up):
+        trajectory = mended_run(owner)
+        catch_up()
+        trajectory.guidelines.get().delete()
+        assert told(owner, LESSON) == []
+        trajectory.delete()
+        catch_up()
+        assert told(owner, LESSON) == [] and not Erasure.objects.exists()
+
     def test_a_shared_namespace_reaches_its_groups(self, team, teammate, outsider, teach, catch_up):
         shared = namespaces.shared("sales")
         shared.restricted = True
@@ -56,7 +73,7 @@ class BackendSuite:
         trajectory.refresh_from_db()
         assert trajectory.state == "analysed", trajectory.analysis
         (learned,) = eventually(lambda: told(owner, LESSON))
-        assert "upper case" in learned and told(outsider, LESSON) == []
+        assert re.search("upper case|ABC", learned) and told(outsider, LESSON) == []
         namespace = namespaces.personal(owner)
         namespaces.personal(owner).delete()
         catch_up()

@@ -52,18 +52,26 @@ def mended(wrong, right):
 @pytest.mark.parametrize(
     ("wrong", "right", "rule"),
     [
-        ("eu", "EU", 'in upper case: for "abc" write x="ABC"'),
-        ("On Hold", "on_hold", 'in lower case with underscores: for "Abc Def" write x="abc_def"'),
-        ("2030-06-21", "21.06.2030", 'as DD.MM.YYYY: for "2001-12-31" write x="31.12.2001"'),
+        ("eu", "EU", 'for "abc" write x="ABC"'),
+        ("On Hold", "on_hold", 'for "Abc Def" write x="abc_def"'),
+        ("on hold", "onHold", 'for "abc def" write x="abcDef"'),
+        ("2030-11-21", "21.11.2030", 'for "2001-12-31" write x="31.12.2001"'),
+        ("2030-06-21", "20300621", 'for "2001-08-31" write x="20010831"'),
+        ("2030-11-21", "2030-11-21T00:00:00Z", 'for "2001-12-31" write x="2001-12-31T00:00:00Z"'),
         ("2030-05-05", "05/05/2030", ""),
-        (4711, "INV-4711", 'with the prefix "INV-": for 123 write x="INV-123"'),
-        ("42", "A00042", 'as 5 digits after "A": for 7 write x="A00007"'),
-        ("#77", "77", 'without "#": for "#123" write x="123"'),
-        ("9", 9, 'as a number: for "123" write x=123'),
-        ("ann", ["ann"], 'as a list: for "abc" write x=["abc"]'),
-        (19.99, 1999, "multiplied by 100: for 2.5 write x=250"),
+        (4711, "INV-4711", 'for 1212 write x="INV-1212"'),
+        ("42", "A00042", 'for "12" write x="A00012"'),
+        ("#77", "77", 'for "#12" write x="12"'),
+        ("9", 9, 'for "8" write x=8'),
+        ("ann", ["ann"], 'for "abc" write x=["abc"]'),
+        (7, {"id": 7}, 'for 8 write x={"id": 8}'),
+        (["a", "b"], "a|b", 'for ["abc", "def"] write x="abc|def"'),
+        (19.99, 1999, "for 2.5 write x=250"),
         ("ann", "joann", ""),
         ("Ann", "Bob", ""),
+        ("Ann", "Ann Lee", ""),
+        ("ann", "ann@example.com", ""),
+        (1, 11, ""),
     ],
 )
 def test_a_mended_value_becomes_a_rule_without_the_value(wrong, right, rule):
@@ -117,15 +125,15 @@ def test_another_record_an_outage_or_luck_is_no_fix(steps):
     [
         (
             call("f", "Error: since: expected mm/dd/yyyy", since="2030-05-05"),
-            'f needs since as MM/DD/YYYY: for "2001-12-31" write since="12/31/2001".',
+            'f needs since in another form: for "2001-12-31" write since="12/31/2001".',
         ),
         (
             call("f", "Error: code must be lowercase", code="EU"),
-            'f needs code in lower case: for "Abc" write code="abc".',
+            'f needs code in another form: for "ABC" write code="abc".',
         ),
         (
             call("f", "Error: bad ref, e.g. 'T-0031'", ref=9),
-            'f needs ref as 4 digits after "T-": for 7 write ref="T-0007".',
+            'f needs ref in another form: for 8 write ref="T-0008".',
         ),
         (
             call("f", "Error: missing parameter 'mode' (use 'full')"),
@@ -237,7 +245,7 @@ def test_a_duplicate_adds_support_and_a_contradiction_supersedes(learn):
     assert (upper.support, upper.sources.count(), len(upper.trigger.splitlines())) == (2, 2, 2)
     source = learn(mended("OPEN", "open"))
     upper.refresh_from_db()
-    assert upper.status == "superseded" and "lower case" in upper.superseded_by.content
+    assert upper.status == "superseded" and 'status="abc"' in upper.superseded_by.content
     trajectories.rate(source, "down")
     assert Guideline.objects.values_list("pk", "status").get() == (upper.pk, "active")
 
