@@ -10,7 +10,7 @@ from functools import partial
 import click
 from django.conf import settings
 from django.db import Error, connection
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from agent import background
 from agent.config import config
@@ -26,6 +26,7 @@ from cuga_site.cli.preparation import alone, migrate
 from cuga_site.demo.resources import PROFILES
 from cuga_site.demo.samples import add_sample_guidelines, write_sample_files
 from cuga_site.demo.service import serving_demo
+from cuga_site.upkeep.upgrade import lock_of
 
 log = logging.getLogger(__name__)
 
@@ -82,9 +83,8 @@ def _lock_home(profile: str | None) -> ExitStack:
     """In-process wake-ups reach one server only, so a home has one, unless Redis carries them."""
     held = ExitStack()
     if not settings.REDIS_URL:
-        name = "memory" if profile == "memory" else "server"
         try:
-            held.enter_context(FileLock(settings.CUGA_STATE / f"{name}.lock", timeout=0))
+            held.enter_context(lock_of("memory" if profile == "memory" else "server"))
         except Timeout:
             message = f"cuga is already running in {settings.CUGA_HOME}. Stop it, or set CUGA_HOME to another folder."
             raise click.ClickException(message) from None

@@ -2,15 +2,15 @@
 
 import hashlib
 from collections.abc import Iterable
-from contextlib import ExitStack, closing
+from contextlib import closing
 from pathlib import Path
 
 from django.conf import settings
 from django.db import DEFAULT_DB_ALIAS, connection, connections
-from filelock import FileLock, Timeout
 
 from agent.errors import Refused
 from cuga_site.upkeep.database_dump import lines_of, loading, snapshot
+from cuga_site.upkeep.upgrade import no_server_running
 
 SOURCE = "sqlite"
 
@@ -25,12 +25,7 @@ def move_to_postgresql() -> tuple[int, Path]:
     connections.settings[SOURCE] = connections.configure_settings(
         {DEFAULT_DB_ALIAS: {"ENGINE": "django.db.backends.sqlite3", "NAME": path}}
     )[DEFAULT_DB_ALIAS]
-    with ExitStack() as held:
-        try:
-            for name in ("server", "memory"):
-                held.enter_context(FileLock(settings.CUGA_STATE / f"{name}.lock", timeout=0))
-        except Timeout:
-            raise Refused("cuga is running in this home. Stop it first, so that nothing is left behind.") from None
+    with no_server_running("cuga is running in this home. Stop it first, so that nothing is left behind."):
         with closing(connections[SOURCE]):
             rows = _copy()
         return rows, path.replace(path.with_name("cuga.moved.sqlite3"))

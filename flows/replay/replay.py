@@ -240,7 +240,9 @@ def _unknown_value(
 ) -> tuple[str, str]:
     """The kind of trouble and its reason, if any. Only a value that was read from a task can be a mere description."""
     relied = version.tools.get(call.tool, {})
-    if reason := value_checks.ignored_filter(relied, execution.toolbox.tools[call.tool], call):
+    taught = [value for example in version.taught for value in example["arguments"].values()]
+    untaught = [value for value in arguments.values() if value not in taught]
+    if reason := value_checks.ignored_filter(relied, execution.toolbox.tools[call.tool], call, untaught):
         return IGNORED, reason
     was_read = "use" not in execution.run.request
     return NOTHING, value_checks.unlisted_value(relied, call, arguments, version.writes) if was_read else ""

@@ -8,6 +8,7 @@ from difflib import get_close_matches
 from agent.runs.trace import Call
 from agent.tools.tool import Parameter, Tool
 from agent.values import Json, leaves, preview
+from agent.words import stems
 from flows.language.words import fold
 from flows.programs.conversions import ISO_DATE
 
@@ -26,7 +27,7 @@ def learned(tool: Tool, examples: Sequence[tuple[Mapping[str, Json], Sequence[Ca
     ]
     filters = {each.name: found for each in tool.parameters if (found := _as_filter(each, replies))}
     lists = {name: found for name in (replies[0][0] if replies else ()) if (found := _as_list(name, replies))}
-    return {"filters": filters, "lists": lists}
+    return {"filters": filters, "lists": lists} if replies else {}
 
 
 def _as_filter(parameter: Parameter, replies: Sequence[Reply]) -> dict[str, Json]:
@@ -54,10 +55,11 @@ def _as_list(name: str, replies: Sequence[Reply]) -> dict[str, Json]:
     return {"fields": fields, "names": all(len(set(each)) == len(each) > 1 for each in columns)} if fields else {}
 
 
-def ignored_filter(relied: Mapping[str, Json], tool: Tool, call: Call) -> str:
-    """Some services answer a value that they do not know with every record."""
+def ignored_filter(relied: Mapping[str, Json], tool: Tool, call: Call, untaught: Json) -> str:
+    """Some services answer a value that they do not know with every record. No example had the `untaught` values."""
+    filters = relied["filters"] if "filters" in relied else _filters_by_name(call, untaught)
     declared = {parameter.name: parameter.schema.get("enum", ()) for parameter in tool.parameters}
-    for argument, taught in relied.get("filters", {}).items():
+    for argument, taught in filters.items():
         value, fields = call.arguments.get(argument), taught["fields"]
         if value in declared.get(argument, ()) or not (items := _items(value)) or not (records := _records(call.reply)):
             continue
@@ -65,13 +67,24 @@ def ignored_filter(relied: Mapping[str, Json], tool: Tool, call: Call) -> str:
             lacking = [item for item in items if not any(_bears(record, fields, [item]) for record in records)]
             lacking = lacking or ([] if all(_bears(record, record, items) for record in records) else items)
         else:  # a search, which may also find other forms of a word, and in other fields
-            stems = [word[:4] for item in items for word in item.split()]
-            lacking = [] if any(_bears(record, record, stems) for record in records) else items
+            starts = [word[:4] for item in items for word in item.split()]
+            lacking = [] if any(_bears(record, record, starts) for record in records) else items
         if lacking:
-            found = f"its records do not all have that under {fields[0]}, as those of the examples did"
+            found = f"its records do not all have that under {fields[0]}"
             nearest = _nearest(lacking[0], _column(records, fields))
             return f"{call.tool} seems to ignore {argument} = {preview(value, 80)}: {found}.{nearest}"
     return ""
+
+
+def _filters_by_name(call: Call, untaught: Json) -> dict[str, Json]:
+    """Where no example returned a record, an argument is taken to filter the field that is named like it."""
+    new = {item for item in _items(untaught) if not item.isdigit()}
+    names = [name for name, value in call.arguments.items() if not (call.writes or new.isdisjoint(_items(value)))]
+    fields = sorted({field for record in (_records(call.reply) if names else ()) for field in record})
+    alike = {
+        name: [field for field in fields if stems(field.partition("/")[0]) == stems(name) != set()] for name in names
+    }
+    return {name: {"fields": found, "exact": False} for name, found in alike.items() if found}
 
 
 def unlisted_value(relied: Mapping[str, Json], call: Call, arguments: Mapping[str, Json], strictly: bool) -> str:

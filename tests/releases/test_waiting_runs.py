@@ -9,7 +9,7 @@ import httpx2
 import pytest
 
 from tests.releases.record_waiting import LASTING, STAGED
-from tests.support.product import Product, eventually
+from tests.support.product import Product, eventually, own_database
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/waiting.sqlite3.gz"))
 pytestmark = pytest.mark.parametrize("release", RELEASES or [None], ids=lambda path: path and path.name)
@@ -33,7 +33,20 @@ def comment(ticket, text):
     return f"/tickets/{ticket}/comments", {"text": text}
 
 
-def test_each_kind_of_question_is_answered_and_no_write_is_repeated(upgraded, model, helpdesk):
+@pytest.fixture
+def on_either_database(upgraded):
+    """With DATABASE_URL, the rows move into the release's tables on PostgreSQL, and are migrated there."""
+    with closing(sqlite3.connect(upgraded.home / ".cuga/cuga.sqlite3")) as database:
+        [session] = database.execute("SELECT session_key FROM django_session").fetchone()
+    with own_database() as database:
+        if database:
+            upgraded.environment |= database
+            upgraded.command("move", check=True)
+        yield {"sessionid": session}
+        upgraded.stop()
+
+
+def test_each_kind_of_question_is_answered_and_no_write_is_repeated(upgraded, on_either_database, model, helpdesk):
     api, yes = upgraded.start().api("admin"), {"approve": True}
     assert api.get("writes/").json()["count"] == 10
     closed = [comment(1009, "Ticket 9"), ("/tickets/1009", {"priority": "low"})]
@@ -65,9 +78,7 @@ def test_each_kind_of_question_is_answered_and_no_write_is_repeated(upgraded, mo
     eventually(lambda: api.get(f"{batch}rows/").json()["results"][0]["state"] == "succeeded")
     assert helpdesk.writes == [("/tickets/1010", {"priority": "low"})]
 
-    with closing(sqlite3.connect(upgraded.home / ".cuga/cuga.sqlite3")) as database:
-        [session] = database.execute("SELECT session_key FROM django_session").fetchone()
-    assert httpx2.get(upgraded.url, cookies={"sessionid": session}).status_code == 200
+    assert httpx2.get(upgraded.url, cookies=on_either_database).status_code == 200
 
 
 def test_a_run_in_stages_goes_on_from_its_plan_or_its_write(upgraded, model, helpdesk):

@@ -166,9 +166,10 @@ def _returns(node: Node, references: References) -> tuple[Schema, bool]:
 
 
 def _server(document: Document, own: list[Node] | None) -> str:
-    content, remote = document.content, not document.address.startswith("file:")
+    content, found_at = document.content, urlsplit(document.address)
+    remote = found_at.scheme != "file"
     if "swagger" in content:
-        schemes, found_at = content.get("schemes") or [], urlsplit(document.address)
+        schemes = content.get("schemes") or []
         same_host = remote and content.get("host") in (None, found_at.netloc)
         scheme = found_at.scheme if same_host else "https" if "https" in schemes or not schemes else schemes[0]
         url = (f"{scheme}://{content['host']}" if content.get("host") else "") + (content.get("basePath") or "/")
@@ -177,4 +178,6 @@ def _server(document: Document, own: list[Node] | None) -> str:
         url = str(server.get("url") or "/")
         for name, variable in (server.get("variables") or {}).items():
             url = url.replace(f"{{{name}}}", str(variable.get("default", "")))
+    if found_at.scheme == "https":  # behind a TLS proxy, a service names itself as http
+        url = re.sub(rf"^http://{re.escape(found_at.netloc)}(?=/|$)", f"https://{found_at.netloc}", url)
     return urljoin(document.address, url) if remote else url if "://" in url else ""

@@ -88,3 +88,17 @@ def test_a_value_that_no_record_happens_to_have_is_answered_unless_it_is_misspel
     assert (run.route, run.result) == ("replay", 0)
     model.codes("questoin", "result = 3")
     assert ask("count the issues labelled questoin").route == "agent"
+
+
+def test_a_flow_whose_examples_showed_no_record_is_checked_by_the_filters_name(closing, forge, owner, settled):
+    version = closing.version
+    version.tools = {
+        name: {key: own[key] for key in own.keys() - {"filters", "lists"}} for name, own in version.tools.items()
+    }
+    FlowVersion.objects.update(tools=version.tools)
+    closing.refresh_from_db()
+    name = version.signature[0].name
+    runs = [
+        settled(start_flow(owner, closing, {name: label}, approve_writes=True)) for label in ("wontfix", "question")
+    ]
+    assert "seems to ignore label" in runs[0].error and forge.closed == [2, 6, 10]
