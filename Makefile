@@ -41,7 +41,7 @@ format: setup
 	$(BIN)/ruff format .
 
 docs: setup
-	DJANGO_SETTINGS_MODULE=tests.settings $(BIN)/python manage.py settings_reference > docs/settings.md
+	DJANGO_SETTINGS_MODULE=tests.settings $(BIN)/python manage.py reference docs
 
 EXPORT := $(UV) export --frozen --no-dev --extra local --no-hashes --no-annotate --no-header --quiet
 

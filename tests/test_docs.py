@@ -1,7 +1,6 @@
 """The manual against the product."""
 
 import importlib.util
-import io
 import os
 import re
 import shlex
@@ -22,7 +21,7 @@ from cuga_site.home.settings_file import KEYS, read_configuration
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
-MANUAL = "\n".join(PAGES.values())
+MANUAL = "\n".join(text for text in PAGES.values() if "from cuga_site/cli/" not in text)
 
 
 def blocks(language, text=MANUAL):
@@ -31,9 +30,10 @@ def blocks(language, text=MANUAL):
     return found
 
 
-def test_the_settings_page_is_current():
-    call_command("settings_reference", stdout=(printed := io.StringIO()))
-    assert printed.getvalue() == PAGES[ROOT / "docs/settings.md"], "run `make docs`"
+def test_the_reference_pages_are_current(tmp_path):
+    call_command("reference", tmp_path)
+    written = {ROOT / "docs" / page.name: page.read_text() for page in tmp_path.glob("*.md")}
+    assert len(written) == 3 and written.items() <= PAGES.items(), "run `make docs`"
 
 
 def test_every_link_leads_somewhere():
@@ -56,7 +56,7 @@ def test_every_setting_target_and_module_that_it_names_exists():
 
 def test_every_command_that_it_shows_has_those_options():
     lines = set(re.findall(r"(?:^|[`(/ ])cuga ((?:[a-z]+)(?: [^`|#&)\n]*)?)(?=[`|#&)\n])", MANUAL, re.MULTILINE))
-    assert {line.split()[0] for line in lines} == set(COMMANDS)
+    assert set() < {line.split()[0] for line in lines} <= set(COMMANDS)
     for name, *words in (shlex.split(line.removesuffix("\\")) for line in lines):
         command = getattr(importlib.import_module(f"cuga_site.cli.{name}"), name)
         if isinstance(command, click.Group) and words:
@@ -86,7 +86,7 @@ def test_the_examples_for_integrators_run(product, model, tmp_path):
     ran = subprocess.run(["bash", "-e", "-c", script], env=environment, capture_output=True, text=True)
     assert ran.returncode == 0 and '"status":"succeeded"' in ran.stdout, ran.stdout + ran.stderr
 
-    [example] = blocks("python", PAGES[ROOT / "docs/memory.md"])
+    [example] = blocks("python", PAGES[ROOT / "docs/memory-service.md"])
     given = {"token": product.command("token").stdout.strip(), "task": "count the bees"}
     given["messages"] = [{"role": "assistant", "content": "There are nine."}]
     exec(example.replace("http://127.0.0.1:8888", product.url), given)

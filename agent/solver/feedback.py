@@ -82,8 +82,10 @@ def refuse_dead_end(
     if reply.cut_off:
         raise GaveUp("The model's replies were cut off. Raise model.max_tokens, or split the task.")
     if outcome is None:
-        raise GaveUp(f"The model handed over no code that could run. {reply.problem or said} {remedy}")
-    raise GaveUp(f"The model's code kept ending alike. {error if last.error else 'It gave no result.'} {remedy}")
+        raise GaveUp(f"The model gave no code that could run. {reply.problem or said} {remedy}")
+    raise GaveUp(
+        f"The model's code failed in the same way again. {error if last.error else 'It gave no result.'} {remedy}"
+    )
 
 
 def _about_error(block: Block, outcome: Outcome, calls: Sequence[Call]) -> list[str]:

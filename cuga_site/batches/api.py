@@ -140,6 +140,7 @@ class BatchViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet):
     @extend_schema(request=None)
     @action(["post"], detail=True)
     def stop(self, request: Request, pk: str) -> Response:
+        """Rows that have begun to write end first. The others stay pending."""
         control.stop(self.get_object())
         return self.retrieve(request)
 
@@ -160,6 +161,7 @@ class BatchViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet):
     @extend_schema(parameters=[RowFilters], responses=RowSerializer(many=True))
     @action(["get"], detail=True)
     def rows(self, request: Request, pk: str) -> Response:
+        """Its rows, each with its outcome."""
         page = self.paginate_queryset(self.get_object().rows.filter(**queried(RowFilters, request)))
         return self.get_paginated_response(RowSerializer(page, many=True).data)
 

@@ -36,7 +36,7 @@ def start(batch: Batch, version: int | None = None, one_at_a_time: bool = False)
     if batch.reading.get("asks"):
         raise Conflict(batch.reason)
     if not _set_going(batch, (Batch.Status.PREVIEW, Batch.Status.STOPPED), version, one_at_a_time):
-        raise Conflict("Only a previewed or stopped batch can start.")
+        raise Conflict("This batch has already started or finished.")
     Upload.objects.filter(batch=batch).delete()
 
 

@@ -18,7 +18,7 @@ def connections() -> None:
 @user_option
 @json_option
 def list_connections(username: str, as_json: bool) -> None:
-    """List those servers, and since when each is connected."""
+    """List the servers that take a user's own account, and since when each is connected."""
     rows = list(ConnectionSerializer(control.accounts_of(user_named(username)), many=True).data)
     echo_rows(rows, ["server", "type", "connected_at", "url"], as_json)
 

@@ -100,7 +100,9 @@ def _discovered(http: httpx2.Client, entry: Entry, auth: Auth, redirect_uri: str
     client = replace(client_of(auth, Secrets()), token_url=_safe(found.token_endpoint, entry, url), resource=resource)
     if not client.id:
         if not found.registration_endpoint:
-            raise Refused("The provider lets no client register. An operator can give client_id in the server's entry.")
+            raise Refused(
+                "The provider does not register new clients. An operator can give client_id in the server's entry."
+            )
         client = _registered(http, _safe(found.registration_endpoint, entry, url), client, redirect_uri, scope)
     return Provider(_safe(found.authorization_endpoint, entry, url), scope, client, str(found.issuer))
 
@@ -109,7 +111,9 @@ def _registered(http: httpx2.Client, url: str, client: Client, redirect_uri: str
     wanted = {"client_name": "cuga-flows", "redirect_uris": [redirect_uri], "grant_types": GRANT_TYPES}
     wanted |= {"response_types": ["code"], "token_endpoint_auth_method": "none"} | ({"scope": scope} if scope else {})
     if not (reply := http.post(url, json=wanted)).is_success:
-        raise Refused(f"The provider refused to register us ({reply.status_code}). An operator can give client_id.")
+        raise Refused(
+            f"The provider refused to register this server ({reply.status_code}). An operator can give client_id."
+        )
     given = OAuthClientInformationFull.model_validate_json(reply.content)
     return replace(client, id=given.client_id or "", secret=given.client_secret or "")
 

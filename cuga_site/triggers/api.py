@@ -147,6 +147,7 @@ class TriggerViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet):
     @extend_schema(request=ResumeSerializer)
     @action(["post"], detail=True)
     def resume(self, request: Request, pk: str) -> Response:
+        """Let a paused trigger run again."""
         control.resume(self.get_object(), **validated(ResumeSerializer, request))
         return self.retrieve(request)
 

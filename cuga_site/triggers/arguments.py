@@ -91,7 +91,7 @@ def _since(trigger: Trigger, version: FlowVersion) -> dict[str, Json]:
         return {}
     local = (trigger.succeeded_at or trigger.created_at).astimezone(ZoneInfo(trigger.time_zone))
     if (value := as_taught(version, name, local)) is None:
-        raise Refused(f"{name} was not taught a date or a time, so it cannot take that of the last success.")
+        raise Refused(f"{name} is no date or time, so it cannot take the time of the last success.")
     return {} if name in trigger.arguments and not trigger.succeeded_at else {name: value}
 
 

@@ -59,7 +59,7 @@ def generalize(examples: Sequence[Solved], author: Mapping[str, str], tools: Map
     paths, failures = [list[int]()], []
     for path in paths:
         if len(paths) > MAX_READINGS:
-            raise Untied(f"The examples can be read in over {MAX_READINGS} ways.")
+            raise Untied(f"The examples fit over {MAX_READINGS} programs. Use more varied values.")
         ties = Ties([example.words for example in examples], path)
         try:
             draft = _reading(examples, ties, author, tools)
@@ -164,7 +164,9 @@ def _choose(site: Site, rewrite: _Rewrite) -> None:
     slot = choice_for(site.values, rewrite.ties)
     if slot is None:
         shown = [ast.unparse(node) for node in site.variants] or [repr(value) for value in site.values]
-        raise Untied(f"The programs differ in {' and '.join(dict.fromkeys(shown))}, and no words of the tasks say why.")
+        raise Untied(
+            f"The programs differ in {' and '.join(dict.fromkeys(shown))}, and nothing in the tasks explains that."
+        )
     name = rewrite.ties.placeholder(slot)
     if site.variants:
         rewrite.branches[site.node] = name, dict(zip(slot.arguments, site.variants, strict=True))

@@ -304,7 +304,7 @@ def _trouble(execution: Execution, version: FlowVersion, calls: list[Call], trou
         return RunError(f"The flow {flow.name} stopped. {reason}{made}")
     if trouble == OUTAGE:
         return RunError(
-            f"The flow {flow.name} could not run, and is kept. {reason}{made} Try again once that is mended."
+            f"The flow {flow.name} could not run. {reason}{made} The flow is unchanged. Try again once that is fixed."
         )
     if trouble == DRIFT:
         run.details["set_aside"] = flow.name

@@ -209,7 +209,7 @@ def _by_model(
             "Leave that out, word it like the others, or save it as a flow of its own."
         )
     raise RunError(
-        f"No function passed verification, so nothing was saved. {why} "
+        f"No flow gave the results of all examples, so nothing was saved. {why} "
         f"The model's function failed too: {' '.join(problems[:2])} "
         "Try examples that are worded like the first task and change only its values."
     )

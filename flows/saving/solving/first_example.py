@@ -19,9 +19,7 @@ CHOICES = {"again": "Solve it again", "keep": "Keep it: this text fits any recor
 def first_example(execution: Execution, source: Run) -> Evidence:
     toolbox = execution.toolbox
     if (trace := trace_of(source)) is None:
-        raise RunError(
-            "A flow had made some of this run's writes before the agent took over, so its code is not whole."
-        )
+        raise RunError("A flow had made some of this run's writes before the agent took over, so it cannot be saved.")
     evidence = Evidence.of_trace(trace, writers(source.owner, toolbox))
     behind = turns_behind(source, evidence, toolbox)
     if behind or execution.run.request.get("task", source.task) != source.task:

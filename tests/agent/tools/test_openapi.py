@@ -6,7 +6,11 @@ import time
 import pytest
 
 from agent.tools.builtin.workspace import find_file
+from agent.tools.entries.keys import Entry
+from agent.tools.openapi.documents import Document
+from agent.tools.openapi.operations import operations_of
 from agent.tools.registry import notes, toolbox_for
+from agent.tools.schemas import References
 from agent.tools.tool import CallContext, OutcomeUnknown, ToolError, ToolUnavailable
 from tests.support.helpdesk import INTEGER, TEXT, operation, query, record
 from tests.support.loopback import Response
@@ -249,3 +253,14 @@ paths:
         "size": {"type": "integer", "default": 10, "maximum": 1000},
     }
     assert "post /a is left out" in notes()["api"][0]
+
+
+@pytest.mark.parametrize(
+    ("named", "used"),
+    [("http://shop.test/v1", "https://shop.test/v1"), ("http://shop.test:8080/v1", "http://shop.test:8080/v1")],
+)
+def test_a_service_that_was_found_over_tls_is_not_called_without(named, used):
+    content = {"openapi": "3.0.3", "servers": [{"url": named}], "paths": {"/orders": {"get": {}}}}
+    document = Document(content, "https://shop.test/openapi.json", References(content))
+    [operation], _ = operations_of(document, Entry(url=document.address))
+    assert operation.server == used

@@ -34,7 +34,7 @@ def test_it_judges_todays_records_and_says_what_that_costs(escalating, ask, sett
 
     model.says("Data: ", Response({}, 401))
     run = settled(start_flow(owner, escalating, {"n": 2}))
-    assert "could not run, and is kept" in run.error and not SavedFlow.objects.get().drift
+    assert "The flow is unchanged" in run.error and not SavedFlow.objects.get().drift
 
 
 def test_it_is_checked_again_on_another_model(escalating, settled, reply, owner, model, monkeypatch):
