@@ -20,7 +20,7 @@ from memory.recall.search import CHARACTERS_PER_TOKEN, Recalled
 
 COMPARED = 2000  # a user's latest
 MOST_IN_A_PROMPT = 2
-LEAST_SIMILARITY, BEHIND_THE_BEST = 0.6, 0.1
+LEAST_SIMILARITY, BEHIND_THE_BEST = 0.5, 0.1
 APPROVED = 0.05  # added to the similarity of a flow's example, and of a run with a thumb up
 
 

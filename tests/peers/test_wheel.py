@@ -1,5 +1,6 @@
 """The package as it is installed, away from the checkout."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -12,13 +13,24 @@ from tests.support.teaching import LONGEST
 
 pytestmark = pytest.mark.peers
 ROOT = Path(__file__).parents[2]
+UV = ROOT / ".tools/bin/uv"
 
 
-def test_the_wheel_alone_teaches_replays_and_serves_its_pages(home, model, helpdesk, tmp_path):
-    uv, folder = ROOT / ".tools/bin/uv", tmp_path / "with space"
-    subprocess.run([uv, "build", "--quiet", "--wheel", "--out-dir", tmp_path, ROOT], check=True)
-    subprocess.run([uv, "venv", "--quiet", "--python", sys.executable, folder], check=True)
-    subprocess.run([uv, "pip", "install", "--quiet", "--python", folder, *tmp_path.glob("*.whl")], check=True)
+def from_a_wheel(folder):
+    subprocess.run([UV, "build", "--quiet", "--wheel", "--out-dir", folder.parent, ROOT], check=True)
+    subprocess.run([UV, "venv", "--quiet", "--python", sys.executable, folder], check=True)
+    subprocess.run([UV, "pip", "install", "--quiet", "--python", folder, *folder.parent.glob("*.whl")], check=True)
+
+
+def as_a_tool_from_git(folder):
+    places = {"UV_TOOL_DIR": str(folder / "tools"), "UV_TOOL_BIN_DIR": str(folder / "bin")}
+    words = [UV, "tool", "install", "--quiet", "--python", sys.executable, f"git+{ROOT.as_uri()}"]
+    subprocess.run(words, env=os.environ | places, check=True)
+
+
+@pytest.mark.parametrize("install", [from_a_wheel, as_a_tool_from_git])
+def test_the_package_alone_teaches_replays_and_serves_its_pages(install, home, model, helpdesk, tmp_path):
+    install(folder := tmp_path / "with space")
     product = Product(home, {"PYTHONPATH": "", "DATABASE_URL": ""}, program=[folder / "bin/cuga"])
     model.codes("get the longest ticket", LONGEST.format(1))
     model.codes("get the longest 2 tickets", LONGEST.format(2))

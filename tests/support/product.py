@@ -68,12 +68,14 @@ class Product:
         return subprocess.run(words, env=self.environment, cwd=self.home, capture_output=True, text=True, **options)
 
     def start(self, *words):
-        words = [*self.program, "start", *words, "--port", str(self.port)]
+        return self.launch([*self.program, "start", *words, "--port", str(self.port)])
+
+    def launch(self, words, seconds=90):
         with self.log_path.open("w") as log:
             self.process = subprocess.Popen(
                 words, env=self.environment, cwd=self.home, stdout=log, stderr=log, start_new_session=True
             )
-        eventually(lambda: self.process.poll() is not None or "cuga-flows is ready" in self.log, 90)
+        eventually(lambda: self.process.poll() is not None or "cuga-flows is ready" in self.log, seconds)
         assert self.process.poll() is None, self.log
         return self
 
