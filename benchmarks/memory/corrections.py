@@ -12,7 +12,7 @@ class Correction:
     task: str
     first_answer: str
     correction: str
-    meant: Callable
+    accepted_answer: str
     bears_on: dict[str, Callable]
     other: dict[str, Callable]
 
@@ -47,7 +47,7 @@ CORRECTIONS = {
             "How many warm customers do we have?",
             'result = len(office_list_customers(status="Lead"))',
             "No, warm means that the status is Qualified or Proposal",
-            count("customers", status=WARM),
+            'result = len([c for c in office_list_customers() if c["status"] in ("Qualified", "Proposal")])',
             {
                 "How many warm customers are interested in Software?": count("customers", status=WARM, product_interest="Software"),
                 "count the warm customers who want Training": count("customers", status=WARM, product_interest="Training"),
@@ -65,7 +65,7 @@ CORRECTIONS = {
             "How many open tasks are there?",
             'result = len([t for t in office_list_tasks() if t["list_name"] != "Completed"])',
             "no, open means Backlog or In Progress",
-            count("tasks", list_name=OPEN),
+            'result = len([t for t in office_list_tasks() if t["list_name"] in ("Backlog", "In Progress")])',
             {
                 "How many open tasks are on the Design board?": count("tasks", list_name=OPEN, board="Design"),
                 "count the open Back end tasks": count("tasks", list_name=OPEN, board="Back end"),
@@ -81,7 +81,7 @@ CORRECTIONS = {
             "How many customers are interested in Software?",
             'result = len(office_list_customers(product_interest="Software"))',
             "Always leave out the Lost ones when you count customers",
-            count("customers", status=LIVE, product_interest="Software"),
+            'result = len([c for c in office_list_customers(product_interest="Software") if c["status"] != "Lost"])',
             {
                 "How many customers are interested in Hardware?": count("customers", status=LIVE, product_interest="Hardware"),
                 "count the customers who want Consulting": count("customers", status=LIVE, product_interest="Consulting"),
@@ -97,7 +97,7 @@ CORRECTIONS = {
             "How many long meetings are in the calendar?",
             'result = len([e for e in office_list_events() if int(e["duration"]) > 30])',
             "That's wrong. A long meeting is one with a duration over 60",
-            count("events", duration=over(60)),
+            'result = len([e for e in office_list_events() if int(e["duration"]) > 60])',
             {
                 "How many long meetings are there in December 2023?": count("events", duration=over(60), event_start=lambda start: start.startswith("2023-12")),
                 "count the long meetings that start in October 2023": count("events", duration=over(60), event_start=lambda start: start.startswith("2023-10")),

@@ -21,7 +21,7 @@ from benchmarks.memory.split import parts_of
 from benchmarks.workbench.__main__ import next_block, normal, published
 from benchmarks.workbench.office import Office
 from benchmarks.workbench.programs import blocks_for
-from tests.support.scripted_model import ScriptedModel, block
+from tests.support.scripted_model import ScriptedModel
 
 
 def ask(user, task, conversation=None, dry=True, verbose=False):
@@ -79,21 +79,23 @@ def compare(settings, user, rows, verbose):
 
 
 def correct(cases, office, verbose):
-    """The first answer is scripted, and ignorant of the rule. The model answers the correction, and all after it."""
+    """A script gives the wrong answer, and the one that is accepted. The model reads the correction, and all after."""
     from agent.errors import RunError
     from agent.models import Conversation
     from cuga_site.cli.preparation import user_named
+    from memory.corrections import remarks
 
     applied, misapplied = [], []
     for number, case in enumerate(cases):
         user = user_named(f"corrector{number}")
         chat = Conversation.objects.create(owner=user)
         with closing(ScriptedModel()) as script, patch.dict(os.environ, script.environment):
-            script.says(case.task, block(case.first_answer))
-            ask(user, case.task, chat, dry=False)
-        answer = ask(user, case.correction, chat, dry=False, verbose=verbose)
-        accepted = is_right(answer.result, case.meant(office.tables))
-        print(f"{case.correction!r}: answered rightly: {accepted}; kept: {answer.remark.guideline}", flush=True)
+            script.codes(case.task, case.first_answer)
+            script.codes(case.correction, case.accepted_answer)
+            with patch.object(remarks, "read_soon"):
+                answer = [ask(user, said, chat, dry=False) for said in (case.task, case.correction)][-1]
+        remarks.read_due()
+        print(f"{case.correction!r} was kept as: {answer.remark.guideline}", flush=True)
         for task, expected in case.bears_on.items():
             run = ask(user, task, verbose=verbose)
             applied.append(is_right(run.result, expected(office.tables)))

@@ -56,7 +56,7 @@ def test_the_client_keeps_guidelines_and_reports_a_run(client):
     assert eventually(lambda: client.search(TASK, namespace="bot.v2"))[0]["id"] == added["id"]
     assert client.update_guideline(added["id"], pinned=True)["pinned"] and client.search(TASK) == []
     (learned,) = eventually(lambda: client.run(run["id"])["guidelines"])
-    assert "upper case" in client.guideline(learned)["content"]
+    assert "ABC" in client.guideline(learned)["content"]
     client.delete_namespace("bot.v2")
     assert {each["namespace"] for each in client.guidelines()} == {"samples"}
 
