@@ -3,8 +3,10 @@ BIN := .venv/bin
 # uv lives outside .venv, which it keeps exactly as the lock file says.
 UV := .tools/bin/uv
 EXTRAS := $(if $(OPENAI_API_KEY)$(OPENAI_BASE_URL),,--extra local)
+# Each of these starts the whole program, most of them several times or with a browser.
+LONG_TESTS := tests/browser tests/releases
 
-.PHONY: setup demo test test-model test-peers bench lint format docs requirements
+.PHONY: setup demo test test-long test-model test-peers bench lint format docs requirements
 
 setup: $(UV)
 	$(UV) sync --frozen --inexact --compile-bytecode --python "$(PYTHON)" $(EXTRAS)
@@ -13,7 +15,10 @@ demo: setup
 	$(BIN)/cuga start demo
 
 test: setup
-	$(BIN)/pytest -n 3 --dist worksteal -q
+	$(BIN)/pytest -n 3 --dist worksteal -q $(addprefix --ignore=,$(LONG_TESTS))
+
+test-long: setup
+	$(BIN)/pytest -n 3 --dist worksteal -q $(LONG_TESTS)
 
 test-model: $(UV)
 	$(UV) sync --frozen --inexact --compile-bytecode --python "$(PYTHON)" --extra local

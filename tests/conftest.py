@@ -2,12 +2,14 @@
 
 import contextlib
 import gc
+import os
 import shutil
 
 import hypothesis
 import pytest
 from django.contrib.auth.models import Group, User
 from django.db import connection
+from filelock import FileLock
 from rest_framework.test import APIClient
 
 from agent import background
@@ -40,6 +42,14 @@ def pytest_runtest_makereport(item):
         if isinstance(used, Product) and used.log_path.exists():
             report.sections.append((used.log_path.name, used.log[-6000:]))
     return report
+
+
+@pytest.fixture(scope="session")
+def django_db_keepdb(request):
+    """On SQLite the tests' database begins as a copy of the migrated one."""
+    for file in request.getfixturevalue("migrated_sqlite") if connection.vendor == "sqlite" else ():
+        shutil.copy(file, connection.settings_dict["TEST"]["NAME"] + file.name.removeprefix("cuga.sqlite3"))
+    return connection.vendor == "sqlite"
 
 
 @pytest.fixture(scope="session")
@@ -164,18 +174,37 @@ def reply(settled):
 
 @pytest.fixture(scope="session")
 def migrated_sqlite(tmp_path_factory):
-    """Copying it saves each test the migrations."""
-    first = Product(tmp_path_factory.mktemp("migrated"), {"DATABASE_URL": ""})
-    first.command("tools", check=True)
-    return list((first.home / ".cuga").glob("cuga.sqlite3*"))
+    """Copying it saves a test the migrations. Of parallel workers, the first makes it for all."""
+    own = tmp_path_factory.getbasetemp()
+    home = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "migrated"
+    with FileLock(f"{home}.lock"):
+        if not home.exists():
+            home.mkdir()
+            Product(home, {"DATABASE_URL": ""}).command("tools", check=True)
+    return list((home / ".cuga").glob("cuga.sqlite3*"))
+
+
+@pytest.fixture(scope="session")
+def install(migrated_sqlite):
+    """`with install(home)` gives the `cuga` command in that home, with a database of its own. It is not started."""
+
+    @contextlib.contextmanager
+    def installed(home, environment=None, services=None):
+        with own_database() as database:
+            (home / ".cuga").mkdir(exist_ok=True)
+            for file in () if database else migrated_sqlite:
+                shutil.copy(file, home / ".cuga")
+            product = Product(home, database | (environment or {}), services)
+            try:
+                yield product
+            finally:
+                product.stop()
+
+    return installed
 
 
 @pytest.fixture
-def product(home, model, migrated_sqlite):
-    """The `cuga` command in this test's home, with the scripted model and a database of its own. Not yet started."""
-    with own_database() as database:
-        for file in () if database else migrated_sqlite:
-            shutil.copy(file, home / ".cuga")
-        installed = Product(home, database)
+def product(home, model, install):
+    """The `cuga` command in this test's home, with the scripted model."""
+    with install(home) as installed:
         yield installed
-        installed.stop()

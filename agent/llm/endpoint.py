@@ -14,6 +14,7 @@ from agent.config import config
 from agent.errors import RunError
 from agent.llm.local.status import CONTEXT_TOKENS, read_status
 from agent.models import ModelConnection
+from agent.tls import default_trust
 from agent.values import Json, leaves, shorten
 
 if TYPE_CHECKING:
@@ -89,6 +90,7 @@ def client_for(endpoint: Endpoint) -> "openai.OpenAI":
 
     url = urlsplit(endpoint.base_url)
     query = dict(parse_qsl(url.query))
+    by_proxy = not endpoint.local  # a proxy cannot reach our loopback
     return openai.OpenAI(
         base_url=url._replace(query="", path=url.path.rstrip("/").removesuffix("/chat/completions")).geturl(),
         api_key=endpoint.api_key,
@@ -96,7 +98,7 @@ def client_for(endpoint: Endpoint) -> "openai.OpenAI":
         default_headers={"api-key": endpoint.api_key} if "api-version" in query else None,  # Azure's dated API
         timeout=openai.Timeout(endpoint.timeout, connect=min(endpoint.timeout, 10)),
         max_retries=0,  # the library's own pauses could not be cancelled
-        http_client=openai.DefaultHttpxClient(trust_env=not endpoint.local),  # a proxy cannot reach our loopback
+        http_client=openai.DefaultHttpxClient(verify=default_trust(), trust_env=by_proxy),
     )
 
 

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from uuid import UUID
@@ -113,7 +113,7 @@ def _in_memory(owner_id: int, version_id: int | None) -> tuple[User | None, Flow
     ).first()
 
 
-def _start_due(group: list[tuple[UUID, int, int | None]]) -> None:
+def _start_due(group: Sequence[tuple[UUID, int, int | None]]) -> None:
     with caching():
         known = {pk: _in_memory(owner_id, version_id) for pk, owner_id, version_id in group}
     with transaction.atomic():

@@ -33,7 +33,11 @@ class _Found(NamedTuple):
 def keep(run: Run, program: str, functions: Iterable[str], stands_alone: bool) -> None:
     said = f"{run.task}\n{program}"
     if (trajectory := Trajectory.objects.filter(run=run).only("pk").first()) and redact(said) == said:
-        fields = {"program": program, "functions": sorted(functions), "rules": rules_in(run.details["guidelines"])}
+        fields: dict[str, object] = {
+            "program": program,
+            "functions": sorted(functions),
+            "rules": rules_in(run.details["guidelines"]),
+        }
         fields |= _solving(run.task) if stands_alone else {}
         Precedent.objects.get_or_create(trajectory=trajectory, defaults=fields)
 

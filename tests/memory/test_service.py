@@ -1,6 +1,7 @@
 """`cuga start memory`, as other agents use it."""
 
 import json
+from contextlib import closing
 
 import httpx2
 import pytest
@@ -10,7 +11,7 @@ from agent.tools.tool import ToolError
 from memory.client import MemoryClient, MemoryClientError
 from tests.memory.backends.suite import ADVICE, TASK, TRIGGER, BackendSuite
 from tests.memory.recorded import asked, call
-from tests.support.product import Product, eventually, own_database
+from tests.support.product import eventually
 from tests.support.scripted_model import ScriptedModel
 
 pytestmark = pytest.mark.django_db(transaction=True)  # keeps these tests together, on one server
@@ -21,14 +22,10 @@ STEPS = asked(
 
 
 @pytest.fixture(scope="module")
-def service(tmp_path_factory):
-    model = ScriptedModel()
-    with own_database() as database:
-        product = Product(tmp_path_factory.mktemp("service"), database | model.environment)
+def service(tmp_path_factory, install):
+    with closing(ScriptedModel()) as model, install(tmp_path_factory.mktemp("service"), model.environment) as product:
         product.token = product.command("token", "--memory-only", check=True).stdout.strip()
         yield product.start("memory", "--sample-memory-data")
-        product.stop()
-    model.close()
 
 
 @pytest.fixture

@@ -28,9 +28,9 @@ def as_a_tool_from_git(folder):
     subprocess.run(words, env=os.environ | places, check=True)
 
 
-@pytest.mark.parametrize("install", [from_a_wheel, as_a_tool_from_git])
-def test_the_package_alone_teaches_replays_and_serves_its_pages(install, home, model, helpdesk, tmp_path):
-    install(folder := tmp_path / "with space")
+@pytest.mark.parametrize("install_into", [from_a_wheel, as_a_tool_from_git])
+def test_the_package_alone_teaches_replays_and_serves_its_pages(install_into, home, model, helpdesk, tmp_path):
+    install_into(folder := tmp_path / "with space")
     product = Product(home, {"PYTHONPATH": "", "DATABASE_URL": ""}, program=[folder / "bin/cuga"])
     model.codes("get the longest ticket", LONGEST.format(1))
     model.codes("get the longest 2 tickets", LONGEST.format(2))

@@ -14,6 +14,7 @@ import httpx2
 from django.conf import settings
 from filelock import FileLock
 
+from agent.tls import default_trust
 from agent.tools.connections.secrets import Secrets
 from agent.tools.entries.keys import Auth, Entry
 from agent.tools.tool import ToolUnavailable
@@ -48,9 +49,9 @@ def in_home(path: str) -> Path:
     return settings.CUGA_HOME / Path(Secrets().resolve(path)).expanduser()
 
 
-def trust_for(entry: Entry) -> ssl.SSLContext | bool:
+def trust_for(entry: Entry) -> ssl.SSLContext:
     if not entry.ca_file:
-        return True
+        return default_trust()
     context = ssl.create_default_context()
     try:
         context.load_verify_locations(in_home(entry.ca_file))

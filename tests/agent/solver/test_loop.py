@@ -130,7 +130,7 @@ def test_code_among_words_is_only_shown_and_the_model_is_told_so(ask, model, hel
     [
         ([""], "empty", 3),
         ([block("1 / 0"), "Done!"], "not done. The last error was ZeroDivisionError", 2),
-        ([block("1 / 0")], "kept ending alike. The last error was ZeroDivisionError", 3),
+        ([block("1 / 0")], "in the same way again. The last error was ZeroDivisionError", 3),
         ([block(f"print({n})") for n in range(9)], "limits.turns", 4),
         ([block("while True:\n    pass")], "limits.code_seconds", 2),
         ([completion(block(f"{COMMENT}\nresult = 1"), "length")], "model.max_tokens", 3),

@@ -7,7 +7,6 @@ from contextlib import closing
 import pytest
 
 from tests.support.helpdesk import Helpdesk
-from tests.support.product import Product, own_database
 from tests.support.scripted_model import ScriptedModel
 
 MAKE_USERS = """
@@ -19,17 +18,14 @@ print(*(issue_link(User.objects.create_user(f"user{number}")) for number in rang
 
 
 @pytest.fixture(scope="package")
-def site(tmp_path_factory):
-    with closing(ScriptedModel()) as model, closing(Helpdesk()) as helpdesk, own_database() as database:
-        environment = {**model.environment, **database, "CUGA_LIMITS__UPLOAD_MB": "1"}
+def site(tmp_path_factory, install):
+    with closing(ScriptedModel()) as model, closing(Helpdesk()) as helpdesk:
+        environment = {**model.environment, "CUGA_LIMITS__UPLOAD_MB": "1"}
         environment["DJANGO_SETTINGS_MODULE"] = "cuga_site.settings"
-        product = Product(tmp_path_factory.mktemp("home"), environment, {"helpdesk": helpdesk.document_url})
-        try:
+        with install(tmp_path_factory.mktemp("home"), environment, {"helpdesk": helpdesk.document_url}) as product:
             product.start()
             links = subprocess.check_output([sys.executable, "-c", MAKE_USERS], env=product.environment, text=True)
             yield model, helpdesk, (product.url + link for link in links.split())
-        finally:
-            product.stop()
         assert "Traceback" not in product.log
 
 

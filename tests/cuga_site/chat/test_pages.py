@@ -89,7 +89,7 @@ def test_data_is_never_read_as_markdown(client, model, helpdesk):
 @given(JSON)
 def test_any_result_is_shown(result):
     run = Run(status="succeeded", result=result, answer=answer_from(result))
-    page = render_to_string("chat/card.html", {"card": cards.Card(run, [], 1, [], None), "run": run})
+    page = render_to_string("chat/card.html", {"card": cards.Card(run, [], 1, [], None, None, []), "run": run})
     assert "<x-mark" not in page and ('class="result sheet"' in page or 'class="exact value"' in page)
 
 

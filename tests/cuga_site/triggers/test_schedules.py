@@ -46,7 +46,7 @@ def test_a_trigger_that_could_never_run_is_refused_with_the_cause(api, owner):
         ({**NAGGING, "arguments": {"n": 1}}, "text is missing"),
         ({**NAGGING, "webhook": True}, "either"),
         ({**NAGGING, "from_payload": {"n": "n"}}, "no payload"),
-        ({**NAGGING, "last_success": "text"}, "not taught a date"),
+        ({**NAGGING, "last_success": "text"}, "is no date or time"),
         ({**hook, "from_payload": {"count": "n"}}, "no parameter"),
         ({**hook, "from_payload": {"n": "a..b"}}, "no JMESPath"),
         ({**hook, "condition": " | ".join(["[@, @][]"] * 8)}, "multiply"),

@@ -111,7 +111,7 @@ def test_a_dry_run_tries_a_variation_without_writing(commenting, owner, settled,
 def test_an_outage_is_reported_and_the_flow_kept(longest, ask, helpdesk, model):
     helpdesk.before = lambda request: Response({"detail": "expired"}, 401)
     run = ask("get the longest 3 tickets")
-    assert (run.status, run.model_calls) == ("failed", 0) and "is kept" in run.error
+    assert (run.status, run.model_calls) == ("failed", 0) and "is unchanged" in run.error
     helpdesk.before = lambda request: None
     assert ask("get the longest 3 tickets").status == "succeeded"
 

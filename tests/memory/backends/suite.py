@@ -52,7 +52,8 @@ class BackendSuite:
     def test_what_it_learned_can_be_forgotten(self, owner, model, catch_up):
         trajectory = mended_run(owner)
         catch_up()
-        trajectory.guidelines.get().delete()
+        eventually(lambda: told(owner, LESSON))
+        trajectory.namespace.guidelines.get().delete()
         assert told(owner, LESSON) == []
         trajectory.delete()
         catch_up()
