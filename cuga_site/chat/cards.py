@@ -55,7 +55,7 @@ class Card:
     sequels: list[Run]
     writes: WriteList | None
     proposal: Proposal | None  # one that this is the last run of
-    remarks: list[Remark]  # the one that it answers, and the reasons that were given on it
+    remarks: Sequence[Remark]  # the one that it answers, and the reasons that were given on it
 
     @property
     def busy(self) -> bool:

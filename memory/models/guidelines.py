@@ -109,10 +109,10 @@ class Rivalry(models.Model):
     def __str__(self) -> str:
         return f"{self.first_id} or {self.second_id}"
 
-    @classmethod
-    def note(cls, pairs: Iterable[tuple[int, int]]) -> None:
-        rows = [cls(first_id=min(pair), second_id=max(pair)) for pair in pairs]
-        cls.objects.bulk_create(rows, ignore_conflicts=True)
+    @staticmethod
+    def note(pairs: Iterable[tuple[int, int]]) -> None:
+        rows = [Rivalry(first_id=min(pair), second_id=max(pair)) for pair in pairs]
+        Rivalry.objects.bulk_create(rows, ignore_conflicts=True)
 
 
 class Use(models.Model):

@@ -20,7 +20,7 @@ def without_rivals(hits: Sequence[Hit]) -> list[Hit]:
     rows = Rivalry.objects.filter(first__in=by_id, second__in=by_id).values_list("first", "second", "both_hold")
     both_hold = {(first, second): holds for first, second, holds in rows}
     unknown = (pair for pair in combinations(by_id, 2) if pair not in both_hold)
-    new = [pair for pair in unknown if relation(*(by_id[pk].content for pk in pair)) in ("opposite", "rival")]
+    new = [(a, b) for a, b in unknown if relation(by_id[a].content, by_id[b].content) in ("opposite", "rival")]
     Rivalry.note(new)
     beaten, displaced = set(), {}
     for pair in [*new, *(pair for pair, holds in both_hold.items() if not holds)]:
