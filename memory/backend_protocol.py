@@ -31,8 +31,6 @@ class Hit:
 
 
 class Backend(Protocol):
-    name: str  # of the index that `index` writes to
-
     def prepare(self) -> None:
         """Do now what is slow the first time, so that the first task does not go without guidelines."""
 
@@ -50,13 +48,15 @@ class Backend(Protocol):
 
 
 def hits_of(scores: dict[int, float], namespaces: Sequence[Namespace]) -> list[Hit]:
-    """The database has the last word, since an index may lag behind it."""
+    """The database has the last word, since an index may lag behind it. What is for any task is always found."""
     allowed = {namespace.pk for namespace in namespaces}
+    general = Guideline.objects.filter(namespace__in=allowed, category=Guideline.Category.PREFERENCE, trigger="")
+    found = [*Guideline.objects.filter(pk__in=scores).order_by(), *general.exclude(pk__in=scores)[:CANDIDATES]]
     return [
         Hit(
             each.pk,
             each.content,
-            scores[each.pk],
+            scores.get(each.pk, 0),
             each.stage,
             tuple(each.tools),
             each.pinned,
@@ -65,7 +65,7 @@ def hits_of(scores: dict[int, float], namespaces: Sequence[Namespace]) -> list[H
             worded_at=each.on_trial_since,
             for_any_task=each.category == Guideline.Category.PREFERENCE and not each.trigger,
         )
-        for each in Guideline.objects.filter(pk__in=scores).order_by()
+        for each in found
         if each.namespace_id in allowed and each.status == Guideline.Status.ACTIVE
     ]
 

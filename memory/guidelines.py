@@ -51,7 +51,7 @@ def save_edited(guideline: Guideline, changed: Iterable[str]) -> Guideline:
         guideline.superseded_by = None if revived else guideline.superseded_by
         guideline.save()
         if reworded:
-            Rivalry.objects.filter(Q(first=guideline) | Q(second=guideline)).delete()
+            Rivalry.objects.filter(Q(first=guideline) | Q(second=guideline), both_hold=True).delete()
         rivals = guideline.namespace.guidelines.filter(subject=guideline.subject, status=Status.ACTIVE, pinned=False)
         beaten = list(rivals.exclude(pk=guideline.pk)) if revived and guideline.subject else []
         for rival in beaten:

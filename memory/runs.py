@@ -46,7 +46,7 @@ def takes_note(execution: Execution) -> bool:
         return False
     if not run.dry:
         preferences.remember_directly(run, statement)
-    run.answer = "A real run would remember that." if run.dry else "Noted."
+    run.answer = "A real run would remember that." if run.dry else "Noted for later tasks. Nothing else was done."
     run.details[NOTED] = True
     return True
 

@@ -59,6 +59,7 @@ class Lease:
         with self._storing:
             with transaction.atomic():
                 if self.unstored:
+                    self._require(not self.lost.is_set())
                     self._insert(self.unstored, transition, fields)
                 else:
                     changes = lifecycle.changes_of(transition, **fields) if transition else {"due_at": lease_end()}
@@ -67,14 +68,19 @@ class Lease:
                 yield
             self.unstored = None
 
-    def store_unfinished(self) -> None:
-        """For other threads than the run's own."""
-        if self.unstored:
-            with suppress(LeaseLost), self._storing:
+    def store_unfinished(self, or_give_up: bool = False) -> None:
+        """For other threads than the run's own. If a caller is to be told of a failure, the run must not write."""
+        if not self.unstored:
+            return
+        with suppress(LeaseLost), self._storing:
+            try:
                 if self.unstored and not self.lost.is_set():
                     with transaction.atomic():
                         self._insert(self.unstored, None, {})
                     self.unstored = None
+            finally:
+                if or_give_up and self.unstored:
+                    self.lost.set()
 
     def _insert(self, run: Run, transition: lifecycle.Transition | None, fields: dict[str, Any]) -> None:
         if transition:

@@ -42,6 +42,7 @@ class Turn:
         self._written: set[str] = set()
         self._pending, self._next = self._pending_rows(), deque[tuple[Row, Footprint]]()
         self._under_way: dict[Future[Call | None], tuple[Row, Footprint]] = {}
+        self._waiting: set[object] = set()  # the runs of rows that waited for a person
         self._elsewhere = {self._held_by(row) for row in batch.rows.filter(state=Row.State.STARTED)}
         self._slowdown, self._slowed_until, self._successes = Slowdown(), 0.0, 0
         self._going, self._put_off = True, 0
@@ -70,6 +71,8 @@ class Turn:
 
     def _begin_rows(self) -> None:
         """A row waits for each earlier one that may touch a record of its own. No more begin than may still fail."""
+        if self._waiting and Run.objects.filter(pk__in=self._waiting, status__in=Run.BUSY).exists():
+            self._going = False  # one was answered, and the next turn leaves it room
         pace, failures = self.batch.pace, self.batch.failures_in_a_row
         room = min(pace, MAX_FAILURES_IN_A_ROW - failures) if failures else pace
         earlier, passed = [footprint for _, footprint in self._under_way.values()], list[tuple[Row, Footprint]]()
@@ -133,4 +136,7 @@ class Turn:
     def _held_by(self, row: Row) -> Footprint:
         """A row that waits for a person holds up only those that name one of its records."""
         waits = row.run_id and Run.objects.filter(pk=row.run_id, status=Run.Status.WAITING).exists()
-        return named_records(self._footprint(row)) if waits else self._footprint(row)
+        if not waits:
+            return self._footprint(row)
+        self._waiting.add(row.run_id)
+        return named_records(self._footprint(row))

@@ -1,7 +1,7 @@
 """What commands need before they can work: a migrated database and a user."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
 
 import click
 from django.conf import settings
@@ -13,11 +13,10 @@ from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
 from cuga_site.server.outages import DISK_FAILED, cause_of
-from cuga_site.upkeep.upgrade import keep_copy, no_server_running, refuse_later_release
+from cuga_site.upkeep.upgrade import refuse_later_release, upgrading
 from flows.models import SavedFlow
 
 DEFAULT_USER = "api"
-EARLIER_RELEASE_RUNS = "An earlier release is running in this home. Stop it, so that the database can be upgraded."
 ADVISORY_LOCK = int.from_bytes(b"cuga")
 
 user_option = click.option("--user", "username", default=DEFAULT_USER, show_default=True, help="Act as this user.")
@@ -47,17 +46,13 @@ def explaining_failures(consequence: str) -> Iterator[None]:
         raise click.ClickException(f"{consequence}: {' '.join(str(error).split()).rstrip('.')}.{hint}") from None
 
 
-def migrate() -> None:
+def migrate(starts_a_server: bool = False) -> None:
     with explaining_failures("The database cannot be used"), alone():
         executor = MigrationExecutor(connection)
         refuse_later_release(executor.loader)
-        if not executor.migration_plan(executor.loader.graph.leaf_nodes()):
-            return
-        with ExitStack() as upgrading:
-            if executor.loader.applied_migrations:
-                upgrading.enter_context(no_server_running(EARLIER_RELEASE_RUNS))
-                keep_copy()
-            call_command("migrate", verbosity=0)
+        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            with upgrading(starts_a_server) if executor.loader.applied_migrations else nullcontext():
+                call_command("migrate", verbosity=0)
 
 
 def migrate_after_loading() -> None:

@@ -43,12 +43,12 @@ def start(profile: str | None, host: str, port: int | None, sample_memory_data: 
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a script's `&` leaves it ignored
     ports = config().server_ports
     port = port or (ports.memory if profile == "memory" else ports.demo)
+    migrate(starts_a_server=True)
     with ExitStack() as started:
         started.enter_context(_lock_home(profile))
         listener = _listen(host, port)
         if ignored := settings.CUGA_IGNORED_KEYS:
             log.warning("These settings belong to IBM's CUGA and are ignored: %s", ", ".join(ignored))
-        migrate()
         if profile in PROFILES:
             started.enter_context(serving_demo(profile))
         with alone():

@@ -43,7 +43,7 @@ def worker(names: tuple[str, ...], grace: float) -> None:
     if not settings.REDIS_URL:
         raise click.ClickException(NO_BROKER)
     queues = [queue for queue in Queue if queue in names or not names]
-    migrate()
+    migrate(starts_a_server=True)
     connection.close()
     with ExitStack() as started:
         if uses_local_model() and Queue.AGENT in queues:

@@ -123,7 +123,8 @@ def _own_guidelines(request: HttpRequest) -> QuerySet[Guideline]:
 
 
 def _rivalries(request: HttpRequest) -> QuerySet[Rivalry]:
-    return rivals.open_rivalries(signed_in(request).namespaces.all(), namespaces.visible_to(signed_in(request)))
+    visible = namespaces.visible_to(user := signed_in(request))
+    return rivals.open_rivalries(visible if namespaces.is_operator(user) else user.namespaces.all(), visible)
 
 
 def _remark(request: HttpRequest, id: int) -> Remark:

@@ -52,11 +52,7 @@ class Waiter(Generic[T]):
             await asyncio.wait([worked], timeout=min(self._seconds, leases.UNSTORED_SECONDS))
             if worked.done() and (lease.unstored or not worked.exception()) and (presented := worked.result()):
                 return presented[0]
-            try:
-                await in_web_thread(lease.store_unfinished)
-            except OUTAGES:
-                lease.lost.set()  # its caller is told of a failure, so it must not go on to write
-                raise
+            await in_web_thread(partial(lease.store_unfinished, or_give_up=True))
         return await when_settled(run_id, max(deadline - time.monotonic(), 0), self._present)
 
     def _work(self, lease: leases.Lease) -> list[T]:

@@ -12,8 +12,6 @@ from memory.models import Embedding, Erasure, Guideline, Namespace, Trajectory
 
 
 class Builtin:
-    name = "builtin"
-
     def prepare(self) -> None:
         embeddings.preload()
 

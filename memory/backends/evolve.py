@@ -36,7 +36,7 @@ _threads = ThreadPoolExecutor(8, thread_name_prefix="evolve")
 
 class Evolve:
     def __init__(self, own: Backend) -> None:
-        self.own, self.name = own, own.name
+        self.own = own
 
     def prepare(self) -> None:
         self.own.prepare()
@@ -89,14 +89,8 @@ class Evolve:
 def _search(task: str, namespace: Namespace) -> list[tuple[int, float]]:
     close_old_connections()
     task = " ".join(task.split())  # the reply repeats it, where a numbered line would read as a guideline
-    try:
-        reply = _object("get_guidelines_with_attribution", namespace.key, task=task)
-    except ToolError as error:
-        if type(error) is not ToolError:
-            raise
-        reply = {"text": _call("get_guidelines", namespace.key, task=task)}  # an older server
-    texts, ids = ITEM.findall(reply["text"]), reply.get("entity_ids")
-    ids = ids if isinstance(ids, list) and len(ids) == len(texts) else [""] * len(texts)
+    reply = _object("get_guidelines_with_attribution", namespace.key, task=task)
+    texts, ids = ITEM.findall(reply["text"]), reply["entity_ids"]
     entities = [Entity.of({"id": name, "content": text}) for name, text in zip(ids, texts, strict=True)]
     if not (found := copies_of(entities[:MOST_HITS], namespace)):
         return []
@@ -126,6 +120,9 @@ def _send(trajectory: Trajectory) -> None:
         messages.append({"role": "user", "content": "The task failed, or its result was wrong."})
     trajectory.namespace.note_store("evolve")
     saved = _call("save_trajectory", key, trajectory_data=json.dumps(messages), task_id=str(trajectory.pk))
+    if not Trajectory.objects.filter(pk=trajectory.pk).exists():  # it was forgotten while Evolve learned from it
+        alone = Namespace.objects.filter(key=key).exists()
+        Erasure.objects.create(store="evolve", namespace_key=key, trajectory_id=trajectory.pk if alone else None)
     if not isinstance(saved, list):
         raise ToolError(f"Evolve did not save it: {shorten(str(saved), 200)}")
 

@@ -19,7 +19,7 @@ RECENT = 5  # trajectories that a guideline is checked against, since Evolve's s
 
 @dataclass(frozen=True)
 class Entity:
-    id: str  # empty from an older server
+    id: str
     content: str
     trigger: str
     source: str
@@ -34,7 +34,7 @@ class Entity:
 
 def copies_of(entities: Sequence[Entity], namespace: Namespace) -> list[Guideline]:
     """Made or brought up to date. What a person has edited stays as it is, and what they forgot stays away."""
-    if not (entities := [each for each in entities if 0 < len(each.content) <= LONGEST_TEXT]):
+    if not (entities := [each for each in entities if each.id and 0 < len(each.content) <= LONGEST_TEXT]):
         return []
     namespace.note_store("evolve")
     with transaction.atomic():
@@ -45,11 +45,12 @@ def copies_of(entities: Sequence[Entity], namespace: Namespace) -> list[Guidelin
 
 
 def _copy(entity: Entity, namespace: Namespace) -> Guideline:
-    same = {"entity_id": entity.id} if entity.id else {"fingerprint": fingerprint(entity.content)}
-    copy = namespace.guidelines.filter(**same).first()
+    copy = namespace.guidelines.filter(entity_id=entity.id).first()
     if copy and (not copy.learned or copy.content == entity.content):
         return copy
-    copy = copy or Guideline(namespace=namespace, entity_id=entity.id, learned=True)
+    twin = namespace.guidelines.filter(fingerprint=fingerprint(entity.content)).first()  # which may be disabled
+    status = twin.status if twin else Status.ACTIVE
+    copy = copy or Guideline(namespace=namespace, entity_id=entity.id, learned=True, status=status)
     ended = namespace.trajectories.exclude(state=Trajectory.State.OPEN)
     source = ended.filter(pk=entity.source).first() if _is_uuid(entity.source) else None
     seen = [source] if source else ended[:RECENT]

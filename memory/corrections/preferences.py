@@ -3,6 +3,7 @@
 import re
 
 from django.db import transaction
+from django.db.models import F
 from django.utils import timezone
 
 from agent.errors import Refused
@@ -19,7 +20,7 @@ from memory.namespaces import personal
 from memory.recall import indexing, precedents
 
 Kind = Remark.Kind
-OPENING = re.compile(r"\s*(?:please,? )?remember(?: that\b|:|,)\s*", re.IGNORECASE)
+OPENING = re.compile(r"\s*(?:please,? )?remember(?: that\b|:)\s*", re.IGNORECASE)
 CLAUSE_END = re.compile(r"[.;!?]\s+|\n")
 # "The password is x", and not "a token is a voucher".
 TOLD_SECRET = re.compile(
@@ -50,6 +51,8 @@ def remember_directly(run: Run, statement: str) -> None:
 
 def remember(remark: Remark, words: str = "") -> None:
     """`words` are the part of the remark that states the rule. Whatever else they may be, only the user's are kept."""
+    if remark.guideline:
+        return
     chain = _chain(remark)
     task = "" if OPENING.match(remark.text) or not chain[0].about else chain[0].about.task
     remark.kind, remark.guideline = Kind.RULE, add(remark.namespace, _said(remark.text, words), task)
@@ -58,23 +61,25 @@ def remember(remark: Remark, words: str = "") -> None:
 
 
 def adopt_answer(remark: Remark) -> None:
-    """After nothing but rules, the answer shows how the first task is done by them."""
+    """The answer follows these rules. After nothing but rules, it also shows how the first task is done."""
     chain = _chain(remark)
-    rules = [each.guideline for each in chain if each.guideline]
-    if remark.answer and chain[0].about and len(rules) == len(chain) and does_it_again(remark):
-        precedents.adopt(remark.answer, chain[0].about.task, rules)
+    if remark.answer and (rules := [each.guideline for each in chain if each.guideline]):
+        first = chain[0].about if len(rules) == len(chain) and does_it_again(remark) else None
+        precedents.adopt(remark.answer, rules, first.task if first else "")
 
 
 def withdraw(remark: Remark) -> None:
-    """Its answer was not accepted after all. What its user has said on other occasions too stays."""
-    if remark.guideline and remark.guideline.support == 1:
+    """Its answer was not accepted after all."""
+    if remark.guideline and not remark.guideline.pinned:
         undo(remark)
 
 
 def undo(remark: Remark) -> None:
+    """What was known before the remark stays."""
     with transaction.atomic():
-        revived = take_back(remark.guideline) if remark.guideline else []
-        Remark.objects.filter(pk=remark.pk).update(kind=Kind.FIX)
+        known = Guideline.objects.filter(pk=remark.guideline_id or 0, support__gt=1).update(support=F("support") - 1)
+        revived = take_back(remark.guideline) if remark.guideline and not known else []
+        Remark.objects.filter(pk=remark.pk).update(kind=Kind.FIX, guideline=None)
     indexing.index_soon(revived)
 
 

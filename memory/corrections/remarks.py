@@ -20,7 +20,8 @@ from memory.corrections import preferences
 from memory.corrections.programs import does_it_again, swaps_one_value
 from memory.learning import by_model
 from memory.learning.merging import note_rivals
-from memory.models import Remark, Trajectory
+from memory.learning.screening import kind_of
+from memory.models import Precedent, Remark, Trajectory
 from memory.namespaces import personal
 
 log = logging.getLogger(__name__)
@@ -28,7 +29,7 @@ log = logging.getLogger(__name__)
 Kind = Remark.Kind
 MEANT = "meant"  # in the request of the run that follows a rejected replay
 MAX_ATTEMPTS, PAUSE = 3, timedelta(seconds=30)
-FEWEST_WORDS = 3  # of a reason that may be a rule
+FEWEST_WORDS = 4  # of what seems a rule
 
 
 def hear_message(run: Run) -> None:
@@ -88,6 +89,8 @@ def _read(remark: Remark) -> None:
         remark.kind, words = _reading(remark)
         if not Remark.objects.filter(pk=remark.pk, kind=Kind.UNREAD).update(kind=remark.kind):
             return  # its user has decided meanwhile
+        if remark.about and remark.kind not in Remark.HARMLESS:  # for good, though the remark may expire
+            Precedent.objects.filter(trajectory__run=remark.about).delete()
         if remark.kind == Kind.RULE and _is_accepted(remark):
             with suppress(Refused):
                 preferences.remember(remark, words)
@@ -108,15 +111,16 @@ def _reading(remark: Remark) -> tuple[str, str]:
         if remark.attempts + 1 < MAX_ATTEMPTS:
             raise
         kind, words = Kind.UNCLEAR, ""
-    if kind == Kind.UNCLEAR and _corrects_by_its_thumbs(remark):
-        return Kind.RULE if len(remark.text.split()) >= FEWEST_WORDS else Kind.FIX, ""
+    if kind == Kind.UNCLEAR and _seems_a_rule(remark):
+        return Kind.RULE, ""
     return Kind.FIX if kind in Remark.HARMLESS and not remark.answer else kind, words
 
 
-def _corrects_by_its_thumbs(remark: Remark) -> bool:
-    """Without the model's word: the user turned a run down and said this, or praised the task done anew."""
-    turned_down = not remark.answer or _rating(remark.about) == Trajectory.Rating.DOWN
-    return turned_down or (_rating(remark.answer) == Trajectory.Rating.UP and does_it_again(remark))
+def _seems_a_rule(remark: Remark) -> bool:
+    """Without the model's word. It is a reason, or the thumbs show a correction, and it names nothing in particular."""
+    thumbed = _rating(remark.about) == Trajectory.Rating.DOWN or _rating(remark.answer) == Trajectory.Rating.UP
+    corrects = not remark.answer or (thumbed and does_it_again(remark))
+    return corrects and len(remark.text.split()) >= FEWEST_WORDS and kind_of(remark.text) == remark.text
 
 
 def _is_accepted(remark: Remark) -> bool:

@@ -50,21 +50,22 @@ def relation(kept: str, new: str, similarity: float = 0) -> str:
 
 
 def _are_rivals(one: str, other: str) -> bool:
-    """Both say one thing, but for its verb, up to a linking word, and go on differently: "in cents", "in dollars"."""
+    """Both say one thing up to a linking word, and go on differently: "in cents", "in dollars"."""
     return any(
         link == their_link
         and not (rest <= their_rest or their_rest <= rest)
         and (link not in ("is", "are") or len(rest) == len(their_rest))  # one thing can be many things
-        and _is_one_subject(before, their_before)
+        and _is_one_subject(before, their_before, any_verb=link in ("in", "as"))
         for before, link, rest in _statements(one)
         for their_before, their_link, their_rest in _statements(other)
     )
 
 
-def _is_one_subject(ours: list[str], theirs: list[str]) -> bool:
+def _is_one_subject(ours: list[str], theirs: list[str], any_verb: bool) -> bool:
+    """A unit or a format does not depend on the verb, though "sort by" and "group by" are two things."""
     shorter, longer = sorted((ours, theirs), key=len)
     ends_alike = bool(shorter) and shorter[-1] == longer[-1]
-    return ends_alike and (set(shorter) <= set(longer) or shorter[1:] == longer[1:])
+    return ends_alike and (set(shorter) <= set(longer) or (any_verb and shorter[1:] == longer[1:]))
 
 
 @lru_cache(maxsize=4096)

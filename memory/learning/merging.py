@@ -43,7 +43,7 @@ def keep(
             return same, _confirm(same, tip, source) if approved or source else "known"
         rivals = held.filter(subject=tip.subject) if tip.subject else held.filter(pk__in=related.get("opposite", ()))
         protected = any(rival.pinned or (source and not rival.learned) for rival in rivals)
-        beaten = list(rivals)
+        beaten = list(rivals.filter(status=Status.ACTIVE))
         guideline = Guideline(**asdict(tip) | {"tools": list(tip.tools)}, namespace=namespace, learned=bool(source))
         guideline.status = Status.ACTIVE if approved and not protected else Status.PENDING
         guideline.save()
@@ -140,6 +140,9 @@ def _confirm(guideline: Guideline, tip: Tip, source: Trajectory | None) -> str:
         return "known"  # a run that was told a guideline is no fresh evidence for it
     triggers = guideline.trigger.splitlines()
     wider = "\n".join([*triggers, tip.trigger]).strip()
+    if tip.category == Guideline.Category.PREFERENCE and guideline.learned:
+        guideline.category, guideline.learned = tip.category, False
+        guideline.save()
     if guideline.category == Guideline.Category.PREFERENCE and not (source or (triggers and tip.trigger)):
         guideline.trigger = wider = ""  # one of the two is for any task
         guideline.save()

@@ -48,6 +48,10 @@ class Migration(migrations.Migration):
             name='category',
             field=models.CharField(choices=[('strategy', 'Strategy'), ('recovery', 'Recovery'), ('optimization', 'Optimization'), ('preference', 'Preference')], default='strategy', max_length=12),
         ),
+        migrations.AddIndex(
+            model_name='guideline',
+            index=models.Index(fields=['namespace', 'category'], name='guideline_category'),
+        ),
         migrations.CreateModel(
             name='Precedent',
             fields=[

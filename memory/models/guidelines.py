@@ -69,6 +69,7 @@ class Guideline(models.Model):
         indexes = [
             models.Index(fields=["namespace", "fingerprint"]),
             models.Index(fields=["namespace", "subject"]),
+            models.Index(fields=["namespace", "category"], name="guideline_category"),
         ]
 
     def __str__(self) -> str:

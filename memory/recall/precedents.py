@@ -42,11 +42,11 @@ def keep(run: Run, program: str, functions: Iterable[str], stands_alone: bool) -
         Precedent.objects.get_or_create(trajectory=trajectory, defaults=fields)
 
 
-def adopt(run: Run, task: str, rules: Iterable[Guideline]) -> None:
-    """Take a run's code as the way to do another task, by these guidelines too."""
+def adopt(run: Run, rules: Iterable[Guideline], task: str) -> None:
+    """A run's code follows these guidelines too. With a task, it is the way to do that one."""
     for precedent in Precedent.objects.filter(trajectory__run=run):
         followed = sorted({*precedent.rules, *(rule.fingerprint for rule in rules)})
-        Precedent.objects.filter(pk=precedent.pk).update(rules=followed, **_solving(task))
+        Precedent.objects.filter(pk=precedent.pk).update(rules=followed, **(_solving(task) if task else {}))
 
 
 def rules_in(told: Sequence[Recalled]) -> list[str]:
@@ -69,7 +69,9 @@ def nearest(
     rules = rules_in(told)
     rows = of_user(run.owner).filter(model=embeddings.model_name()).annotate(rating=F("trajectory__rating"))
     usable = [each for each in rows[:COMPARED] if each.rules == rules and functions.issuperset(each.functions)]
-    of_flows = [] if rules else of_flows
+    taught_by = Trajectory.objects.filter(run__owner=run.owner_id, task__in=[each.task for each in of_flows])
+    doubted = taught_by.exclude(run=run).exclude(precedent__in=[each.pk for each in usable])
+    of_flows = [] if rules or doubted.exists() else of_flows  # a flow is no better an example than its run
     if not (usable or of_flows):
         return []
     tasks = [run.task, *(each.task for each in of_flows)]

@@ -31,7 +31,7 @@ def without_rivals(hits: Sequence[Hit]) -> list[Hit]:
 
 
 def open_rivalries(own: QuerySet[Namespace], visible: QuerySet[Namespace]) -> QuerySet[Rivalry]:
-    """Those that the owner of some namespaces is asked about."""
+    """Those that someone is asked about who may change the `own` namespaces."""
     active = Guideline.Status.ACTIVE
     rows = Rivalry.objects.filter(both_hold=False, first__status=active, second__status=active)
     rows = rows.filter(first__namespace__in=visible, second__namespace__in=visible)

@@ -100,7 +100,7 @@ def within_budget(hits: Sequence[Hit]) -> list[Hit]:
     chosen, room = list[Hit](), config().memory.recall_tokens * CHARACTERS_PER_TOKEN
     for hit in hits:
         near = hit.pinned or not hit.learned or hit.score >= best - BEHIND_THE_BEST
-        if near and len(hit.content) <= room and len(chosen) < MOST_IN_A_PROMPT:
+        if near and len(hit.content) <= room and (hit.for_any_task or len(chosen) < MOST_IN_A_PROMPT):
             chosen.append(hit)
             room -= len(hit.content)
     return chosen

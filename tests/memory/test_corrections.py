@@ -186,3 +186,30 @@ def test_the_model_finds_a_conflict_that_shares_no_wording(ask, model):
     ask("Remember: every report should be a CSV file")
     assert Rivalry.objects.count() == 1
     assert told(ask("Send me the weekly report")) == ["every report should be a CSV file"]
+
+
+def test_a_rule_that_came_with_a_task_takes_that_precedent_with_it(say, ask, model):
+    model.readings[RULE] = {"kind": "rule", "rule": RULE}
+    say(f"Remember that {RULE}. {TASK}", MEANT)
+    Guideline.objects.get(content=f"{RULE}.").delete()
+    ask(TASK)
+    assert RULE not in model.prompts[-1]
+
+
+def test_undo_leaves_what_was_known_before(ask, teach):
+    known = teach("totals are net")
+    preferences.undo(ask("Remember that totals are net").remark)
+    assert Guideline.objects.values_list("pk", "support").get() == (known.pk, 1)
+
+
+def test_a_new_task_after_a_thumb_down_is_no_rule(say):
+    feedback.rate(say(TASK, GUESS), "down")
+    say("now show me the first ticket", "result = helpdesk_get_ticket(ticket_id=1001)")
+    assert not Guideline.objects.exists()
+
+
+def test_a_preference_for_any_task_is_told_beside_many_nearer_guidelines(ask, teach):
+    for number in range(40):
+        teach(f"Ticket {number} is hot.", TASK)
+    ask("Remember that I work in the Berlin office")
+    assert told(ask(TASK))[4:] == ["I work in the Berlin office"]

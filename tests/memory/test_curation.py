@@ -26,6 +26,7 @@ def test_of_two_that_conflict_a_prompt_gets_the_newer(owner, teach, older, newer
     [
         ["Leave out test orders", "Leave out refunded orders"],
         ["Give order totals in cents", "Give order weights in grams"],
+        ["Sort orders by date", "Group orders by country"],
         ["Orders are public", "Orders are assigned to a region"],
     ],
 )

@@ -5,7 +5,7 @@ import pytest
 from agent.models import Conversation
 from cuga_site.runs.start import start_save
 from memory import feedback
-from memory.models import Precedent
+from memory.models import Precedent, Trajectory
 
 TASK, LIKE_IT = "How many tickets are urgent?", "How many tickets are low?"
 COUNT = "result = len(helpdesk_list_tickets(priority='urgent'))"
@@ -81,6 +81,8 @@ def test_an_own_flows_example_is_shown_though_its_run_is_gone(ask, model, helpde
     model.codes(LIKE_IT, COUNT.replace("urgent", "low"))
     settled(start_save(ask(TASK), [LIKE_IT]))
     owner.flows.get().groups.add(team)
-    Precedent.objects.all().delete()
+    Trajectory.objects.all().delete()
     task = "How many tickets are urgent and overdue and belong to nobody in particular?"
     assert TASK in shown(ask(task)) and shown(ask(task, teammate)) == []
+    Trajectory.objects.create(namespace=owner.namespaces.get(), run=owner.runs.last(), task=TASK, rating="down")
+    assert TASK not in shown(ask(task))

@@ -44,6 +44,7 @@ def test_a_released_home_opens_whole_and_so_does_its_backup(database, released, 
     use(api := old.start().api("admin"), model)
     before = stored(api)
     old.command("backup", str(home / "backup.zip"), check=True)
+    assert "earlier release is running" in new.command("token").stderr
     old.stop()
     helpdesk.writes.clear()
 
