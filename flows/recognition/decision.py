@@ -16,7 +16,7 @@ from flows.recognition.values import MAX_WORDS, Candidate
 from flows.replay.replay import Use
 
 LEAST_CONFIDENCE, LEAST_RESEMBLANCE = 0.1, 0.35
-MANY_WORDINGS = 4
+MANY_WORDINGS = 4  # with fewer, a flow's tagger knows no better than its patterns
 
 
 @dataclass(frozen=True)
@@ -34,11 +34,14 @@ def without_doubt(user: User, task: Task, literal: Sequence[Candidate], complete
     usable = [one for one in usable if one.entry.owner_id == user.pk] or usable
     if not usable or (best := usable[0]).fit.doubts:
         return None
-    rivals = [one for one in usable[1:] if not one.fit.doubts or _size(one) > _size(best)]
+    least = _size(best) + (not _leaves_its_vocabulary(best))
+    rivals = [one for one in usable[1:] if not one.fit.doubts or _size(one) >= least]
     rivals += [one for one in fitting if one.entry in barred and _size(one) > _size(best)]
     if rivals or not complete:
         why = f"it also fits {rivals[0]}" if rivals else "not every other reading could be ruled out"
         return Match("confirm", f"The task matches {best}, but {why}.", (use_of(best, task),))
+    if name := _disputed(best, task):
+        return Match("confirm", f"The task matches {best}, but {name} may be other words.", (use_of(best, task),))
     return Match("replay", f"The whole task matches {best}.", (use_of(best, task),))
 
 
@@ -48,7 +51,7 @@ def at_most_an_offer(user: User, task: Task, candidates: Sequence[Candidate]) ->
         return None
     barred = obstacles([one.entry for one in candidates], task.text)
     literal = [one for one in candidates if one.literal and not one.fit.refused and one.entry not in barred]
-    if literal and len(literal[0].entry.patterns) < MANY_WORDINGS:  # too few for the tagger to know better
+    if literal and len(literal[0].entry.patterns) < MANY_WORDINGS:
         candidates = literal
     readings = [(one.entry, one.fit.arguments) for one in candidates if one.literal]
     judged = [
@@ -98,6 +101,26 @@ def judge(one: Candidate, task: Task) -> tuple[float, str]:
 def use_of(one: Candidate, task: Task) -> Use:
     said = {name: filling.text for name, filling in one.fit.fillings.items() if filling.text}
     return Use(one.entry.flow_id, one.entry.name, one.entry.version_id, task.text, one.fit.arguments, said)
+
+
+def _leaves_its_vocabulary(one: Candidate) -> bool:
+    """Whether it has a new value for a slot whose taught values repeat, as kinds do and names do not."""
+    slots = compiled(one.entry).slots
+    return any(
+        len(slots[name].taught) < len(slots[name].samples) for name, each in one.fit.fillings.items() if each.novel
+    )
+
+
+def _disputed(one: Candidate, task: Task) -> str:
+    """A parameter of free text for which the tagger would take other words than the pattern does."""
+    fillings = one.fit.fillings
+    if len(one.entry.patterns) < MANY_WORDINGS or not any(each.novel for each in fillings.values()):
+        return ""
+    if len(task.words) > MAX_WORDS or not meaning.model():
+        return ""
+    names = list(dict.fromkeys(one.pattern.template.names))
+    tagged = tagger_for(one.entry).tag(task, meaning.in_context(task.text), names) or {}
+    return next((name for name in tagged if fillings[name].novel and tagged[name].value != fillings[name].value), "")
 
 
 def _size(one: Candidate) -> int:

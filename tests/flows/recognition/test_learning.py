@@ -59,6 +59,33 @@ def test_a_description_in_the_place_of_a_name_is_only_offered(owner, wording, va
     assert decisions == dict.fromkeys(names, "replay") | dict.fromkeys(descriptions, "confirm")
 
 
+def test_a_new_kind_is_only_offered_where_another_flow_could_take_it_as_a_name(owner):
+    kinds = [("oak", "Hill"), ("oak", "Lane"), ("birch", "Park")]
+    store(owner, "by_kind", {f"water the {kind} at {place}": {"kind": kind, "place": place} for kind, place in kinds})
+    assert outcome(owner, "water the rowan at Park")[0] == "replay"
+    store(
+        owner, "by_name", {f"water {name} at Hill": {"name": name, "place": "Hill"} for name in ("Old Tom", "Big Sue")}
+    )
+    assert [outcome(owner, f"water the {kind} at Hill")[0] for kind in ("birch", "rowan")] == ["replay", "confirm"]
+
+
+def test_a_pattern_is_only_offered_where_the_tagger_parts_its_values_otherwise(owner):
+    boats = [
+        ("hire a {} {}", "red", "canoe"),
+        ("I want a {} {}", "dark blue", "kayak"),
+        ("get me a {} {}", "green", "pedal boat"),
+    ]
+    boats += [("reserve a {} {} now", "pale yellow", "rowing boat")]
+    store(
+        owner,
+        "hire",
+        {text.format(*values): dict(zip(("colour", "boat"), values, strict=True)) for text, *values in boats},
+    )
+    decision, (_, arguments) = outcome(owner, "hire a red sailing boat")
+    assert (decision, arguments) == ("replay", {"colour": "red", "boat": "sailing boat"})
+    assert outcome(owner, "hire a red brown canoe")[0] == "confirm"
+
+
 def test_a_value_that_holds_a_word_of_a_neighbouring_flow_does_not_replay(owner):
     store(owner, "note", {f"file the {x}": {"x": x} for x in ("lease", "gas bill")})
     store(owner, "copies", {f"file the {n} copies of the {x}": {"n": n, "x": x} for n, x in [(2, "deed"), (3, "will")]})
