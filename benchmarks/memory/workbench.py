@@ -2,9 +2,9 @@
 
     python -m benchmarks.memory.workbench FOLDER [--part development|test] [--rows met unmet corrections] [--verbose]
 
-Each met family has one task in the user's past. A script solves it, as a stronger model would have, or with
-`--past own` the model itself does, and gets a thumb down if it is wrong. Then each scored task is done with memory and
-without, as a dry run, which teaches nothing. One that is told nothing has the same prompt both ways, so it runs once.
+Each met family has one task in the user's past, which a script solves, as a stronger model would have. Then each scored
+task is done with memory and without, as a dry run, which teaches nothing. One that is told nothing has the same prompt
+both ways, so it runs once.
 """
 
 import argparse
@@ -46,18 +46,14 @@ def told(run):
     return len(run.details.get("guidelines", ())) + len(run.details.get("precedents", ()))
 
 
-def live_through(user, rows, office, own):
-    from memory import feedback
+def live_through(user, rows, office):
     from memory.recall.precedents import of_user
 
-    with closing(ScriptedModel()) as script, patch.dict(os.environ, {} if own else script.environment):
+    with closing(ScriptedModel()) as script, patch.dict(os.environ, script.environment):
         for row in rows:
             script.says(row["query"], partial(next_block, blocks_for(row, office)))
-            right = solves(run := ask(user, row["query"], dry=False), row)
-            print(f"past: {'right' if right else 'WRONG'}  {row['query']!r}", flush=True)
-            if not right and run.status == "succeeded":
-                feedback.rate(run, "down")
-    print(f"{of_user(user).count()} of {len(rows)} tasks became precedents")
+            ask(user, row["query"], dry=False)
+    print(f"{of_user(user).count()} of {len(rows)} past tasks became precedents")
 
 
 def compare(settings, user, rows, verbose):
@@ -122,8 +118,7 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("--part", choices=["development", "test"], default="development")
     parser.add_argument("--rows", nargs="+", choices=rows, default=rows)
-    parser.add_argument("--past", choices=["scripted", "own"], default="scripted")
-    parser.add_argument("--tasks", type=int, default=1, help="how many of each family are scored")
+    parser.add_argument("--tasks", type=int, nargs="+", default=[1], help="which of each family are scored, from 1")
     parser.add_argument("--home", type=Path, help="keeps the model's prompt cache between calls")
     parser.add_argument("--verbose", action="store_true", help="show the model's code")
     options = parser.parse_args()
@@ -142,13 +137,12 @@ def main():
         User.objects.all().delete()
         warm_up(toolbox_for(user := user_named("benchmark")))
         if {"met", "unmet"} & set(options.rows):
-            live_through(user, [tasks[0] for tasks in part.met], office, options.past == "own")
+            live_through(user, [tasks[0] for tasks in part.met], office)
         for name, families in (("met", part.met), ("unmet", part.unmet)):
             if name in options.rows:
                 print(f"Families that it has {'met' if name == 'met' else 'not met'}:")
-                compare(
-                    settings, user, [row for tasks in families for row in tasks[1:][: options.tasks]], options.verbose
-                )
+                scored = [tasks[place] for place in options.tasks for tasks in families if place < len(tasks)]
+                compare(settings, user, scored, options.verbose)
         if "corrections" in options.rows:
             correct(CORRECTIONS[options.part], office, options.verbose)
 
