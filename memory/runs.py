@@ -20,6 +20,7 @@ from agent.runs.journal import Journal
 from agent.runs.stored_calls import blocks_of
 from memory import trajectories
 from memory.corrections import preferences, remarks
+from memory.corrections.remarks import NOTED
 from memory.learning_queue import learn
 from memory.models import Outcome, Trajectory
 from memory.namespaces import personal
@@ -28,8 +29,6 @@ from memory.recall.search import Recalled, by_stage, in_time, memory_applies, on
 from memory.transcript import messages_of
 
 log = logging.getLogger(__name__)
-
-NOTED = "noted"  # in the details of a run that only told memory something
 
 
 class Advice(NamedTuple):

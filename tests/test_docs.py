@@ -20,7 +20,9 @@ from cuga_site.cli import COMMANDS
 from cuga_site.home.settings_file import KEYS, read_configuration
 
 ROOT = Path(__file__).parents[1]
-PAGES = {path: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+PAGES = {
+    path: path.read_text() for path in [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+}
 MANUAL = "\n".join(text for text in PAGES.values() if "from cuga_site/cli/" not in text)
 
 

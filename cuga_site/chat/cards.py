@@ -30,9 +30,9 @@ from cuga_site.chat.results.readable import as_text, without_stand_ins
 from cuga_site.chat.write_lists import WriteList, write_lists
 from flows.models import Proposal, Solution
 from flows.saving.examples import why_not_savable
+from memory.corrections.remarks import NOTED
 from memory.feedback import rating_of
 from memory.models import Remark
-from memory.runs import NOTED
 
 TURNS = 30  # runs on a page at first
 SHOWN_STEPS = 150  # beyond this many, tool calls are only counted

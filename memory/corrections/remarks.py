@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 
 Kind = Remark.Kind
 MEANT = "meant"  # in the request of the run that follows a rejected replay
+NOTED = "noted"  # in the details of a run that only told memory something
 MAX_ATTEMPTS, PAUSE = 3, timedelta(seconds=30)
 FEWEST_WORDS = 4  # of what seems a rule
 
@@ -35,6 +36,7 @@ FEWEST_WORDS = 4  # of what seems a rule
 def hear_message(run: Run) -> None:
     """Call as the agent begins. The remark is read once the run has ended."""
     about = run.source if MEANT in run.request else earlier_runs(run).first()
+    about = None if about and NOTED in about.details else about
     if (about and about.task != run.task) or preferences.OPENING.match(run.task):
         fields = {"namespace": personal(run.owner), "about": about, "due_at": timezone.now()}
         Remark.objects.get_or_create(answer=run, defaults=fields | {"text": run.request.get(MEANT, run.task)})
