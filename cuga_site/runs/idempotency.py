@@ -34,6 +34,11 @@ UNFINISHED_LIFETIME = timedelta(minutes=15)  # frees the key of an upload whose 
 PATIENCE_SECONDS = 3  # that a repeat waits for the first request, since a browser repeats at once
 
 
+class Unfinished(Conflict):
+    def __init__(self) -> None:
+        super().__init__("The same request came before, and is still under way or broke off. See if it took effect.")
+
+
 def calls_once(action: Action) -> Action:
     """Marks a REST action that sees to the key itself, since a repeat gets its run or batch as that now stands."""
     action.calls_once = True  # type: ignore[attr-defined]
@@ -76,7 +81,11 @@ def repeats_get_first_reply(get_response: View) -> View:
                 reply = _finished(claim, PATIENCE_SECONDS).reply
                 return HttpResponse(**reply, headers={"Idempotent-Replayed": "true"})
         except Refused as refusal:
-            return JsonResponse({"detail": str(refusal)}, status=status_of(refusal))
+            lately = (
+                isinstance(refusal, Unfinished) and claim.expires_at > timezone.now() + LIFETIME - UNFINISHED_LIFETIME
+            )
+            headers = {"Retry-After": str(PATIENCE_SECONDS)} if lately else {}  # a page then keeps its key
+            return JsonResponse({"detail": str(refusal)}, status=status_of(refusal), headers=headers)
         response, claimed = get_response(request), IdempotencyKey.objects.filter(pk=claim.pk)
         if 400 <= response.status_code < 500 or not isinstance(response, HttpResponse):
             claimed.delete()
@@ -104,7 +113,7 @@ def _finished(claim: IdempotencyKey, seconds: float = 0) -> IdempotencyKey:
     deadline = time.monotonic() + seconds
     while not (claim.started or claim.reply):
         if time.monotonic() >= deadline:
-            raise Conflict("The same request came before, and is still under way or broke off. See if it took effect.")
+            raise Unfinished
         time.sleep(0.05)
         claim = IdempotencyKey.objects.filter(pk=claim.pk).first() or claim
     return claim

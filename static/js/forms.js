@@ -21,7 +21,8 @@ export async function post(address, body) {
     throw new Error("The server cannot be reached. What you typed is kept; try again in a moment.");
   });
   const replayed = response.headers.has("Idempotent-Replayed");
-  if (response.status < 500 || replayed) sessionStorage.removeItem(action); // a failure may follow the change itself
+  const undecided = response.status >= 500 || response.headers.has("Retry-After"); // it may have been done, or still be
+  if (replayed || !undecided) sessionStorage.removeItem(action);
   if (replayed) toast("This had already arrived, so it was not done again.");
   const reply = await response.json().catch(() => ({}));
   if (response.ok) return reply;

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from agent.config import config
 from agent.llm.endpoint import ModelError
-from agent.llm.judging import NoAnswer, Sitting
+from agent.llm.judging import NoAnswer, OverBudget, Sitting
 from agent.tools.tool import ASK_MODEL, ASK_MODEL_EACH, CallContext, Parameter, Tool, ToolError, ToolUnavailable
 from agent.values import Json
 
@@ -19,10 +19,10 @@ Judge = Callable[[str, Sequence[Json], Sequence[str]], list[str]]  # question, r
 def as_tool_errors() -> Iterator[None]:
     try:
         yield
+    except (NoAnswer, OverBudget) as error:
+        raise ToolError(str(error)) from None
     except ModelError as error:
         raise ToolUnavailable(str(error)) from None
-    except NoAnswer as error:
-        raise ToolError(str(error)) from None
 
 
 def _outside_a_run(question: str, records: Sequence[Json], choices: Sequence[str]) -> list[str]:

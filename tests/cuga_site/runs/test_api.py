@@ -186,3 +186,12 @@ def test_a_long_list_of_writes_says_that_it_was_not_counted_to_its_end(api, owne
         (7, True, True),
         (7, True, False),
     ]
+
+
+def test_a_repeat_of_an_unfinished_request_is_told_to_come_again_with_its_key(api, owner, monkeypatch):
+    monkeypatch.setattr("cuga_site.runs.idempotency.PATIENCE_SECONDS", 0)
+    client = api(owner)
+    client.post(f"{API}conversations/", {"title": "a"}, HTTP_IDEMPOTENCY_KEY="a")
+    IdempotencyKey.objects.update(reply=None)
+    again = client.post(f"{API}conversations/", {"title": "a"}, HTTP_IDEMPOTENCY_KEY="a")
+    assert (again.status_code, "Retry-After" in again, owner.conversations.count()) == (409, True, 1)
