@@ -16,6 +16,7 @@ from agent.models import Run
 from agent.runs import wakeups
 from agent.runs.earlier_runs import earlier_runs
 from agent.values import storable
+from agent.words import stems
 from memory.corrections import preferences
 from memory.corrections.programs import does_it_again, swaps_one_value
 from memory.learning import by_model
@@ -113,6 +114,8 @@ def _reading(remark: Remark) -> tuple[str, str]:
         if remark.attempts + 1 < MAX_ATTEMPTS:
             raise
         kind, words = Kind.UNCLEAR, ""
+    if kind == Kind.RULE and sum(len(stem) > 1 for stem in stems(remark.text)) < 2:  # such as "that can't be right"
+        return Kind.FIX, ""
     if kind == Kind.UNCLEAR and _seems_a_rule(remark):
         return Kind.RULE, ""
     return Kind.FIX if kind in Remark.HARMLESS and not remark.answer else kind, words

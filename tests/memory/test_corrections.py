@@ -213,3 +213,9 @@ def test_a_preference_for_any_task_is_told_beside_many_nearer_guidelines(ask, te
         teach(f"Ticket {number} is hot.", TASK)
     ask("Remember that I work in the Berlin office")
     assert told(ask(TASK))[4:] == ["I work in the Berlin office"]
+
+
+def test_a_mere_complaint_is_no_rule_whatever_the_model_says(say, model):
+    model.readings["right"] = {"kind": "rule"}
+    say(TASK, GUESS)
+    assert say("that can't be right", MEANT).remark.kind == "fix"
