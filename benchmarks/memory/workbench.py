@@ -102,9 +102,8 @@ def correct(cases, office, verbose):
             run = ask(user, task, verbose=verbose) if told(run) else run
             misapplied.append(bool(told(run)) and not is_right(run.result, expected(office.tables)))
             print(f"  wrong after being told: {misapplied[-1]}, told {told(run)}  {task}", flush=True)
-    print(
-        f"Applied in {share(sum(applied), len(applied))}; others wrong after being told: {share(sum(misapplied), len(misapplied))}"
-    )
+    print(f"Applied in {share(sum(applied), len(applied))}.")
+    print(f"Of the other tasks, wrong after being told: {share(sum(misapplied), len(misapplied))}.")
 
 
 def share(count, total, z=1.96):

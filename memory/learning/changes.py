@@ -12,6 +12,7 @@ from collections.abc import Callable
 from agent.values import Json, leaves
 
 PIECE = re.compile(r"[^\W\d_]+|[0-9]*[1-9][0-9]*")
+ISO_DAY = re.compile(r"(\d{4})-(\d\d)-(\d\d)")
 WORDS = ("abc", "def", "ghi", "jkl", "mno", "pqr", "stu", "xyz")
 YEAR, NUMBERS = "2001", ("12", "31", "23", "45", "56", "67", "89", "98")  # in this order they make a date and a time
 LONGEST_VALUE, MOST_NEW_LETTERS = 100, 8
@@ -21,13 +22,29 @@ Example = tuple[Json, Json]
 
 
 def rule_for(name: str, wrong: Json, right: Json) -> str:
-    """Such as `for "abc" write code="ABC"`. Empty where one value is not the other in another form."""
-    example = _rescaled(wrong, right) or _rewritten(wrong, right)
-    return f"for {literal(example[0])} write {name}={literal(example[1])}" if example else ""
+    """Such as `in another form: for "abc" write code="ABC"`. Empty where one value is not the other, rewritten."""
+    if not (example := _rescaled(wrong, right) or _rewritten(wrong, right)):
+        return ""
+    if layout := _date_layout(wrong, right):
+        return date_rule(name, layout)
+    return f"in another form: for {literal(example[0])} write {name}={literal(example[1])}"
+
+
+def date_rule(name: str, layout: str) -> str:
+    """From an example alone, a small model does not see how a date's parts move."""
+    example = layout.replace("YYYY", "2001").replace("MM", "12").replace("DD", "31")
+    return f'as {layout}: for "2001-12-31" write {name}={literal(example)}'
 
 
 def literal(value: Json) -> str:
     return repr(value) if value is None or isinstance(value, bool) else json.dumps(value)
+
+
+def _date_layout(wrong: Json, right: Json) -> str:
+    if not (isinstance(right, str) and (day := ISO_DAY.fullmatch(str(wrong)))):
+        return ""
+    layout = right.replace(day[1], "YYYY", 1).replace(day[2], "MM", 1).replace(day[3], "DD", 1)
+    return layout if all(part in layout for part in ("YYYY", "MM", "DD")) else ""
 
 
 def _rescaled(wrong: Json, right: Json) -> Example | None:

@@ -7,11 +7,10 @@ it is one to retire if its uses fail.
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from datetime import date
 from difflib import get_close_matches
 
 from agent.values import Json
-from memory.learning.changes import literal, rule_for
+from memory.learning.changes import ISO_DAY, date_rule, literal, rule_for
 from memory.learning.events import Called, Event, Ran, Said, calls_in
 from memory.learning.fixes import (
     NAME,
@@ -45,7 +44,9 @@ def _of_call(call: Called, asked: str) -> Iterator[Tip]:
     blamed = [name for name in call.arguments if NAME.fullmatch(name) and is_named_in(name, error)]
     for name in blamed if len(blamed) == 1 else ():
         value = call.arguments[name]
-        if rule := next(filter(None, (rule_for(name, *pair) for pair in _wanted(value, error))), ""):
+        if ISO_DAY.fullmatch(str(value)) and (form := DATE_FORM.search(error)) and form[0].upper() != "YYYY-MM-DD":
+            yield rule_tip(call.tool, name, date_rule(name, form[0].upper()))
+        elif rule := next(filter(None, (rule_for(name, *pair) for pair in _wanted(value, error))), ""):
             yield rule_tip(call.tool, name, rule)
     if (found := REQUIRED.search(error)) and call.arguments.get(name := found[1] or found[2]) is None:
         words = [word for word in dict.fromkeys(QUOTED.findall(error[found.end() :])) if word != name]
@@ -56,8 +57,6 @@ def _of_call(call: Called, asked: str) -> Iterator[Tip]:
 def _wanted(value: Json, error: str) -> Iterator[tuple[Json, Json]]:
     """The value as it was, and as the error suggests."""
     text = str(value)
-    if _is_day(text) and (form := DATE_FORM.search(error)):
-        yield "2001-12-31", form[0].upper().replace("YYYY", "2001").replace("MM", "12").replace("DD", "31")
     if case := re.search(r"\b(upper|lower)[ -]?case", error, re.I):
         yield value, text.upper() if case[1].lower() == "upper" else text.lower()
     for example in QUOTED.findall(error) if text.isdigit() else ():
@@ -65,13 +64,6 @@ def _wanted(value: Json, error: str) -> Iterator[tuple[Json, Json]]:
             padded = text.zfill(len(shape[2])) if shape[2].startswith("0") else text
             if shape[2] or not example[-1].isalnum():
                 yield value, shape[1] + padded
-
-
-def _is_day(text: str) -> bool:
-    try:
-        return str(date.fromisoformat(text)) == text
-    except ValueError:
-        return False
 
 
 def _of_code(block: Ran, calls: Sequence[Called]) -> Iterator[Tip]:

@@ -146,7 +146,7 @@ def is_named_in(name: str, error: str) -> bool:
 
 
 def rule_tip(tool: str, name: str, rule: str) -> Tip:
-    return _tip(f"{tool} needs {name} in another form: {rule}.", tool, name)
+    return _tip(f"{tool} needs {name} {rule}.", tool, name)
 
 
 def missing_tip(tool: str, name: str, value: str) -> Tip:

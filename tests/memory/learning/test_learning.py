@@ -55,9 +55,13 @@ def mended(wrong, right):
         ("eu", "EU", 'for "abc" write x="ABC"'),
         ("On Hold", "on_hold", 'for "Abc Def" write x="abc_def"'),
         ("on hold", "onHold", 'for "abc def" write x="abcDef"'),
-        ("2030-11-21", "21.11.2030", 'for "2001-12-31" write x="31.12.2001"'),
-        ("2030-06-21", "20300621", 'for "2001-08-31" write x="20010831"'),
-        ("2030-11-21", "2030-11-21T00:00:00Z", 'for "2001-12-31" write x="2001-12-31T00:00:00Z"'),
+        ("2030-11-21", "21.11.2030", 'as DD.MM.YYYY: for "2001-12-31" write x="31.12.2001"'),
+        ("2030-06-21", "20300621", 'as YYYYMMDD: for "2001-12-31" write x="20011231"'),
+        (
+            "2030-11-21",
+            "2030-11-21T00:00:00Z",
+            'as YYYY-MM-DDT00:00:00Z: for "2001-12-31" write x="2001-12-31T00:00:00Z"',
+        ),
         ("2030-05-05", "05/05/2030", ""),
         (4711, "INV-4711", 'for 1212 write x="INV-1212"'),
         ("42", "A00042", 'for "12" write x="A00012"'),
@@ -75,7 +79,7 @@ def mended(wrong, right):
     ],
 )
 def test_a_mended_value_becomes_a_rule_without_the_value(wrong, right, rule):
-    assert rule_for("x", wrong, right) == rule
+    assert rule_for("x", wrong, right).removeprefix("in another form: ") == rule
 
 
 @pytest.mark.parametrize(
@@ -125,7 +129,7 @@ def test_another_record_an_outage_or_luck_is_no_fix(steps):
     [
         (
             call("f", "Error: since: expected mm/dd/yyyy", since="2030-05-05"),
-            'f needs since in another form: for "2001-12-31" write since="12/31/2001".',
+            'f needs since as MM/DD/YYYY: for "2001-12-31" write since="12/31/2001".',
         ),
         (
             call("f", "Error: code must be lowercase", code="EU"),
