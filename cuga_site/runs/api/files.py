@@ -14,6 +14,7 @@ from agent.rest import Filters, queried, signed_in, validated
 from agent.tools.builtin import workspace
 
 NAME = OpenApiParameter("name", str, OpenApiParameter.PATH, description="It may hold slashes.")
+IF_TAKEN: dict[str, workspace.IfTaken] = {"": "number old", "true": "replace", "false": "refuse"}
 
 
 class FileSerializer(serializers.Serializer):
@@ -26,7 +27,9 @@ class FileSerializer(serializers.Serializer):
 class UploadSerializer(serializers.Serializer):
     file = serializers.FileField(allow_empty_file=True)
     name = serializers.CharField(required=False, allow_blank=True, help_text="The upload's own name if left out.")
-    replace = serializers.ChoiceField(["true", "false"], required=False, help_text="Replace a file of that name.")
+    replace = serializers.ChoiceField(
+        ["true", "false"], required=False, help_text="Delete a file of that name, or else answer 409."
+    )
 
 
 class FileViewSet(viewsets.GenericViewSet):
@@ -45,12 +48,10 @@ class FileViewSet(viewsets.GenericViewSet):
 
     @extend_schema(request=UploadSerializer, responses={201: FileSerializer})
     def create(self, request: Request) -> Response:
-        """Add a file of your own. A name that is taken by other contents is a conflict, unless `replace` is true."""
+        """Add a file of your own. One that had the name is kept under a number, unless `replace` says otherwise."""
         body = validated(UploadSerializer, request)
         name, chunks = body.get("name") or body["file"].name, body["file"].chunks()
-        stored = workspace.store_file(
-            signed_in(request), name, chunks, "replace" if body.get("replace") == "true" else "refuse"
-        )
+        stored = workspace.store_file(signed_in(request), name, chunks, IF_TAKEN[body.get("replace", "")])
         return Response(FileSerializer(stored).data, 201)
 
     @extend_schema(parameters=[NAME], responses={(200, "application/octet-stream"): OpenApiTypes.BINARY})

@@ -195,3 +195,16 @@ def test_a_repeat_of_an_unfinished_request_is_told_to_come_again_with_its_key(ap
     IdempotencyKey.objects.update(reply=None)
     again = client.post(f"{API}conversations/", {"title": "a"}, HTTP_IDEMPOTENCY_KEY="a")
     assert (again.status_code, "Retry-After" in again, owner.conversations.count()) == (409, True, 1)
+
+
+@pytest.mark.parametrize(
+    ("choice", "status", "kept"),
+    [({}, 201, [b"old", b"new"]), ({"replace": "true"}, 201, [b"new"]), ({"replace": "false"}, 409, [b"old"])],
+)
+def test_an_upload_loses_the_file_of_its_name_only_if_asked_to(api, owner, choice, status, kept):
+    client = api(owner)
+    for content in (b"old", b"new"):
+        reply = client.post(f"{API}files/", {"file": SimpleUploadedFile("a.txt", content), **choice}, "multipart")
+    names = [each["name"] for each in client.get(f"{API}files/").json()["results"]]
+    assert (reply.status_code, names[-1]) == (status, "a.txt")
+    assert [client.get(f"{API}files/{name}/").getvalue() for name in names] == kept
