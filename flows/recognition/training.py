@@ -3,6 +3,9 @@
 from functools import lru_cache
 from uuid import UUID
 
+from django.db.models import TextField
+from django.db.models.functions import Cast
+
 from agent.models import Run
 from flows.language.argument_spans import Placing, place
 from flows.language.parameters import Example
@@ -19,8 +22,9 @@ RECENT_RUNS, REPLAYS = 500, 10
 def tagger_for(entry: Entry) -> Tagger:
     recent = Run.objects.filter(owner=entry.reader_id).order_by("-created_at").values("pk")[:RECENT_RUNS]
     replays = Run.objects.filter(pk__in=recent, flow_version_id=entry.version_id, status=Run.Status.SUCCEEDED)
-    recognised = replays.filter(details__has_key="match").order_by("-created_at").values_list("pk", flat=True)
-    return _trained(entry, meaning.model(), tuple(recognised[:REPLAYS]))
+    recognised = replays.alias(text=Cast("details", TextField())).filter(text__contains='"match":')
+    latest = recognised.order_by("-created_at").values_list("pk", flat=True)[:REPLAYS]
+    return _trained(entry, meaning.model(), tuple(latest))
 
 
 @lru_cache(maxsize=256)

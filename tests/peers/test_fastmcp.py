@@ -55,4 +55,4 @@ def test_cugas_calls_recall_and_teach(product, profile, path):
         assert replies["found"]["entity_ids"] == replies["access"]["updated_ids"] == [given]
         assert (replies["profile"]["id"], replies["profile"]["revision"]) == ("cuga", 1)
         (learned,) = eventually(lambda: memory.run(replies["saved"][0]["id"])["guidelines"])
-        assert "upper case" in memory.guideline(learned)["content"] and "Traceback" not in product.log
+        assert "ABC" in memory.guideline(learned)["content"] and "Traceback" not in product.log
