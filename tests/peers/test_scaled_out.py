@@ -82,7 +82,7 @@ def test_processes_that_start_together_make_one_admin_and_share_one_demo(site):
 
 
 def test_a_workers_log_lines_name_their_run(site):
-    run = send(site.one, "title of ticket 1004")
+    run = ended(site.one, send(site.one, "title of ticket 1004", wait=0))  # or else the web process does it
     lines = [json.loads(line) for worker in site.workers for line in worker.log.splitlines()]
     assert [line["message"].split(" in ")[0] for line in lines if line["run"] == run["id"]] == ["Replayed title"]
 
@@ -124,7 +124,7 @@ def test_any_web_process_streams_any_run_even_after_valkey_restarted(site, gate)
 def test_a_run_sent_while_valkey_is_away_is_accepted_and_done_afterwards(site):
     site.valkey.crash()
     try:
-        run = send(site.one, "title of ticket 1005", wait=0.2)
+        run = send(site.one, "title of ticket 1005", wait=0)
         assert run["status"] == "queued"
         assert "cuga_queues_up 0.0" in site.two.get(f"{site.webs[1].url}/metrics").text
     finally:
