@@ -11,10 +11,10 @@ from agent.runs.assignment import PREVIOUS, Attempt, Brief, Feedback, Solution
 from agent.runs.execution import Execution
 from agent.runs.trace import AGENT, Trace
 from agent.sandbox.interpreter import Outcome, Program
+from agent.solver import typed_dates, unlisted_values
 from agent.solver.feedback import feedback_on, refuse_dead_end
 from agent.solver.prompt import Briefing
 from agent.solver.sandbox_rewrites import rewritten
-from agent.solver.typed_dates import objection_to
 
 
 class CodeLoop:
@@ -56,9 +56,13 @@ class CodeLoop:
 
     def _code_in(self, reply: Reply) -> str:
         has_run = self.execution.journal.upcoming(Step.Kind.CODE, AGENT)
-        if not has_run and objection_to(reply.code, self.briefing, self.attempt):
+        if not has_run and self._objection_to(reply.code):
             return ""
         return reply.code and self.brief.reviewer.code(rewritten(reply.code))
+
+    def _objection_to(self, code: str) -> str:
+        unlisted = unlisted_values.objection_to(code, self.briefing.toolbox.tools, self.attempt)
+        return unlisted or typed_dates.objection_to(code, self.briefing, self.attempt)
 
     def _execute(self, code: str) -> Outcome:
         library = "\n\n".join(function.code for function in self.brief.functions)
@@ -70,7 +74,7 @@ class CodeLoop:
         return outcome
 
     def _feedback(self, reply: Reply, outcome: Outcome | None) -> Feedback:
-        if outcome is None and (objection := objection_to(reply.code, self.briefing, self.attempt)):
+        if outcome is None and (objection := self._objection_to(reply.code)):
             return Feedback(objection)
         usual = Feedback(feedback_on(reply, outcome, self.attempt, self.brief))
         feedback = self.brief.reviewer.feedback(usual, outcome, self.attempt)

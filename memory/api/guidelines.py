@@ -131,7 +131,7 @@ class GuidelineViewSet(viewsets.ReadOnlyModelViewSet):
             hits = backend().search(task, among, config().evolve.timeout)
         except Exception as error:
             raise Unavailable(f"Memory cannot be searched now: {redact(str(error))}") from None
-        best = relevant(hits, task, body.get("stage", ""), body.get("tools"))[: body["limit"]]
+        best = relevant(hits, task, body.get("stage", ""), body.get("tools"), 2 * body["limit"])[: body["limit"]]
         return Response(FoundSerializer({"results": best}).data)
 
 

@@ -71,8 +71,10 @@ def in_time(search: Callable[[float], list[Found]], seconds: float) -> list[Foun
     return []
 
 
-def relevant(hits: Iterable[Hit], task: str, stage: str = "", tools: Collection[str] | None = None) -> list[Hit]:
-    """Best first. Without a stage or tools, those are not asked about."""
+def relevant(
+    hits: Iterable[Hit], task: str, stage: str = "", tools: Collection[str] | None = None, most: int = 12
+) -> list[Hit]:
+    """The best, and those for any task. Without a stage or tools, those are not asked about."""
     words, hits = stems(task), list(hits)
     names_some = any(hit.tools for hit in hits) and _names_one(words, tools or ())
 
@@ -92,7 +94,7 @@ def relevant(hits: Iterable[Hit], task: str, stage: str = "", tools: Collection[
     first: dict[str, Hit] = {}  # two namespaces may say the same
     for hit in close:
         first.setdefault(hit.content, hit)
-    return without_rivals(list(first.values()))
+    return without_rivals([hit for place, hit in enumerate(first.values()) if place < most or hit.for_any_task])
 
 
 def within_budget(hits: Sequence[Hit]) -> list[Hit]:

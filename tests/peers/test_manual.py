@@ -52,7 +52,7 @@ def test_the_readmes_first_command_sets_up_a_fresh_clone_and_its_steps_replay(pa
 def test_the_tutorial_leads_from_gitea_to_a_notice_by_mail(gitea, page, model, tmp_path, request):  # noqa: F811
     *setup, start, mail = blocks("sh", TUTORIAL)
     yours = {"http://localhost:3000": str(gitea.base_url).removesuffix("/api/v1/")}
-    yours["paste-your-token"] = os.environ["GITEA_TOKEN"]
+    yours |= {"paste-your-token": os.environ["GITEA_TOKEN"], "~": str(tmp_path)}
     script = re.sub("|".join(yours), lambda found: yours[found[0]], "".join(setup))
     environment = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}", "DATABASE_URL": ""}
     product = Product(tmp_path / "gitea-tutorial", environment | {"GITEA_URL": yours["http://localhost:3000"]})

@@ -166,3 +166,11 @@ def test_an_answer_in_words_about_printed_data_cannot_be_saved(ask, save, model,
 def test_each_module_that_the_model_is_told_of_is_there(ask, model):
     model.codes(TASK, "".join(f"import {name}\n" for name in MODULES.split(", ")) + "result = 1")
     assert ask(TASK).result == 1
+
+
+@pytest.mark.parametrize(("second", "result"), [("urgent", 40), ("hot", 0)])
+def test_a_value_that_is_not_listed_is_sent_back_once_before_any_call(ask, model, helpdesk, second, result):
+    model.codes(TASK, *(f"result = len(helpdesk_list_tickets(priority={value!r}))" for value in ("hot", second)))
+    run = ask(TASK)
+    assert (run.result, run.model_calls, run.steps.filter(kind="call").count()) == (result, 2, 1)
+    assert 'priority takes ["low", "high", "urgent"], and not "hot".' in model.prompts[1]
